@@ -1,0 +1,168 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs what is missing, says so on standard error, and builds.
+#
+#   GRAPHFIT_TORCH        a folder with LibTorch's include/ and lib/
+#   GRAPHFIT_CACHE        where downloads live (default ~/.cache/graphfit); it outlasts a clone
+#   GRAPHFIT_BUILD_DIR    default build/
+#   GRAPHFIT_CMAKE_ARGS   further CMake arguments, such as -DGRAPHFIT_CUDA=OFF
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${GRAPHFIT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/graphfit}
+build_dir=${GRAPHFIT_BUILD_DIR:-$root/build}
+torch_version=2.11.0
+
+say() { echo "graphfit: $*" >&2; }
+die() { say "$@"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+has_header() { echo "#if !__has_include(<$1>)"$'\n#error\n#endif' | "${CXX:-c++}" -E -x c++ - >/dev/null 2>&1; }
+# version_at_least HAVE WANT
+version_at_least() { [[ $(printf '%s\n' "$2" "$1" | sort -V | head -n 1) == "$2" ]]; }
+
+# Looks for the things themselves, not for packages, so that any way of installing them counts.
+missing_packages() {
+  has "${CXX:-c++}" || echo g++
+  has ninja || echo ninja-build
+  has ccache || echo ccache
+  python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
+  local header package
+  while read -r header package; do
+    has_header "$header" || echo "$package"
+  done <<'LIST'
+archive.h libarchive-dev
+benchmark/benchmark.h libbenchmark-dev
+boost/graph/graph_traits.hpp libboost-graph-dev
+CLI/CLI.hpp libcli11-dev
+fmt/format.h libfmt-dev
+gmock/gmock.h libgmock-dev
+gtest/gtest.h libgtest-dev
+hwy/highway.h libhwy-dev
+nlohmann/json.hpp nlohmann-json3-dev
+yaml-cpp/yaml.h libyaml-cpp-dev
+LIST
+}
+
+install_packages() {
+  local missing
+  mapfile -t missing < <(missing_packages)
+  ((${#missing[@]})) || return 0
+  if has apt-get && ((EUID == 0)); then
+    say "installing ${missing[*]}"
+    apt-get update -qq >&2
+    DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  elif [[ ${missing[*]} == ccache ]]; then
+    return 0 # it only makes rebuilds quicker
+  elif has apt-get; then
+    die "some packages are missing. Install them, then try again:"$'\n'"  sudo apt-get install ${missing[*]}"
+  else
+    die "install your system's equivalents of these Debian packages, then try again: ${missing[*]}"
+  fi
+}
+
+# pip_install ENVIRONMENT PIP_ARGUMENTS...
+pip_install() {
+  local environment=$cache/$1
+  shift
+  [[ -x $environment/bin/pip ]] || python3 -m venv "$environment"
+  "$environment/bin/pip" install --quiet --disable-pip-version-check "$@" >&2
+}
+
+# install_tool NAME VERSION: a pinned tool from its makers' wheel, in $cache/tools/bin.
+install_tool() {
+  local stamp=$cache/tools/$1-$2.installed
+  [[ -e $stamp ]] && return
+  say "installing $1 $2 into $cache/tools"
+  pip_install tools "$1==$2"
+  rm -f "$cache/tools/$1"-[0-9]*.installed
+  touch "$stamp"
+}
+
+# Sets $cmake. Before 3.25.2, CMake cannot ask nvcc for C++20.
+find_cmake() {
+  if has cmake && version_at_least "$(cmake --version | awk 'NR == 1 {print $3}')" 3.25.2; then
+    cmake=$(command -v cmake)
+  else
+    install_tool cmake 3.31.10
+    cmake=$cache/tools/bin/cmake
+  fi
+}
+
+# torch_of PYTHON: prints the folder and then the version of its torch, without the seconds that an import takes.
+torch_of() {
+  "$1" -c 'import importlib.metadata as m, importlib.util as u
+print(u.find_spec("torch").submodule_search_locations[0], m.version("torch"), sep="\n")' 2>/dev/null
+}
+
+install_torch() {
+  local name=torch-$torch_version
+  if ! has nvcc && [[ ! -e $cache/$name/installed ]]; then
+    if [[ ! -e $cache/$name-cpu/installed ]]; then
+      say "installing PyTorch $torch_version for the CPU into $cache/$name-cpu"
+      if pip_install "$name-cpu" --no-deps --retries 1 --timeout 10 \
+        --index-url https://download.pytorch.org/whl/cpu "torch==$torch_version" 2>/dev/null; then
+        touch "$cache/$name-cpu/installed"
+      else
+        say "PyTorch's CPU build cannot be reached; taking the default build, which also runs without a GPU"
+        rm -rf "${cache:?}/$name-cpu"
+      fi
+    fi
+    [[ ! -e $cache/$name-cpu/installed ]] || name=$name-cpu
+  fi
+  if [[ ! -e $cache/$name/installed ]]; then
+    say "installing PyTorch $torch_version into $cache/$name (about 5 GB, once)"
+    pip_install "$name" "torch==$torch_version"
+    touch "$cache/$name/installed"
+  fi
+  torch_root=$(torch_of "$cache/$name/bin/python" | sed -n 1p)
+}
+
+# Sets $torch_root: the LibTorch that is named, else the one that python3 imports, else our own.
+find_torch() {
+  torch_root=${GRAPHFIT_TORCH:-${LibTorch_ROOT:-${Torch_ROOT:-${Torch_DIR:+$Torch_DIR/../../..}}}}
+  if [[ -n $torch_root ]]; then
+    [[ -d $torch_root/include/torch && -d $torch_root/lib ]] ||
+      die "$torch_root is named as LibTorch, but has no include/torch and lib. Correct or unset GRAPHFIT_TORCH."
+    torch_root=$(cd "$torch_root" && pwd)
+    return
+  fi
+  local found
+  mapfile -t found < <(torch_of python3)
+  if ((${#found[@]} == 2)); then
+    if version_at_least "${found[1]}" 2.10 && ! version_at_least "${found[1]}" 2.15; then
+      torch_root=${found[0]}
+      return
+    fi
+    say "not using python3's torch ${found[1]}: graphfit supports 2.10 to 2.14. Set GRAPHFIT_TORCH to insist."
+  fi
+  install_torch
+}
+
+# configure DIRECTORY [CMAKE_ARGUMENTS...]: runs CMake unless it last ran there with the same arguments.
+configure() {
+  local directory=$1 extra
+  shift
+  mkdir -p "$cache"
+  install_packages
+  find_cmake
+  find_torch
+  read -ra extra <<<"${GRAPHFIT_CMAKE_ARGS:-}"
+  local arguments=(-S "$root" -B "$directory" -G Ninja "-DLibTorch_ROOT=$torch_root" "${extra[@]}" "$@")
+  if has ccache; then
+    arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
+    export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+  fi
+  [[ $(cat "$directory/arguments" 2>/dev/null) != "$cmake ${arguments[*]}" ]] || return 0
+  say "configuring $directory with the LibTorch in $torch_root"
+  "$cmake" --fresh "${arguments[@]}" >&2
+  echo "$cmake ${arguments[*]}" >"$directory/arguments"
+}
+
+# A compiler takes up to 2 GiB on LibTorch's headers, so memory limits the jobs too.
+build_jobs() {
+  awk -v cores="$(nproc)" '/^MemAvailable/ {n = int($2 / 2097152); print n < 1 ? 1 : n < cores ? n : cores}' /proc/meminfo
+}
+
+# build TARGETS...
+build() {
+  configure "$build_dir"
+  "$cmake" --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(build_jobs)}" --target "$@" >&2
+}

@@ -1,0 +1,39 @@
+# Kernels see raw pointers and no LibTorch header, so they compile in seconds and under any compiler.
+file(GLOB cpu_kernels CONFIGURE_DEPENDS kernels/cpu/*.cpp)
+add_library(graphfit_kernels STATIC ${cpu_kernels})
+graphfit_warnings(graphfit_kernels)
+set_target_properties(graphfit_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
+target_include_directories(graphfit_kernels PRIVATE . ../include)
+target_link_libraries(graphfit_kernels PRIVATE hwy::hwy)
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp)
+add_library(graphfit STATIC)
+add_library(graphfit::graphfit ALIAS graphfit)
+graphfit_sources_by_folder(graphfit ${sources})
+graphfit_torch_target(graphfit)
+target_compile_features(graphfit PUBLIC cxx_std_20)
+target_include_directories(graphfit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
+                           PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
+target_link_libraries(graphfit PUBLIC LibTorch::cpu
+                      PRIVATE graphfit_kernels CLI11::CLI11 LibArchive::LibArchive nlohmann_json::nlohmann_json
+                              Threads::Threads yaml-cpp::yaml-cpp)
+configure_file(core/build_info.h.in generated/core/build_info.h)
+
+# The build picks the back end: each module's cuda/ folder, or its no_cuda/ folder, which only reports the reason.
+if(GRAPHFIT_WITH_CUDA)
+  file(GLOB cuda_kernels CONFIGURE_DEPENDS kernels/cuda/*.cu kernels/cuda/*.cpp)
+  target_sources(graphfit_kernels PRIVATE ${cuda_kernels})
+  target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+  target_link_libraries(graphfit_kernels PRIVATE CUDA::cudart CUDA::cusparse)
+  target_link_libraries(graphfit PRIVATE LibTorch::cuda CUDA::cudart)
+  file(GLOB backend CONFIGURE_DEPENDS ops/cuda/*.cpp memory/cuda/*.cpp)
+else()
+  file(GLOB backend CONFIGURE_DEPENDS */no_cuda/*.cpp)
+endif()
+target_sources(graphfit PRIVATE ${backend})
+set_source_files_properties(${backend} PROPERTIES UNITY_GROUP backend)
+
+add_executable(graphfit_cli main.cpp)
+set_target_properties(graphfit_cli PROPERTIES OUTPUT_NAME graphfit)
+graphfit_warnings(graphfit_cli)
+target_link_libraries(graphfit_cli PRIVATE graphfit)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <ATen/Context.h>
+#include <ATen/core/Generator.h>
+
+#include <mutex>
+
+#include "graphfit/core/tensor.h"
+
+namespace graphfit {
+
+/// Puts LibTorch's global generator for a device back as it was when the guard was made.
+class GeneratorGuard {
+ public:
+  explicit GeneratorGuard(at::Device device)
+      : generator_(at::globalContext().defaultGenerator(device)), saved_(state()) {}
+  GeneratorGuard(const GeneratorGuard&) = delete;
+  GeneratorGuard& operator=(const GeneratorGuard&) = delete;
+  ~GeneratorGuard() {
+    const std::scoped_lock lock(generator_.mutex());
+    generator_.set_state(saved_);
+  }
+
+  void reseed(uint64_t seed) const {
+    const std::scoped_lock lock(generator_.mutex());
+    generator_.set_current_seed(seed);
+  }
+
+ private:
+  Tensor state() const {
+    const std::scoped_lock lock(generator_.mutex());
+    return generator_.get_state();
+  }
+
+  mutable at::Generator generator_;
+  Tensor saved_;
+};
+
+}  // namespace graphfit
