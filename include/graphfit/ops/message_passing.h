@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graphfit/graph/graph.h"
+
+// Differentiable operations on a graph. Features are float32 or float64, on the graph's device, with one row for each
+// node or edge and any further dimensions. Every sum runs in a fixed order, so results repeat bit for bit.
+
+namespace graphfit {
+
+/// Each gives 0 where there is nothing to reduce. Under `max` and `min` the whole gradient goes to the first of equal
+/// values, and there is no second derivative.
+enum class Reduce { sum, mean, max, min };
+std::vector<std::string> enum_names(Reduce);
+
+/// y_i = reduce over edges e: j > i of edge_weight_e * x_j, without a tensor of edges x features.
+/// [sources, ...] to [targets, ...]. `edge_weight` [edges] is optional, and for sum and mean only; a mean divides by
+/// the number of edges.
+Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum, const Tensor& edge_weight = {});
+
+/// y = D^-1/2 (A + I) D^-1/2 x, the propagation of GCN, with D the weighted in-degrees of A + I. A holds the edge
+/// attribute `weight`, or ones. Each node gets exactly one loop: its own first one, or a new one of weight 1.
+Tensor gcn_spmm(const Graph& graph, const Tensor& x);
+
+/// The targets' own rows of x [sources, ...]: all of x, unless the graph is a bipartite block.
+Tensor target_rows(const Graph& graph, const Tensor& x);
+
+/// Each edge's source row or target row: [sources, ...] to [edges, ...].
+Tensor gather_source(const Graph& graph, const Tensor& x);
+Tensor gather_target(const Graph& graph, const Tensor& x);
+
+/// Reduces the messages of each target's edges: [edges, ...] to [targets, ...].
+Tensor aggregate(const Graph& graph, const Tensor& messages, Reduce reduce = Reduce::sum);
+
+/// Reduces the nodes of each graph: [targets, ...] to [graphs, ...].
+Tensor readout(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum);
+
+/// With `false`, sums on a GPU may go through cuSPARSE, whose results differ in rounding from run to run.
+/// The default is `true`. It holds for the whole process.
+void set_deterministic(bool deterministic);
+bool is_deterministic();
+
+/// The kernels that run on a device, such as "cpu AVX3".
+std::string kernel_name(at::Device device);
+
+}  // namespace graphfit

@@ -1,0 +1,97 @@
+// What a graph computes from its structure on first use.
+
+#include <numeric>
+
+#include "core/tensors.h"
+#include "graph/storage.h"
+#include "graphfit/core/random.h"
+
+namespace graphfit {
+namespace {
+
+/// A stable counting sort of the edges by source. Each entry holds its edge's target, or with `edge_ids` the edge.
+Csr sort_by_source(const Graph& graph, bool edge_ids) {
+  const Csr& incoming = graph.incoming();
+  Csr csr{at::zeros({graph.num_sources() + 1}, incoming.offsets.options()), at::empty_like(incoming.indices)};
+  visit_index(csr.offsets, [&]<class Index>(Index) {
+    const auto starts = elements<const Index>(incoming.offsets);
+    const auto sources = elements<const Index>(incoming.indices);
+    const auto offsets = elements<Index>(csr.offsets);
+    const auto entries = elements<Index>(csr.indices);
+    for (const Index source : sources) ++offsets[source];
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    for (auto target = static_cast<Index>(graph.num_targets()); target-- > 0;) {
+      for (Index edge = starts[target + 1]; edge-- > starts[target];) {
+        entries[--offsets[sources[edge]]] = edge_ids ? edge : target;
+      }
+    }
+  });
+  return csr;
+}
+
+/// For each element, the segment it lies in.
+Tensor segment_of_each(const Tensor& offsets) {
+  Tensor segments = at::empty({index_at(offsets, offsets.numel() - 1)}, offsets.options());
+  visit_index(offsets, [&]<class Index>(Index) {
+    const auto starts = elements<const Index>(offsets);
+    auto* out = segments.data_ptr<Index>();
+    for (size_t i = 0; i + 1 < starts.size(); ++i)
+      std::fill(out + starts[i], out + starts[i + 1], static_cast<Index>(i));
+  });
+  return segments;
+}
+
+int64_t first_row(const Graph& graph, Level level, int64_t member) {
+  if (member == graph.num_graphs()) return graph.count(level);
+  if (level == Level::graph) return member;
+  const int64_t node = index_at(graph.graph_offsets(), member);
+  return level == Level::node ? node : index_at(graph.incoming().offsets, node);
+}
+
+}  // namespace
+
+const Csr& Graph::outgoing() const {
+  const std::scoped_lock lock(storage_->cache_mutex);
+  std::optional<Csr>& outgoing = storage_->outgoing;
+  if (outgoing) return *outgoing;
+  if (storage_->on_cpu) {
+    const Graph on_cpu(storage_->on_cpu);
+    const Csr& csr = on_cpu.outgoing();
+    if (csr.indices.is_same(on_cpu.incoming().indices)) return outgoing.emplace(incoming());
+    return outgoing.emplace(Csr{csr.offsets.to(device()), csr.indices.to(device())});
+  }
+  // An undirected graph is its own transpose, which halves its memory and its collation.
+  const Csr csr = sort_by_source(*this, /*edge_ids=*/false);
+  const bool symmetric = at::equal(csr.offsets, incoming().offsets) && at::equal(csr.indices, incoming().indices);
+  return outgoing.emplace(symmetric ? incoming() : csr);
+}
+
+Tensor Graph::outgoing_edges() const {
+  return cached("graphfit.outgoing_edges",
+                [](const Graph& graph) { return sort_by_source(graph, /*edge_ids=*/true).indices; });
+}
+
+Tensor Graph::edge_targets() const {
+  return cached("graphfit.edge_targets", [](const Graph& graph) { return segment_of_each(graph.incoming().offsets); });
+}
+
+Tensor Graph::node_graphs() const {
+  return cached("graphfit.node_graphs", [](const Graph& graph) { return segment_of_each(graph.graph_offsets()); });
+}
+
+Tensor Graph::keys(Level level) const {
+  return cached("graphfit.keys." + std::to_string(static_cast<int>(level)), [&](const Graph& graph) {
+    Tensor keys = at::empty({graph.count(level)}, at::kLong);
+    const auto out = elements<int64_t>(keys);
+    for (int64_t member = 0; member < graph.num_graphs(); ++member) {
+      // mix_bits(0) is 0, so the keys of a lone graph are its indices.
+      uint64_t key = mix_bits(storage_->positions.defined() ? index_at(storage_->positions, member) : member);
+      for (int64_t row = first_row(graph, level, member), end = first_row(graph, level, member + 1); row < end; ++row) {
+        out[row] = static_cast<int64_t>(key++);
+      }
+    }
+    return keys;
+  });
+}
+
+}  // namespace graphfit

@@ -1,0 +1,109 @@
+#include "graphfit/graph/graph.h"
+
+#include <ATen/ATen.h>
+
+#include "core/fail.h"
+#include "graph/storage.h"
+#include "graphfit/core/fields.h"
+
+namespace graphfit {
+
+std::vector<std::string> enum_names(Level /*level*/) { return {"node", "edge", "graph"}; }
+
+TensorMap& Attributes::at(Level level) {
+  if (level == Level::node) return node;
+  return level == Level::edge ? edge : graph;
+}
+
+const TensorMap& Attributes::at(Level level) const { return const_cast<Attributes*>(this)->at(level); }
+
+Graph::Graph() : Graph(from_csr({at::zeros({1}, at::kInt), at::empty({0}, at::kInt)}, 0)) {}
+
+Graph::Graph(std::shared_ptr<const Storage> storage) : storage_(std::move(storage)) {}
+
+int64_t Graph::num_sources() const { return storage_->num_sources; }
+int64_t Graph::num_targets() const { return storage_->incoming.offsets.numel() - 1; }
+int64_t Graph::num_edges() const { return storage_->incoming.indices.numel(); }
+int64_t Graph::num_graphs() const { return storage_->graph_offsets.numel() - 1; }
+at::Device Graph::device() const { return storage_->incoming.offsets.device(); }
+const Csr& Graph::incoming() const { return storage_->incoming; }
+const Tensor& Graph::graph_offsets() const { return storage_->graph_offsets; }
+const Attributes& Graph::attributes() const { return storage_->attributes; }
+
+int64_t Graph::count(Level level) const {
+  if (level == Level::node) return num_nodes();
+  return level == Level::edge ? num_edges() : num_graphs();
+}
+
+Tensor Graph::attribute(Level level, std::string_view name) const {
+  const TensorMap& tensors = attributes().at(level);
+  const auto found = tensors.find(name);
+  return found == tensors.end() ? Tensor() : found->second;
+}
+
+void check_attributes(const Graph& graph) {
+  for (const Level level : {Level::node, Level::edge, Level::graph}) {
+    const std::string noun = name_of(level);
+    for (const auto& [name, tensor] : graph.attributes().at(level)) {
+      if (!tensor.defined() || tensor.dim() == 0 || tensor.size(0) != graph.count(level)) {
+        fail("{0} attribute \"{1}\" needs a row for each of the {2} {0}s, but its shape is [{3}].", noun, name,
+             graph.count(level), fmt::join(tensor.sizes(), ", "));
+      }
+      if (tensor.device() != graph.device()) {
+        fail("{} attribute \"{}\" is on {}, but the graph is on {}.", noun, name, tensor.device().str(),
+             graph.device().str());
+      }
+    }
+  }
+}
+
+Graph Graph::with_attributes(Attributes attributes) const {
+  if (storage_->on_cpu) {
+    for (TensorMap* tensors : {&attributes.node, &attributes.edge, &attributes.graph}) {
+      for (auto& [name, tensor] : *tensors) tensor = tensor.cpu();
+    }
+    return Graph(storage_->on_cpu).with_attributes(std::move(attributes)).to(device());
+  }
+  auto storage = std::make_shared<Storage>();
+  storage->incoming = storage_->incoming;
+  storage->num_sources = storage_->num_sources;
+  storage->graph_offsets = storage_->graph_offsets;
+  storage->positions = storage_->positions;
+  storage->attributes = std::move(attributes);
+  {
+    // Other cached tensors may derive from the attributes, so only the transpose carries over.
+    const std::scoped_lock lock(storage_->cache_mutex);
+    storage->outgoing = storage_->outgoing;
+  }
+  Graph graph(std::move(storage));
+  check_attributes(graph);
+  return graph;
+}
+
+Tensor Graph::cached(std::string_view name, const std::function<Tensor(const Graph&)>& compute) const {
+  const std::scoped_lock lock(storage_->cache_mutex);
+  if (const auto found = storage_->cache.find(name); found != storage_->cache.end()) return found->second;
+  const at::NoGradGuard constant;
+  Tensor tensor = compute(storage_->on_cpu ? Graph(storage_->on_cpu) : *this).to(device());
+  storage_->cache.emplace(name, tensor);
+  return tensor;
+}
+
+Graph Graph::to(at::Device target) const {
+  if (target == device()) return *this;
+  const std::shared_ptr<const Storage> on_cpu = storage_->on_cpu ? storage_->on_cpu : storage_;
+  if (target.is_cpu()) return Graph(on_cpu);
+  auto storage = std::make_shared<Storage>();
+  storage->incoming = {on_cpu->incoming.offsets.to(target), on_cpu->incoming.indices.to(target)};
+  storage->num_sources = on_cpu->num_sources;
+  storage->graph_offsets = on_cpu->graph_offsets.to(target);
+  storage->positions = on_cpu->positions;
+  for (const Level level : {Level::node, Level::edge, Level::graph}) {
+    for (const auto& [name, tensor] : on_cpu->attributes.at(level))
+      storage->attributes.at(level)[name] = tensor.to(target);
+  }
+  storage->on_cpu = on_cpu;
+  return Graph(std::move(storage));
+}
+
+}  // namespace graphfit

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <limits>
+#include <mutex>
+#include <optional>
+
+#include "graphfit/graph/graph.h"
+
+namespace graphfit {
+
+struct Graph::Storage {
+  Csr incoming;
+  int64_t num_sources = 0;
+  Tensor graph_offsets;
+  Tensor positions;  ///< int64 [graphs] on the CPU: each graph's position in its step; undefined means 0, 1, 2, ...
+  Attributes attributes;
+  std::shared_ptr<const Storage> on_cpu;  ///< of a graph on another device
+
+  mutable std::recursive_mutex cache_mutex;
+  mutable std::optional<Csr> outgoing;
+  mutable TensorMap cache;
+};
+
+/// The narrowest index type for a graph of this size.
+inline at::ScalarType index_type_for(int64_t nodes, int64_t edges) {
+  return std::max(nodes, edges) <= std::numeric_limits<int32_t>::max() ? at::kInt : at::kLong;
+}
+
+/// Calls `body(Index{})` with the element type of an index tensor.
+template <class Body>
+decltype(auto) visit_index(const Tensor& indices, const Body& body) {
+  return indices.scalar_type() == at::kInt ? body(int32_t{}) : body(int64_t{});
+}
+
+/// One element of a CPU index tensor.
+inline int64_t index_at(const Tensor& indices, int64_t position) {
+  return visit_index(indices, [&]<class Index>(Index) -> int64_t { return indices.const_data_ptr<Index>()[position]; });
+}
+
+/// Throws unless each attribute has a row for every node, edge or graph and lives on the graph's device.
+void check_attributes(const Graph& graph);
+
+}  // namespace graphfit

@@ -1,0 +1,135 @@
+#pragma once
+
+// What the CPU and CUDA kernels take. Pointers are untyped so that callers need no templates; each kernel restores
+// the types with `visit_types`. All dense data is row-major and contiguous.
+
+#include <cstdint>
+
+#ifdef __CUDACC__
+#define GRAPHFIT_HOST_DEVICE __host__ __device__
+#else
+#define GRAPHFIT_HOST_DEVICE
+#endif
+
+namespace graphfit::kernels {
+
+struct Types {
+  bool float64 = false;  ///< otherwise float32
+  bool index64 = false;  ///< otherwise int32
+};
+
+/// Calls `body(Real{}, Index{})`.
+template <class Body>
+void visit_types(Types types, const Body& body) {
+  if (types.float64) {
+    types.index64 ? body(double{}, int64_t{}) : body(double{}, int32_t{});
+  } else {
+    types.index64 ? body(float{}, int64_t{}) : body(float{}, int32_t{});
+  }
+}
+
+/// Where a CSR matrix has entries. A null array stands for 0, 1, 2, ..., which makes a gather (one entry a row) and a
+/// segment reduction (consecutive columns) cases of the same product.
+struct Pattern {
+  const void* offsets = nullptr;  ///< [rows + 1]
+  const void* columns = nullptr;  ///< [entries]
+  const void* ids = nullptr;      ///< [entries]; a transpose names each entry by its place in the original
+  int64_t rows = 0;
+  int64_t entries = 0;
+};
+
+template <class Index>
+class TypedPattern {
+ public:
+  GRAPHFIT_HOST_DEVICE explicit TypedPattern(const Pattern& pattern)
+      : offsets_(static_cast<const Index*>(pattern.offsets)),
+        columns_(static_cast<const Index*>(pattern.columns)),
+        ids_(static_cast<const Index*>(pattern.ids)) {}
+
+  GRAPHFIT_HOST_DEVICE int64_t start(int64_t row) const { return offsets_ == nullptr ? row : offsets_[row]; }
+  GRAPHFIT_HOST_DEVICE int64_t column(int64_t entry) const { return columns_ == nullptr ? entry : columns_[entry]; }
+  GRAPHFIT_HOST_DEVICE int64_t id(int64_t entry) const { return ids_ == nullptr ? entry : ids_[entry]; }
+
+ private:
+  const Index* offsets_;
+  const Index* columns_;
+  const Index* ids_;
+};
+
+/// The element of an optional array of factors.
+template <class Real>
+GRAPHFIT_HOST_DEVICE Real factor(const void* factors, int64_t index) {
+  return factors == nullptr ? Real{1} : static_cast<const Real*>(factors)[index];
+}
+
+/// y[i] = row_scale[i] * sum over entries e = (i, j) of weight[e] * column_scale[j] * x[j]  +  diagonal[i] * x[i].
+/// Scaling by node lets mean and GCN aggregation run without a weight for each edge.
+struct Spmm {
+  Types types;
+  Pattern pattern;
+  const void* weight = nullptr;
+  const void* row_scale = nullptr;
+  const void* column_scale = nullptr;
+  const void* diagonal = nullptr;  ///< [diagonal_size]
+  int64_t diagonal_size = 0;
+  const void* x = nullptr;  ///< [x_rows, width]
+  int64_t x_rows = 0;
+  void* y = nullptr;  ///< [rows, width]
+  int64_t width = 0;
+};
+
+/// dots[e] = row_scale[i] * column_scale[j] * <left[i], right[j]> for each entry e = (i, j).
+struct EntryDots {
+  Types types;
+  Pattern pattern;
+  const void* row_scale = nullptr;
+  const void* column_scale = nullptr;
+  const void* left = nullptr;
+  const void* right = nullptr;
+  void* dots = nullptr;
+  int64_t width = 0;
+};
+
+/// y[i, c] = the largest or smallest x[j, c] over the entries (i, j), and winner[i, c] the id of the first entry that
+/// has it. An empty row gives 0 and -1.
+struct Extreme {
+  Types types;
+  Pattern pattern;
+  bool smallest = false;
+  const void* x = nullptr;
+  void* y = nullptr;
+  void* winner = nullptr;  ///< of the index type
+  int64_t width = 0;
+};
+
+/// Whether `value` replaces `best` in an `Extreme`. The first NaN wins, so that it is not hidden.
+template <class Real>
+GRAPHFIT_HOST_DEVICE bool beats(Real value, Real best, bool smallest) {
+  // NOLINTNEXTLINE(misc-redundant-expression): false for NaN, on the host and the device
+  return best == best && !(smallest ? value >= best : value <= best);
+}
+
+/// x_grad[j, c] = sum of y_grad[i, c] over the entries (j, i) of the transposed pattern that won [i, c].
+struct ExtremeGradient {
+  Types types;
+  Pattern transposed;
+  const void* winner = nullptr;
+  const void* y_grad = nullptr;
+  void* x_grad = nullptr;
+  int64_t width = 0;
+};
+
+/// y[i, c] = x[i, c] * scale where `dropout_bits` is at least `threshold`, and 0 elsewhere.
+struct Dropout {
+  Types types;
+  const int64_t* row_keys = nullptr;  ///< [rows]
+  uint64_t key = 0;
+  uint32_t threshold = 0;
+  double scale = 1;
+  const void* x = nullptr;
+  void* y = nullptr;
+  int64_t rows = 0;
+  int64_t width = 0;
+};
+
+}  // namespace graphfit::kernels

@@ -1,0 +1,45 @@
+#include "kernels/cpu/highway_config.h"
+
+#include <hwy/targets.h>
+
+#include <stdexcept>
+
+#include "kernels/cpu/kernels.h"
+
+namespace graphfit::kernels::cpu {
+
+int64_t balanced_start(const Pattern& pattern, Types types, int64_t part, int64_t parts) {
+  // Writing a row costs about as much as reading two neighbours.
+  constexpr int64_t row_cost = 2;
+  const int64_t work_before = (pattern.entries + row_cost * pattern.rows) * part / parts;
+  int64_t low = 0;
+  int64_t high = pattern.rows;
+  while (low < high) {
+    const int64_t row = low + (high - low) / 2;
+    const int64_t start =
+        types.index64 ? TypedPattern<int64_t>(pattern).start(row) : TypedPattern<int32_t>(pattern).start(row);
+    if (start + row_cost * row < work_before) {
+      low = row + 1;
+    } else {
+      high = row;
+    }
+  }
+  return low;
+}
+
+std::vector<std::string> simd_targets() {
+  std::vector<std::string> names;
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) names.emplace_back(hwy::TargetName(target));
+  return names;
+}
+
+void use_simd_target(const std::string& name) {
+  hwy::SetSupportedTargetsForTest(0);
+  if (name.empty()) return;
+  for (const int64_t target : hwy::SupportedAndGeneratedTargets()) {
+    if (name == hwy::TargetName(target)) return hwy::SetSupportedTargetsForTest(target);
+  }
+  throw std::invalid_argument("this processor has no SIMD target " + name);
+}
+
+}  // namespace graphfit::kernels::cpu

@@ -1,0 +1,159 @@
+// SpMM is bound by the latency of reading neighbours' rows. So one output row is summed at a time in registers and
+// stored once, and the rows of edges further on are prefetched, across row boundaries.
+//
+// No load is masked. A width that is not a multiple of the vector size ends in a vector that overlaps the one before
+// it and computes the shared lanes twice, to the same bits; a width below the vector size takes narrower vectors.
+
+#include "kernels/cpu/highway_config.h"
+
+#include <algorithm>
+
+#include "kernels/cpu/kernels.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/spmm.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace graphfit::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+constexpr int64_t cache_line_bytes = 64;
+/// Cache lines requested ahead of their use: enough to cover memory latency, few enough to stay in L1.
+constexpr int64_t lines_in_flight = 96;
+/// An output this large would only push the input out of the cache, so it bypasses the cache.
+constexpr int64_t streaming_bytes = int64_t{8} << 20U;
+
+/// The columns [first, first + Vectors * lanes) of the rows [begin, end), cut off at the width.
+struct Tile {
+  int64_t begin;
+  int64_t end;
+  int64_t first;
+  bool stream;
+};
+
+template <int Vectors, bool Weighted, class Index, class Tag>
+HWY_NOINLINE void sum_tile(Tag tag, const Spmm& shared, const Tile& tile) {
+  using Real = hn::TFromD<Tag>;
+  constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
+  constexpr int64_t per_line = cache_line_bytes / sizeof(Real);
+  constexpr int64_t lines = (Vectors * lanes + per_line - 1) / per_line;
+  constexpr int64_t ahead = std::clamp<int64_t>(lines_in_flight / lines, 4, 32);
+
+  const Spmm args = shared;  // a local copy cannot alias the output, so its fields stay in registers
+  const TypedPattern<Index> pattern(args.pattern);
+  const int64_t width = args.width;
+  const Real* x = static_cast<const Real*>(args.x) + tile.first;
+  const int64_t last = std::min((Vectors - 1) * lanes, width - tile.first - lanes);
+  const auto offset = [last](int vector) { return vector + 1 < Vectors ? vector * lanes : last; };
+  const bool straddles_lines = width % per_line != 0;
+  const int64_t last_entry = args.pattern.entries - 1;
+
+  int64_t entry = pattern.start(tile.begin);
+  for (int64_t row = tile.begin; row < tile.end; ++row) {
+    hn::Vec<Tag> sums[Vectors];  // NOLINT(modernize-avoid-c-arrays): std::array drops the vector's attributes
+#pragma GCC unroll 16
+    for (int v = 0; v < Vectors; ++v) sums[v] = hn::Zero(tag);
+
+    for (const int64_t row_end = pattern.start(row + 1); entry < row_end; ++entry) {
+      const Real* later = x + pattern.column(std::min(entry + ahead, last_entry)) * width;
+#pragma GCC unroll 16
+      for (int64_t line = 0; line < lines; ++line) __builtin_prefetch(later + line * per_line);
+      if (straddles_lines) __builtin_prefetch(later + last + lanes - 1);
+
+      const int64_t column = pattern.column(entry);
+      const Real* source = x + column * width;
+      if constexpr (Weighted) {
+        const auto weight =
+            hn::Set(tag, factor<Real>(args.weight, pattern.id(entry)) * factor<Real>(args.column_scale, column));
+#pragma GCC unroll 16
+        for (int v = 0; v < Vectors; ++v) sums[v] = hn::MulAdd(weight, hn::LoadU(tag, source + offset(v)), sums[v]);
+      } else {
+#pragma GCC unroll 16
+        for (int v = 0; v < Vectors; ++v) sums[v] = hn::Add(sums[v], hn::LoadU(tag, source + offset(v)));
+      }
+    }
+
+    const auto scale = hn::Set(tag, factor<Real>(args.row_scale, row));
+    Real* y = static_cast<Real*>(args.y) + row * width + tile.first;
+#pragma GCC unroll 16
+    for (int v = 0; v < Vectors; ++v) {
+      auto value = hn::Mul(sums[v], scale);
+      if (row < args.diagonal_size) {
+        value = hn::MulAdd(hn::Set(tag, factor<Real>(args.diagonal, row)), hn::LoadU(tag, x + row * width + offset(v)),
+                           value);
+      }
+      if constexpr (lanes * sizeof(Real) >= 16) {
+        if (tile.stream) {
+          hn::Stream(value, tag, y + offset(v));
+          continue;
+        }
+      }
+      hn::StoreU(value, tag, y + offset(v));
+    }
+  }
+}
+
+/// Covers as many of the remaining columns as fit in registers, and returns how many that was.
+template <int Vectors, class Index, class Tag>
+int64_t sum_widest_tile(Tag tag, const Spmm& args, const Tile& tile) {
+  constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
+  if constexpr (Vectors > 1) {
+    if (args.width - tile.first <= (Vectors - 1) * lanes) {
+      return sum_widest_tile<std::min(Vectors - 1, 8), Index>(tag, args, tile);
+    }
+  }
+  if (args.weight != nullptr || args.column_scale != nullptr) {
+    sum_tile<Vectors, true, Index>(tag, args, tile);
+  } else {
+    sum_tile<Vectors, false, Index>(tag, args, tile);
+  }
+  return Vectors * lanes;
+}
+
+template <class Real, class Index, size_t Lanes>
+void sum_rows(const Spmm& args, int64_t begin, int64_t end) {
+  if constexpr (Lanes > 1) {
+    if (args.width < static_cast<int64_t>(Lanes)) return sum_rows<Real, Index, Lanes / 2>(args, begin, end);
+  }
+  constexpr bool full = Lanes == hn::MaxLanes(hn::ScalableTag<Real>{});
+  constexpr int in_registers = Lanes * sizeof(Real) >= 64 ? 16 : 8;  // AVX-512 has 32 registers, the others 16
+  constexpr int vectors = full ? in_registers : 2;
+
+  const int64_t row_bytes = args.width * static_cast<int64_t>(sizeof(Real));
+  const bool stream = args.pattern.rows * row_bytes >= streaming_bytes && row_bytes % cache_line_bytes == 0 &&
+                      reinterpret_cast<uintptr_t>(args.y) % cache_line_bytes == 0;
+  // Wide rows take several tiles. A block of rows gets all of them before the next, while its indices are cached.
+  const int64_t block = args.width <= static_cast<int64_t>(vectors * Lanes) ? end - begin : 256;
+  for (int64_t row = begin; row < end; row += block) {
+    for (Tile tile{row, std::min(row + block, end), 0, stream}; tile.first < args.width;) {
+      tile.first += sum_widest_tile<vectors, Index>(hn::CappedTag<Real, Lanes>{}, args, tile);
+    }
+  }
+  if (stream) hwy::FlushStream();
+}
+
+void spmm(const Spmm& args, int64_t begin, int64_t end) {
+  visit_types(args.types, [&]<class Real, class Index>(Real, Index) {
+    sum_rows<Real, Index, hn::MaxLanes(hn::ScalableTag<Real>{})>(args, begin, end);
+  });
+}
+
+}  // namespace
+}  // namespace graphfit::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace graphfit::kernels::cpu {
+
+HWY_EXPORT(spmm);
+
+void run(const Spmm& args, int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(spmm)(args, begin, end); }
+
+}  // namespace graphfit::kernels::cpu
+#endif

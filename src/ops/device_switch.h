@@ -1,0 +1,24 @@
+#pragma once
+
+#include "graphfit/core/tensor.h"
+#include "kernels/arguments.h"
+
+namespace graphfit {
+
+/// Runs a kernel on the device of `output`, the tensor it fills.
+template <class Args>
+void run_kernel(const Args& args, const Tensor& output);
+
+/// Defined under ops/cuda or ops/no_cuda.
+template <class Args>
+void run_on_cuda(const Args& args, const Tensor& output);
+
+/// Throws unless x is a float32 or float64 tensor on `device` with `rows` rows, one for each `row_noun`.
+void check_features(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device);
+
+inline const void* optional_data(const Tensor& tensor) { return tensor.defined() ? tensor.const_data_ptr() : nullptr; }
+
+/// The elements in each row.
+inline int64_t row_width(const Tensor& x) { return c10::multiply_integers(x.sizes().slice(1)); }
+
+}  // namespace graphfit

@@ -1,0 +1,67 @@
+#include "graphfit/ops/message_passing.h"
+
+#include <ATen/ATen.h>
+
+#include "core/fail.h"
+#include "ops/device_switch.h"
+#include "ops/sparse_matrix.h"
+
+namespace graphfit {
+namespace {
+
+/// 1 / the number of entries in each row, for a matrix whose rows are targets or graphs.
+Tensor inverse_counts(const SparseMatrix& matrix, at::ScalarType dtype) {
+  const bool by_graph = matrix.incidence == Incidence::graph_by_node;
+  const std::string name = fmt::format("graphfit.inverse_{}.{}", by_graph ? "sizes" : "degrees", c10::toString(dtype));
+  return matrix.graph.cached(name, [&](const Graph& graph) {
+    return at::diff(by_graph ? graph.graph_offsets() : graph.incoming().offsets).to(dtype).clamp_min_(1).reciprocal_();
+  });
+}
+
+Tensor reduce_rows(SparseMatrix matrix, const Tensor& x, Reduce reduce, const Tensor& weight = {}) {
+  if (reduce == Reduce::max || reduce == Reduce::min) return extreme(matrix, x, reduce == Reduce::min);
+  if (reduce == Reduce::mean) matrix.row_scale = inverse_counts(matrix, x.scalar_type());
+  return multiply(matrix, x, weight);
+}
+
+}  // namespace
+
+std::vector<std::string> enum_names(Reduce /*reduce*/) { return {"sum", "mean", "max", "min"}; }
+
+Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce, const Tensor& edge_weight) {
+  check_features("spmm", x, graph.num_sources(), "source", graph.device());
+  if (!edge_weight.defined()) return reduce_rows({graph}, x, reduce);
+  check_features("spmm", edge_weight, graph.num_edges(), "edge", graph.device());
+  if (edge_weight.dim() != 1)
+    fail("spmm: takes one weight for each edge, but got [{}].", fmt::join(edge_weight.sizes(), ", "));
+  if (reduce == Reduce::max || reduce == Reduce::min) {
+    fail("spmm: max and min take no edge weights. Use aggregate on the weighted gather_source.");
+  }
+  return reduce_rows({graph}, x, reduce, edge_weight.to(x.scalar_type()));
+}
+
+Tensor target_rows(const Graph& graph, const Tensor& x) {
+  return graph.num_targets() == graph.num_sources() ? x : x.narrow(0, 0, graph.num_targets());
+}
+
+Tensor gather_source(const Graph& graph, const Tensor& x) {
+  check_features("gather_source", x, graph.num_sources(), "source", graph.device());
+  return multiply(SparseMatrix{graph, Incidence::source_by_edge}.transposed(), x);
+}
+
+Tensor gather_target(const Graph& graph, const Tensor& x) {
+  check_features("gather_target", x, graph.num_sources(), "source", graph.device());
+  return multiply(SparseMatrix{graph, Incidence::target_by_edge}.transposed(), target_rows(graph, x));
+}
+
+Tensor aggregate(const Graph& graph, const Tensor& messages, Reduce reduce) {
+  check_features("aggregate", messages, graph.num_edges(), "edge", graph.device());
+  return reduce_rows({graph, Incidence::target_by_edge}, messages, reduce);
+}
+
+Tensor readout(const Graph& graph, const Tensor& x, Reduce reduce) {
+  check_features("readout", x, graph.num_targets(), "node", graph.device());
+  return reduce_rows({graph, Incidence::graph_by_node}, x, reduce);
+}
+
+}  // namespace graphfit

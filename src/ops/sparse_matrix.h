@@ -1,0 +1,42 @@
+#pragma once
+
+#include "graphfit/graph/graph.h"
+#include "kernels/arguments.h"
+
+namespace graphfit {
+
+/// Every message-passing op multiplies by one of four 0/1 matrices of a graph, or by its transpose.
+enum class Incidence {
+  target_by_source,  ///< the adjacency
+  source_by_edge,
+  target_by_edge,
+  graph_by_node,
+};
+
+/// diag(row_scale) * incidence * diag(column_scale) + diag(diagonal). The three tensors are optional constants.
+/// Transposing is free: the graph's transposed indices are fetched only when a kernel needs them.
+struct SparseMatrix {
+  Graph graph;
+  Incidence incidence = Incidence::target_by_source;
+  bool is_transposed = false;
+  Tensor row_scale{};
+  Tensor column_scale{};
+  Tensor diagonal{};
+
+  SparseMatrix transposed() const { return {graph, incidence, !is_transposed, column_scale, row_scale, diagonal}; }
+  int64_t rows() const;
+  int64_t entries() const;
+  /// Points into tensors that the graph owns. Entry ids cost memory in a transposed adjacency, so they are optional.
+  kernels::Pattern pattern(bool with_ids) const;
+  kernels::Types types(const Tensor& features) const;
+  /// An uninitialised result of multiplying by x.
+  Tensor empty_product(const Tensor& x) const;
+};
+
+/// The product with x, each entry also multiplied by its `weight` if that is defined. Differentiable to any order.
+Tensor multiply(const SparseMatrix& matrix, const Tensor& x, const Tensor& weight = {});
+
+/// The largest or smallest row of x, feature by feature, among each row's entries. Differentiable once.
+Tensor extreme(const SparseMatrix& matrix, const Tensor& x, bool smallest);
+
+}  // namespace graphfit
