@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <future>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graphfit/graph/graph.h"
+
+namespace graphfit {
+
+/// One use of an example in a step.
+struct Draw {
+  int64_t example;
+  int64_t position;  ///< in the step; it gives each copy of a graph its own random numbers
+};
+
+/// What decides the cost of a pack.
+struct PackSize {
+  int64_t nodes = 0;
+  int64_t edges = 0;
+  int64_t graphs = 0;
+  int64_t targets = 0;     ///< rows that have a loss
+  int64_t node_pairs = 0;  ///< each graph's nodes squared, summed
+
+  friend PackSize operator+(const PackSize& a, const PackSize& b) {
+    return {a.nodes + b.nodes, a.edges + b.edges, a.graphs + b.graphs, a.targets + b.targets,
+            a.node_pairs + b.node_pairs};
+  }
+};
+
+/// What a model sees in one forward pass: a whole step, or the part of one that fits the caps.
+struct Pack {
+  Graph graph;
+  Tensor rows;     ///< int64 [targets] The rows of the model's output that have a loss; undefined means all.
+  Tensor targets;  ///< int64 [targets] Their classes.
+
+  /// The outputs that `targets` belong to.
+  Tensor select(const Tensor& outputs) const { return rows.defined() ? outputs.index_select(0, rows) : outputs; }
+  Pack to(at::Device device) const {
+    return {graph.to(device), rows.defined() ? rows.to(device) : rows, targets.to(device)};
+  }
+};
+
+/// The things that one part of a split offers to a sampler, numbered from 0: the graphs of a collection, or the
+/// labelled nodes of one graph.
+class Examples {
+ public:
+  virtual ~Examples() = default;
+
+  virtual int64_t count() const = 0;
+  /// Whether the examples are graphs or nodes.
+  virtual Level level() const = 0;
+  /// An example's row among the dataset's graphs or nodes.
+  virtual int64_t row(int64_t example) const = 0;
+  /// Its class, or -1 for a graph whose nodes carry the labels.
+  virtual int64_t label(int64_t example) const = 0;
+  /// What messages call it, such as "graph 81".
+  virtual std::string name(int64_t example) const = 0;
+
+  /// A pack's size is the shared size (the whole graph, where nodes are drawn) plus that of each of its examples.
+  virtual PackSize shared_size() const = 0;
+  virtual PackSize size(int64_t example) const = 0;
+
+  /// Allocates the pack at once, and fills it under `policy`: in the background, or when it is asked for.
+  virtual std::future<Pack> collate(std::span<const Draw> draws, std::launch policy) const = 0;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <memory>
+
+#include "graphfit/data/examples.h"
+#include "graphfit/data/options.h"
+#include "graphfit/data/schema.h"
+
+namespace graphfit {
+
+/// A dataset made ready for one task: encoded, transformed and split. It does not keep the dataset's columns alive.
+struct PreparedData {
+  Schema schema;
+  DataShape shape;
+  Graph graph;                            ///< every graph, with the attributes of features.h and no labels
+  std::shared_ptr<const Examples> train;  ///< each part may be empty, but is never null
+  std::shared_ptr<const Examples> val;
+  std::shared_ptr<const Examples> test;
+};
+
+/// Fits a schema to the dataset and applies it. `seed` decides a random split.
+PreparedData prepare(const Dataset& dataset, const DataOptions& options, Task task, uint64_t seed = 0);
+
+/// Applies the schema of an earlier run, in place of the target and features in `options`.
+PreparedData prepare(const Dataset& dataset, const DataOptions& options, Schema schema, uint64_t seed = 0);
+
+}  // namespace graphfit

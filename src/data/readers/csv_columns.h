@@ -1,0 +1,15 @@
+#pragma once
+
+#include <vector>
+
+#include "graphfit/data/reader.h"
+#include "io/csv.h"
+
+namespace graphfit {
+
+/// Adds the columns of `table` other than `skipped`, with the given or inferred types. Row i of each column is row
+/// `order[i]` of the table.
+void add_csv_columns(DatasetBuilder& builder, const CsvTable& table, Level level, const std::vector<int64_t>& order,
+                     const std::vector<std::optional<size_t>>& skipped, const ColumnTypes& types);
+
+}  // namespace graphfit

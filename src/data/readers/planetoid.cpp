@@ -1,0 +1,134 @@
+// `allx` and `ally` hold the features and one-hot labels of the first nodes, and `tx` and `ty` those of the nodes that
+// `test.index` lists. `y` gives the number of training nodes; the next 500 validate. `graph` lists neighbours.
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "data/readers/readers.h"
+#include "io/file_set.h"
+#include "io/line_reader.h"
+#include "io/numpy.h"
+#include "io/pickle.h"
+
+namespace graphfit {
+namespace {
+
+constexpr int64_t planetoid_validation_nodes = 500;
+
+Pickle open_pickle(const FileSet& files, const std::string& name) {
+  const auto stream = files.open(name);
+  return {stream->name(),
+          stream->read_all(),
+          {"numpy.core.multiarray._reconstruct", "numpy.ndarray", "numpy.dtype", "scipy.sparse.csr.csr_matrix",
+           "collections.defaultdict", "__builtin__.list"}};
+}
+
+/// An ndarray's state is (version, shape, dtype, is_fortran, bytes).
+Tensor pickled_array(const Pickle& pickle, const Pickle::Value& array) {
+  const Pickle::Value& dtype = pickle.item(array.state, 2);
+  ArrayLayout layout{fmt::format("{}{}", pickle.item(dtype.state, 1).text, pickle.item(dtype.arguments, 0).text),
+                     {},
+                     pickle.integer(pickle.item(array.state, 3)) != 0};
+  for (const Pickle::Value* extent : pickle.item(array.state, 1).items) layout.shape.push_back(pickle.integer(*extent));
+  const std::string_view bytes = pickle.item(array.state, 4).text;
+  Tensor numbers = decode_array(pickle.name(), layout, std::ssize(bytes), [&](std::span<char> out) {
+                     bytes.copy(out.data(), out.size());
+                   }).numbers;
+  if (!numbers.defined()) pickle.fail_shape();
+  return numbers;
+}
+
+Tensor pickled_matrix(const FileSet& files, const std::string& name) {
+  const Pickle pickle = open_pickle(files, name);
+  const Pickle::Value& root = pickle.root();
+  if (!root.text.ends_with("csr_matrix")) {
+    const Tensor dense = pickled_array(pickle, root);
+    if (dense.dim() != 2 || dense.size(1) == 0) pickle.fail_shape();
+    return dense.to(at::kFloat);
+  }
+  const Pickle::Value& shape = pickle.lookup(root.state, "_shape");
+  const auto member = [&](std::string_view key) { return pickled_array(pickle, pickle.lookup(root.state, key)); };
+  return densify(pickle.name(), pickle.integer(pickle.item(&shape, 0)), pickle.integer(pickle.item(&shape, 1)),
+                 member("indptr"), member("indices"), member("data"));
+}
+
+/// Both directions of each edge, once; the files repeat some neighbours.
+std::pair<Tensor, Tensor> pickled_edges(const Pickle& pickle, int64_t nodes) {
+  std::vector<int64_t> pairs;
+  const Pickle::Value& neighbours = pickle.root();
+  for (size_t i = 0; i < neighbours.items.size(); i += 2) {
+    const int64_t node = pickle.integer(pickle.item(&neighbours, i));
+    for (const Pickle::Value* value : pickle.item(&neighbours, i + 1).items) {
+      const int64_t other = pickle.integer(*value);
+      if (std::min(node, other) < 0 || std::max(node, other) >= nodes) {
+        fail("{}: has the edge {} > {}, but there are {} nodes.", pickle.name(), node, other, nodes);
+      }
+      pairs.insert(pairs.end(), {node * nodes + other, other * nodes + node});
+    }
+  }
+  std::ranges::sort(pairs);
+  pairs.erase(std::ranges::unique(pairs).begin(), pairs.end());
+  const Tensor packed = to_tensor(pairs);
+  return {packed.div(nodes, "floor"), packed.remainder(nodes)};
+}
+
+std::vector<int64_t> read_test_nodes(const FileSet& files, const std::string& name, int64_t first, int64_t end) {
+  LineReader lines(files.open(name));
+  std::vector<int64_t> nodes;
+  while (lines.next_filled()) {
+    const int64_t node = nodes.emplace_back(parse_integer(trim(lines.line())).value_or(-1));
+    if (node < first || node >= end)
+      fail("{}: needs a node from {} to {}, but has {}.", lines.place(), first, end - 1, excerpt(lines.line()));
+  }
+  return nodes;
+}
+
+}  // namespace
+
+bool PlanetoidReader::recognizes(const std::filesystem::path& path) const {
+  const FileSet files(path);
+  return !files.names_ending_in(".allx").empty() || !files.names_ending_in(".test.index").empty();
+}
+
+Dataset PlanetoidReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
+  const FileSet files(path);
+  const auto names = files.names_ending_in(".allx");
+  if (names.size() != 1) {
+    fail("{}: needs exactly one ind.NAME.allx, but has {}. Give each Planetoid dataset its own folder.", path.string(),
+         names.size());
+  }
+  const std::string prefix = names[0].substr(0, names[0].size() - 4);
+  const Pickle neighbours = open_pickle(files, prefix + "graph");
+  const int64_t nodes = std::ssize(neighbours.root().items) / 2;
+  const int64_t known = pickled_matrix(files, prefix + "ally").size(0);
+  const Tensor test = to_tensor(read_test_nodes(files, prefix + "test.index", known, nodes));
+
+  // A node in neither part, as Citeseer has 15, gets zeros and so no label.
+  const auto by_node = [&](const std::string& first_part, const std::string& test_part) {
+    const Tensor first = pickled_matrix(files, prefix + first_part);
+    const Tensor rest = pickled_matrix(files, prefix + test_part);
+    if (known > nodes || first.size(0) != known || rest.size(0) != test.numel() || rest.size(1) != first.size(1)) {
+      fail("{}: {} is {} x {} and {} is {} x {}, which does not fit {} nodes with {} in test.index.", path.string(),
+           first_part, first.size(0), first.size(1), test_part, rest.size(0), rest.size(1), nodes, test.numel());
+    }
+    Tensor all = at::zeros({nodes, first.size(1)}, at::kFloat);
+    all.narrow(0, 0, known).copy_(first);
+    return all.index_copy_(0, test, rest);
+  };
+  DatasetBuilder builder;
+  builder.add_numeric(Level::node, "features", by_node("allx", "tx"));
+  const Tensor one_hot = by_node("ally", "ty");
+  builder.add_categorical(Level::node, "label",
+                          one_hot.argmax(1).to(at::kDouble).masked_fill_(one_hot.sum(1) == 0, NAN));
+
+  const int64_t training = pickled_matrix(files, prefix + "y").size(0);
+  const Tensor split = at::full({nodes}, -1, at::kInt);
+  split.slice(0, 0, training).fill_(0);
+  split.slice(0, training, std::min(known, training + planetoid_validation_nodes)).fill_(1);
+  builder.add(split_column(Level::node), split.index_fill_(0, test, 2));
+
+  const auto [sources, targets] = pickled_edges(neighbours, nodes);
+  return std::move(builder).build(sources, targets, nodes);
+}
+
+}  // namespace graphfit

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "graphfit/core/registry.h"
+#include "graphfit/data/reader.h"
+
+namespace graphfit {
+
+/// The text files of the TUDataset collection (Morris et al. 2020).
+class TuReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+};
+
+/// The `ind.NAME.*` pickles of Yang et al. 2016, with their public split.
+class PlanetoidReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+};
+
+/// One graph in a .npz file: sparse matrices (Shchur et al. 2018), or an edge list with masks (Platonov et al. 2023).
+class NpzReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+};
+
+/// A folder with nodes.csv, edges.csv and graphs.csv, or a single table.
+class CsvReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+};
+
+void add_readers(Registry& registry);
+
+/// The `split` column whose codes 0, 1 and 2 mean train, val and test.
+inline Column split_column(Level level) { return {"split", level, ColumnType::categorical, {"train", "val", "test"}}; }
+
+/// The dense float32 form of a SciPy CSR matrix, after checking every index.
+Tensor densify(const std::string& name, int64_t rows, int64_t columns, const Tensor& offsets, const Tensor& indices,
+               const Tensor& values);
+/// The row of each entry of such a matrix, after the same checks.
+Tensor entry_rows(const std::string& name, int64_t rows, int64_t columns, const Tensor& offsets, const Tensor& indices);
+
+}  // namespace graphfit

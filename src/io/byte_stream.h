@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace graphfit {
+
+/// The bytes of a file or an archive member, read once from the start. Failures throw `InputError`.
+class ByteStream {
+ public:
+  explicit ByteStream(std::string name) : name_(std::move(name)) {}
+  virtual ~ByteStream() = default;
+
+  /// What messages call it.
+  const std::string& name() const { return name_; }
+  /// The length, where it is known in advance.
+  virtual std::optional<int64_t> size() const { return std::nullopt; }
+
+  /// Fills `buffer`, and returns less than its size only at the end.
+  size_t read(std::span<char> buffer);
+  /// Fills `buffer`, or throws that the file is cut short.
+  void read_exactly(std::span<char> buffer);
+  std::string read_all();
+
+ private:
+  virtual size_t read_some(std::span<char> buffer) = 0;
+
+  std::string name_;
+};
+
+std::unique_ptr<ByteStream> open_file(const std::filesystem::path& path);
+
+/// `name` without an ending such as ".gz".
+std::string without_compression_suffix(std::string name);
+/// Undoes the compression that the stream's name declares, if any.
+std::unique_ptr<ByteStream> decompressed(std::unique_ptr<ByteStream> stream);
+
+/// The files in a zip or tar archive, or nothing if `path` is not one.
+std::optional<std::vector<std::string>> archive_members(const std::filesystem::path& path);
+/// Streams a member from inside its archive; nothing is extracted to disk.
+std::unique_ptr<ByteStream> open_archive_member(const std::filesystem::path& path, const std::string& member);
+
+}  // namespace graphfit

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "io/byte_stream.h"
+
+namespace graphfit {
+
+/// The files of a dataset, alike whether they lie in a folder or an archive, plain or compressed.
+/// A file goes by its lower-case name without folders or a compression suffix: `DD/Nodes.csv.gz` is "nodes.csv".
+class FileSet {
+ public:
+  /// A path that is neither a folder nor an archive gives an empty set.
+  explicit FileSet(std::filesystem::path path);
+
+  const std::filesystem::path& path() const { return path_; }
+  bool has(const std::string& name) const { return files_.contains(name); }
+  std::vector<std::string> names_ending_in(std::string_view suffix) const;
+
+  /// Throws `InputError` if the file is missing, or if several have that name.
+  std::unique_ptr<ByteStream> open(const std::string& name) const;
+
+ private:
+  void add(const std::filesystem::path& file);
+  void add_folder(const std::filesystem::path& folder, int levels_left);
+
+  std::filesystem::path path_;
+  bool is_archive_ = false;
+  std::multimap<std::string, std::string> files_;
+};
+
+}  // namespace graphfit

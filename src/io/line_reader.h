@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "io/byte_stream.h"
+
+namespace graphfit {
+
+/// The lines of a text file as UTF-8, whatever its line ends. It reads UTF-8, UTF-16 with a byte-order mark, and
+/// Windows-1252 (so Latin-1) wherever a line is not valid UTF-8.
+class LineReader {
+ public:
+  explicit LineReader(std::unique_ptr<ByteStream> stream);
+
+  /// Moves to the next line; false at the end.
+  bool next();
+  /// Moves to the next line that holds more than white space.
+  bool next_filled();
+
+  /// Valid until the next move.
+  std::string_view line() const { return line_; }
+  int64_t number() const { return number_; }
+  const std::string& name() const { return stream_->name(); }
+  /// "nodes.csv:12"
+  std::string place() const { return name() + ":" + std::to_string(number_); }
+
+ private:
+  void refill();
+
+  std::unique_ptr<ByteStream> stream_;
+  std::string buffer_;
+  size_t position_ = 0;
+  bool exhausted_ = false;
+  std::string converted_;
+  std::string_view line_;
+  int64_t number_ = 0;
+};
+
+}  // namespace graphfit
