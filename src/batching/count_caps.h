@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "graphfit/batching/options.h"
+#include "graphfit/data/examples.h"
+
+namespace graphfit {
+
+bool fits_counts(const PackSize& size, const BatchOptions& options);
+
+/// The examples that break a cap on their own, in order. Throws `DoesNotFit` if there are any and they may not be
+/// skipped, or if that would leave none.
+std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions& options);
+
+}  // namespace graphfit

@@ -1,0 +1,90 @@
+#include "graphfit/batching/loader.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "batching/count_caps.h"
+#include "batching/schedule.h"
+#include "core/fail.h"
+
+namespace graphfit {
+namespace {
+
+std::vector<int64_t> draw_epoch(const Examples& examples, const Sampler* sampler, RandomKey key) {
+  if (sampler == nullptr) {
+    std::vector<int64_t> in_order(examples.count());
+    std::iota(in_order.begin(), in_order.end(), 0);
+    return in_order;
+  }
+  std::vector<int64_t> drawn = sampler->draw(key);
+  for (const int64_t example : drawn) {
+    if (example < 0 || example >= examples.count()) {
+      fail("the sampler drew example {}, but they run from 0 to {}.", example, examples.count() - 1);
+    }
+  }
+  return drawn;
+}
+
+}  // namespace
+
+Step::Step(std::shared_ptr<Schedule> schedule, uint64_t number, int64_t first_pack, int64_t end_pack)
+    : schedule_(std::move(schedule)), number_(number), first_pack_(first_pack), end_pack_(end_pack) {}
+
+int64_t Step::in_schedule(int64_t index) const {
+  if (index < 0 || index >= num_packs()) fail<Error>("there is no pack {} in a step of {}.", index, num_packs());
+  return first_pack_ + index;
+}
+
+PackSize Step::size() const {
+  PackSize total;
+  for (int64_t i = 0; i < num_packs(); ++i) total = total + pack_size(i);
+  return total;
+}
+
+PackSize Step::pack_size(int64_t index) const { return (*schedule_)[in_schedule(index)].size; }
+std::span<const Draw> Step::draws(int64_t index) const { return (*schedule_)[in_schedule(index)].draws; }
+Pack Step::pack(int64_t index) const { return schedule_->collate(in_schedule(index)); }
+const Examples& Step::examples() const { return schedule_->examples(); }
+
+Loader::Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const Sampler> sampler,
+               const BatchOptions& options, uint64_t seed)
+    : examples_(std::move(examples)), sampler_(std::move(sampler)), options_(options), seed_(seed) {
+  check_options(options_, "batch");
+  oversized_ = find_oversized(*examples_, options_);
+}
+
+Epoch Loader::epoch(int64_t index) const {
+  std::vector<int64_t> drawn = draw_epoch(*examples_, sampler_.get(), RandomKey(seed_).with("sampler").with(index));
+  const auto is_oversized = [&](int64_t example) { return std::ranges::binary_search(oversized_, example); };
+  const Fits fits = [&](const PackSize& size) { return fits_counts(size, options_); };
+
+  Epoch epoch;
+  epoch.skipped_ = std::ranges::count_if(drawn, is_oversized);
+  const auto schedule = std::make_shared<Schedule>(examples_, options_.prefetch);
+  uint64_t number = static_cast<uint64_t>(index) << 32U;
+  const auto add_step = [&](std::vector<PlannedPack> packs) {
+    const int64_t first = schedule->size();
+    for (PlannedPack& pack : packs) schedule->add(std::move(pack));
+    if (!packs.empty()) epoch.steps_.push_back(Step(schedule, number, first, schedule->size()));
+    ++number;
+  };
+
+  if (options_.size.fills()) {
+    std::erase_if(drawn, is_oversized);
+    for (PlannedPack& pack : fill_packs(*examples_, drawn, fits)) add_step({std::move(pack)});
+    return epoch;
+  }
+  // Steps are cut before anything is skipped, so that a skip does not move the other examples.
+  const int64_t limit =
+      std::min(options_.size.limit(std::ssize(drawn), examples_->level() == Level::graph), std::ssize(drawn));
+  for (int64_t first = 0; first < std::ssize(drawn); first += limit) {
+    std::vector<Draw> draws;
+    for (int64_t i = first; i < std::min(first + limit, std::ssize(drawn)); ++i) {
+      if (!is_oversized(drawn[i])) draws.push_back({drawn[i], i - first});
+    }
+    add_step(pack_step(*examples_, draws, fits));
+  }
+  return epoch;
+}
+
+}  // namespace graphfit

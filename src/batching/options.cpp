@@ -1,0 +1,36 @@
+#include "graphfit/batching/options.h"
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace graphfit {
+
+int64_t BatchSize::limit(int64_t draws, bool of_graphs) const {
+  constexpr int64_t default_graphs = 32;
+  if (mode_ == Mode::count) return count_;
+  return mode_ == Mode::automatic && of_graphs ? default_graphs : draws;
+}
+
+Setting BatchSize::bind(const Field& field) {
+  const std::vector<std::string> words{"auto", "all", "fill"};
+  const std::vector<Mode> modes{Mode::automatic, Mode::all, Mode::fill};
+  if (field.given() != nullptr) {
+    const bool is_number = field.text().find_first_of("0123456789") != std::string::npos;
+    *this = is_number ? BatchSize(field.integer()) : BatchSize(modes[field.choice(words, "number or word")]);
+  }
+  if (mode_ != Mode::count) return Setting::scalar(words[std::ranges::find(modes, mode_) - modes.begin()]);
+  field.check(static_cast<double>(count_), at_least(1));
+  return Setting::scalar(std::to_string(count_));
+}
+
+std::vector<std::string> enum_names(Oversize /*oversize*/) { return {"error", "skip"}; }
+
+void BatchOptions::describe(Fields& f) {
+  f("size", size);
+  f("max_nodes", max_nodes, at_least(1));
+  f("max_edges", max_edges, at_least(0));
+  f("oversize", oversize);
+  f("prefetch", prefetch);
+}
+
+}  // namespace graphfit
