@@ -1,0 +1,20 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "graphfit/app/builtins.h"
+#include "graphfit/train/config.h"
+
+namespace graphfit {
+
+/// Reads a YAML config, applies overrides such as "model.layers.0.width=32", and checks every key and value.
+/// Throws `InputError` with the file, line and nearest valid name.
+Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
+                   const Registry& registry = builtins());
+
+/// The config as YAML with every default written out. `load_config` reads it back.
+std::string to_yaml(const Config& config);
+
+}  // namespace graphfit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfit/app/builtins.h"
+#include "graphfit/train/trainer.h"
+
+namespace graphfit {
+
+struct RunOptions {
+  std::string name = "run";  ///< without `Config::output`, the run goes to runs/NAME, or runs/NAME-2 and so on
+  bool overwrite = false;    ///< replace an earlier run in the directory
+  bool progress = true;      ///< on standard error
+  std::vector<Observer*> observers{};
+};
+
+struct RunResult {
+  std::filesystem::path directory;
+  std::vector<Summary> summaries;  ///< one for each seed
+};
+
+/// What `graphfit train` does: trains once for each seed and writes the run directory.
+RunResult train(const Config& config, const RunOptions& options = {});
+
+/// What `graphfit evaluate` does. Without `data`, it gives `val_<metric>` and `test_<metric>` on the run's own split.
+/// With `data`, it gives the same on that data's own split, or if it has none, `<metric>` over all that is labelled.
+/// For a run of several seeds, the scores are means.
+Scores evaluate_run(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data = {},
+                    const std::vector<std::string>& overrides = {}, const Registry& registry = builtins());
+
+}  // namespace graphfit

@@ -1,0 +1,17 @@
+#pragma once
+
+// The whole public interface.
+
+#include "graphfit/app/cli.h"
+#include "graphfit/app/config_file.h"
+#include "graphfit/app/run.h"
+#include "graphfit/data/mixing_generator.h"
+#include "graphfit/io/safetensors.h"
+#include "graphfit/memory/device.h"
+#include "graphfit/nn/dropout.h"
+#include "graphfit/nn/gcn.h"
+#include "graphfit/nn/gin.h"
+#include "graphfit/nn/mlp.h"
+#include "graphfit/nn/norms.h"
+#include "graphfit/nn/sage.h"
+#include "graphfit/sampling/weighted_sampler.h"

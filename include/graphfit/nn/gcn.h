@@ -1,0 +1,25 @@
+#pragma once
+
+#include "graphfit/nn/stage.h"
+
+namespace graphfit {
+
+/// GCN (Kipf and Welling 2017): y = D^-1/2 (A + I) D^-1/2 x W + b. A holds the edge weights; see `gcn_spmm`.
+class Gcn : public NodeLayer {
+ public:
+  struct Options {
+    bool bias = true;
+    void describe(Fields& f) { f("bias", bias); }
+  };
+
+  Gcn(const Dims& dims, const Options& options);
+
+  using NodeLayer::forward;
+  Tensor forward(const Graph& graph, const Tensor& x) override;
+
+ private:
+  Tensor weight_;  // [out, in]
+  Tensor bias_;    // [out]
+};
+
+}  // namespace graphfit

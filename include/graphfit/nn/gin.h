@@ -1,0 +1,37 @@
+#pragma once
+
+#include <torch/nn/modules/container/sequential.h>
+
+#include <optional>
+
+#include "graphfit/nn/stage.h"
+
+namespace graphfit {
+
+/// GIN (Xu et al. 2019): y_i = MLP((1 + eps) x_i + sum_j x_j), with two linear maps in the MLP.
+class Gin : public NodeLayer {
+ public:
+  struct Options {
+    std::optional<int64_t> hidden{};  ///< the layer's width if not given
+    double eps = 0;
+    bool train_eps = false;
+
+    void describe(Fields& f) {
+      f("hidden", hidden, at_least(1));
+      f("eps", eps);
+      f("train_eps", train_eps);
+    }
+  };
+
+  Gin(const Dims& dims, const Options& options);
+
+  using NodeLayer::forward;
+  Tensor forward(const Graph& graph, const Tensor& x) override;
+
+ private:
+  torch::nn::Sequential mlp_;
+  double eps_;
+  Tensor trained_eps_;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfit/batching/options.h"
+#include "graphfit/data/options.h"
+#include "graphfit/data/schema.h"
+#include "graphfit/nn/model.h"
+#include "graphfit/sampling/sampler.h"
+#include "graphfit/train/loss.h"
+#include "graphfit/train/metrics.h"
+#include "graphfit/train/optimizers.h"
+
+namespace graphfit {
+
+enum class Precision { float32, float64 };
+std::vector<std::string> enum_names(Precision);
+
+/// The `train` section of a config.
+struct TrainOptions {
+  int64_t epochs = 100;
+  std::optional<int64_t> patience{};  ///< stop after this many epochs with no better monitored score
+  /// `val_<metric>`, `val_loss` or `train_loss`. By default the first metric, or with no validation split the last
+  /// epoch.
+  std::optional<std::string> monitor{};
+  int64_t eval_every = 1;
+  Precision precision = Precision::float32;
+  bool deterministic = true;  ///< see `set_deterministic`
+
+  void describe(Fields& f);
+};
+
+/// A whole job. Members are named like the keys in docs/config.md.
+struct Config {
+  std::vector<int64_t> seed{0};  ///< several repeat the run
+  std::string device = "auto";
+  DataOptions data{};
+  Task task = Task::node_classification;
+  ModelOptions model{};
+  Recipe<Loss> loss = recipe<CrossEntropy>("cross_entropy");
+  std::vector<Recipe<Metric>> metrics{recipe<Accuracy>("accuracy"), recipe<MacroF1>("macro_f1")};
+  Recipe<Sampler> sampler = recipe<ShuffleSampler>("shuffle");
+  BatchOptions batch{};
+  Recipe<Optimizer> optimizer = recipe<Adam>("adam");
+  TrainOptions train{};
+  std::filesystem::path output{};  ///< relative to the working directory
+
+  void describe(Fields& f);
+};
+
+}  // namespace graphfit

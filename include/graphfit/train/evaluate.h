@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "graphfit/exec/executor.h"
+#include "graphfit/train/metrics.h"
+
+namespace graphfit {
+
+struct Score {
+  std::string name;
+  double value;
+};
+
+/// Scores in the order they were asked for.
+struct Scores : std::vector<Score> {
+  /// Throws `InputError` for a name that is not there.
+  double of(std::string_view name) const;
+};
+
+/// Each metric, then `loss`, over one pass through the loader, without gradients and under its caps.
+/// No examples give no scores.
+Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Recipe<Metric>>& metrics);
+
+}  // namespace graphfit

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graphfit/data/prepare.h"
+#include "graphfit/train/config.h"
+#include "graphfit/train/evaluate.h"
+
+namespace graphfit {
+
+struct EpochReport {
+  int64_t epoch = 0;  ///< from 1
+  double train_loss = 0;
+  Scores val;  ///< empty if this epoch was not evaluated
+  bool is_best = false;
+  double train_seconds = 0;  ///< sampling and collation included, evaluation not
+  int64_t steps = 0;
+  int64_t packs = 0;
+  int64_t max_pack_nodes = 0;
+  int64_t max_pack_edges = 0;
+  int64_t skipped = 0;
+};
+
+/// The scores are those of the best epoch.
+struct Summary {
+  int64_t best_epoch = 0;
+  Scores val;
+  Scores test;
+  int64_t parameters = 0;
+  std::string device;
+  std::string kernels;
+  bool exact = true;  ///< false when the caps changed the maths
+};
+
+class Trainer;
+
+/// Is told how a run goes.
+class Observer {
+ public:
+  virtual ~Observer() = default;
+  virtual void on_start(const Trainer& /*trainer*/) {}
+  /// `step` counts from 1 to `steps`.
+  virtual void on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/) {}
+  virtual void on_epoch(const Trainer& /*trainer*/, const EpochReport& /*report*/) {}
+  virtual void on_finish(const Trainer& /*trainer*/, const Summary& /*summary*/) {}
+};
+
+/// One run of a config. It writes no files; `train` in app/run.h adds the run directory and progress.
+class Trainer {
+ public:
+  /// Builds everything, so that a job that cannot work fails here. The config must have a single seed.
+  explicit Trainer(const Config& config);
+  /// The same on a dataset in memory, in place of `data.path`.
+  Trainer(Config config, Dataset dataset);
+  Trainer(const Trainer&) = delete;
+  Trainer& operator=(const Trainer&) = delete;
+  ~Trainer();
+
+  /// Trains until the last epoch or until patience runs out, and leaves the best epoch's weights in the model.
+  Summary fit(const std::vector<Observer*>& observers = {});
+
+  const Config& config() const;
+  const PreparedData& data() const;
+  Model& model() const;
+  Executor& executor() const;
+  /// Of the training split.
+  const Loader& loader() const;
+
+ private:
+  struct Parts;
+  EpochReport train_epoch(int64_t epoch, const std::vector<Observer*>& observers);
+
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,158 @@
+#include "graphfit/app/cli.h"
+
+#include <CLI/CLI.hpp>
+#include <iostream>
+
+#include "app/inspect.h"
+#include "app/run_directory.h"
+#include "app/yaml.h"
+#include "core/build_info.h"
+#include "core/fail.h"
+#include "core/text.h"
+#include "graphfit/app/config_file.h"
+#include "io/byte_stream.h"
+
+namespace graphfit {
+namespace {
+
+enum ExitStatus : int { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 };
+
+struct Arguments {
+  std::string path;
+  std::vector<std::string> rest;
+  std::string target = "label";
+  bool json = false;
+  bool overwrite = false;
+};
+
+void train_command(const Arguments& arguments, const Registry& registry) {
+  const std::filesystem::path file = arguments.path;
+  const RunResult result =
+      train(load_config(file, arguments.rest, registry), {.name = file.stem(), .overwrite = arguments.overwrite});
+  std::cerr << "the run is in " << result.directory.string() << '\n';
+  std::cout << open_file(result.directory / run_file::summary)->read_all();
+}
+
+void evaluate_command(Arguments arguments, const Registry& registry) {
+  std::vector<std::string>& rest = arguments.rest;
+  std::optional<std::filesystem::path> data;
+  if (std::error_code absent;
+      !rest.empty() && (rest[0].find('=') == std::string::npos || std::filesystem::exists(rest[0], absent))) {
+    data = rest[0];
+    rest.erase(rest.begin());
+  }
+  Json json = Json::object();
+  for (const Score& score : evaluate_run(arguments.path, data, rest, registry)) json[score.name] = score.value;
+  std::cout << to_text(json) << '\n';
+}
+
+void inspect_command(const Arguments& arguments, const Registry& registry) {
+  const std::filesystem::path path = arguments.path;
+  const bool is_config = path.extension() == ".yaml" || path.extension() == ".yml";
+  if (!is_config && !arguments.rest.empty())
+    fail("inspect takes overrides only after a config, but got {}.", excerpt(arguments.rest[0]));
+  const DataOptions options =
+      is_config ? load_config(path, arguments.rest, registry).data
+                : DataOptions{.path = path, .target = arguments.target, .readers = registry.all<Reader>()};
+  const Json report = inspect(load_dataset(options), options.target);
+  std::cout << (arguments.json ? to_text(report) + "\n" : format_inspection(report));
+}
+
+void list_command(const Arguments& arguments, const Registry& registry) {
+  std::vector<std::string> kinds = registry.kinds();
+  if (!arguments.path.empty()) {
+    const auto named = std::ranges::find_if(kinds, [&](const std::string& kind) {
+      return arguments.path == kind || arguments.path == kind + "s" || arguments.path == kind + "es";
+    });
+    if (named == kinds.end()) fail("unknown kind {}. {}", excerpt(arguments.path), suggest(arguments.path, kinds));
+    kinds = {*named};
+  }
+  for (const std::string& kind : kinds) {
+    std::cout << kind << ":\n";
+    for (const std::string& name : registry.names(kind)) {
+      std::cout << "  " << name << ": " << write_yaml(registry.defaults(kind, name), /*one_line=*/true) << '\n';
+    }
+  }
+}
+
+void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry) {
+  const auto add = [&](const char* name, const char* summary, const auto& run) {
+    return app.add_subcommand(name, summary)->callback([&arguments, &registry, run] { run(arguments, registry); });
+  };
+  // CLI11 would split a value such as [a,b] into words, so the words after the first are taken as they are.
+  const auto take_rest = [&](CLI::App* command, const char* help) {
+    command->allow_extras()->footer(help)->parse_complete_callback([&arguments, command] {
+      arguments.rest = command->remaining();
+      for (const std::string& word : arguments.rest) {
+        if (word.starts_with('-'))
+          fail("{} has no option {}. See graphfit {} --help.", command->get_name(), word, command->get_name());
+      }
+    });
+  };
+
+  CLI::App* command = add("train", "Train the model that a config describes", train_command);
+  command->add_option("CONFIG", arguments.path, "A YAML file")->required();
+  command->add_flag("--overwrite", arguments.overwrite, "Replace an earlier run in the output folder");
+  take_rest(command, "After CONFIG come overrides, such as model.layers.0.width=32.");
+
+  command = add("evaluate", "Score a run's best weights", evaluate_command);
+  command->add_option("RUN_DIR", arguments.path, "A folder that train wrote")->required();
+  take_rest(command, "After RUN_DIR may come DATA, other labelled data, and then overrides such as device=cpu.");
+
+  command = add("inspect", "Count and describe a dataset", inspect_command);
+  command->add_option("DATA", arguments.path, "A file or folder, or a config that names one")->required();
+  command->add_option("--target", arguments.target, "The column of classes")->capture_default_str();
+  command->add_flag("--json", arguments.json, "Print JSON");
+  take_rest(command, "After a config come overrides.");
+
+  add("list", "List the parts that a config can name, with their options", list_command)
+      ->add_option("KIND", arguments.path, "Such as layer or sampler");
+}
+
+int parse_and_run(int argc, const char* const* argv, const Registry& registry) {
+  CLI::App app("Trains graph neural networks on graphs of very uneven size.", "graphfit");
+  app.set_version_flag("--version", fmt::format("graphfit {}", build_info::version));
+  app.require_subcommand(1);
+  Arguments arguments;
+  add_commands(app, arguments, registry);
+
+  std::vector<std::string> commands;
+  for (const CLI::App* command : app.get_subcommands({})) commands.push_back(command->get_name());
+  if (argc < 2) {
+    std::cerr << app.help();
+    return bad_input;
+  }
+  if (argv[1][0] != '-' && std::ranges::find(commands, argv[1]) == commands.end()) {
+    fail("unknown command {}. {}", excerpt(argv[1]), suggest(argv[1], commands));
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? done : bad_input;
+  }
+  if (!std::cout.flush()) fail<Error>("the result cannot be written to standard output.");
+  return done;
+}
+
+int report_error(std::string_view message, ExitStatus status) {
+  std::cerr << "error: " << message << '\n';
+  return status;
+}
+
+}  // namespace
+
+int run_cli(int argc, const char* const* argv, const Registry& registry) {
+  try {
+    return parse_and_run(argc, argv, registry);
+  } catch (const InputError& error) {
+    return report_error(error.what(), bad_input);
+  } catch (const DoesNotFit& error) {
+    return report_error(error.what(), does_not_fit);
+  } catch (const c10::Error& error) {
+    return report_error(error.what_without_backtrace(), failed);
+  } catch (const std::exception& error) {
+    return report_error(error.what(), failed);
+  }
+}
+
+}  // namespace graphfit

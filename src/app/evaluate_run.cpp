@@ -1,0 +1,79 @@
+#include "app/run_directory.h"
+#include "core/fail.h"
+#include "data/split.h"
+#include "graphfit/app/config_file.h"
+#include "graphfit/io/safetensors.h"
+#include "train/assembly.h"
+
+namespace graphfit {
+namespace {
+
+/// The config of the run, pointed at other data if there is any.
+Config evaluation_config(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data,
+                         const std::vector<std::string>& overrides, const Registry& registry) {
+  if (!std::filesystem::exists(directory / run_file::config)) {
+    fail("{}: is not a run directory, since it has no {}. Give the folder that graphfit train wrote.",
+         directory.string(), run_file::config);
+  }
+  Config config = load_config(directory / run_file::config, overrides, registry);
+  if (data) {
+    config.data.path = *data;
+    config.data.generate.reset();
+    config.data.format.reset();
+    config.data.split.reset();
+  }
+  return config;
+}
+
+Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool on_other_data) {
+  if (!std::filesystem::exists(directory / run_file::weights)) {
+    fail("{}: has no {}, so its run stopped before any epoch was scored.", directory.string(), run_file::weights);
+  }
+  Schema schema = Schema::load(directory / run_file::schema);
+  config.data.types = schema.column_types();
+  bool whole = false;
+  const PreparedData data = [&] {
+    const Dataset dataset = load_dataset(config.data);
+    whole = on_other_data && own_split(dataset, schema.target.level) == nullptr;
+    if (whole) config.data.split = SplitOptions{.train = 0, .val = 0, .test = 1};
+    return prepare(dataset, config.data, std::move(schema), config.seed[0]);
+  }();
+  if (data.val->count() + data.test->count() == 0) {
+    fail(
+        "{}: there is no labelled validation or test example. Name data to evaluate on: graphfit evaluate RUN_DIR "
+        "DATA.",
+        directory.string());
+  }
+
+  Executor executor = make_executor(config, data.shape, config.seed[0]);
+  load_weights(executor.model(), load_safetensors(directory / run_file::weights));
+  Scores scores;
+  const auto add = [&](const std::shared_ptr<const Examples>& examples, std::string_view part,
+                       const std::string& prefix) {
+    for (const Score& score : evaluate(executor, make_evaluation_loader(config, examples, part), config.metrics)) {
+      scores.push_back({prefix + score.name, score.value});
+    }
+  };
+  add(data.val, "validation", "val_");
+  add(data.test, "test", whole ? "" : "test_");
+  return scores;
+}
+
+}  // namespace
+
+Scores evaluate_run(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data,
+                    const std::vector<std::string>& overrides, const Registry& registry) {
+  const Config config = evaluation_config(directory, data, overrides, registry);
+  if (config.seed.size() == 1) return evaluate_seed(directory, config, data.has_value());
+  Scores means;
+  for (const int64_t seed : config.seed) {
+    const Scores scores = evaluate_run(seed_directory(directory, seed), data, overrides, registry);
+    means.resize(scores.size());
+    for (size_t i = 0; i < scores.size(); ++i) {
+      means[i] = {scores[i].name, means[i].value + scores[i].value / static_cast<double>(config.seed.size())};
+    }
+  }
+  return means;
+}
+
+}  // namespace graphfit

@@ -1,0 +1,115 @@
+#include "app/inspect.h"
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "data/categories.h"
+#include "data/split.h"
+#include "graphfit/graph/transforms.h"
+
+namespace graphfit {
+namespace {
+
+int64_t count_true(const Tensor& mask) { return mask.count_nonzero().item<int64_t>(); }
+
+Json value_counts(const Dataset& dataset, const Column& column) {
+  const Categories categories = categorize(dataset, column);
+  const auto counts = to_vector<int64_t>(at::bincount(categories.codes + 1, {}, std::ssize(categories.names) + 1));
+  Json json = Json::object();
+  for (size_t i = 0; i < categories.names.size(); ++i) json[categories.names[i]] = counts[i + 1];
+  return json;
+}
+
+Json describe_column(const Dataset& dataset, const Column& column) {
+  const Tensor values = dataset.values(column);
+  const bool numeric = column.type == ColumnType::numeric;
+  return {{"name", column.name},
+          {"level", name_of(column.level)},
+          {"type", name_of(column.type)},
+          {numeric ? "width" : "distinct", numeric ? values.size(1) : std::ssize(column.categories)},
+          {"blanks", count_true(numeric ? values.isnan() : values.lt(0))}};
+}
+
+Json find_oddities(const Graph& graph, const Tensor& graph_nodes, const Tensor& graph_edges) {
+  const Tensor& sources = graph.incoming().indices;
+  const Tensor targets = graph.edge_targets();
+  const Tensor pairs = std::get<0>((targets.to(at::kLong) * graph.num_nodes() + sources).sort());
+  return {
+      {"loops", count_true(sources.eq(targets))},
+      {"duplicate_edges", count_true(pairs.slice(0, 1).eq(pairs.slice(0, 0, -1)))},
+      {"one_way_edges", make_undirected(graph.with_attributes({})).num_edges() - graph.num_edges()},
+      {"isolated_nodes", count_true((at::diff(graph.incoming().offsets) + at::diff(graph.outgoing().offsets)).eq(0))},
+      {"graphs_without_nodes", count_true(graph_nodes.eq(0))},
+      {"graphs_without_edges", count_true(graph_edges.eq(0))}};
+}
+
+/// "a 3, b 5, ...", leaving out zeros.
+std::string format_counts(const Json& counts) {
+  constexpr size_t most_shown = 12;
+  std::vector<std::string> shown;
+  for (const auto& [name, count] : counts.items()) {
+    if (count != 0) shown.push_back(fmt::format("{}: {}", name, count.dump()));
+  }
+  if (shown.size() > most_shown) {
+    shown.resize(most_shown + 1);
+    shown.back() = "...";
+  }
+  return shown.empty() ? "none" : fmt::to_string(fmt::join(shown, ", "));
+}
+
+}  // namespace
+
+Json inspect(const Dataset& dataset, const std::string& target) {
+  const Graph& graph = dataset.graph;
+  const Tensor graph_nodes = at::diff(graph.graph_offsets());
+  const Tensor graph_edges = at::diff(graph.incoming().offsets.index_select(0, graph.graph_offsets()));
+  const auto largest = [](const Tensor& counts) { return counts.numel() == 0 ? 0 : counts.max().item<int64_t>(); };
+  Json report = {{"format", dataset.format},
+                 {"graphs", graph.num_graphs()},
+                 {"nodes", graph.num_nodes()},
+                 {"edges", graph.num_edges()},
+                 {"max_nodes", largest(graph_nodes)},
+                 {"max_edges", largest(graph_edges)},
+                 {"median_nodes", graph_nodes.numel() == 0 ? 0 : graph_nodes.median().item<int64_t>()},
+                 {"max_in_degree", largest(at::diff(graph.incoming().offsets))},
+                 {"classes", 0}};
+
+  const Column* labels = dataset.find(Level::graph, target);
+  if (labels == nullptr) labels = dataset.find(Level::node, target);
+  if (labels != nullptr && (labels->type != ColumnType::numeric || holds_whole_numbers(dataset.values(*labels)))) {
+    report["class_counts"] = value_counts(dataset, *labels);
+    report["classes"] = report["class_counts"].size();
+  }
+  if (const Column* split = own_split(dataset, Level::node)) report["split"] = value_counts(dataset, *split);
+  report["columns"] = Json::array();
+  for (const Column& column : dataset.columns) report["columns"].push_back(describe_column(dataset, column));
+  report["oddities"] = find_oddities(graph, graph_nodes, graph_edges);
+  return report;
+}
+
+std::string format_inspection(const Json& report) {
+  std::string text;
+  const auto line = [&](std::string_view name, const std::string& value) {
+    text += fmt::format("{:<15}{}\n", name, value);
+  };
+  line("format", report.at("format"));
+  for (const char* key : {"graphs", "nodes", "edges", "max_nodes", "max_edges", "median_nodes", "max_in_degree"}) {
+    line(key, report.at(key).dump());
+  }
+  line("classes", report.contains("class_counts")
+                      ? fmt::format("{} ({})", report.at("classes").dump(), format_counts(report.at("class_counts")))
+                      : "no column of classes is named label; name one with --target");
+  if (report.contains("split")) line("split", format_counts(report.at("split")));
+  line("oddities", format_counts(report.at("oddities")));
+  for (const Json& column : report.at("columns")) {
+    const int64_t blanks = column.at("blanks");
+    line(column.at("level").get<std::string>() + " column",
+         fmt::format(
+             "{}: {}, {}{}", column.at("name").get<std::string>(), column.at("type").get<std::string>(),
+             column.contains("width") ? "width " + column.at("width").dump() : counted(column.at("distinct"), "value"),
+             blanks > 0 ? ", " + counted(blanks, "blank") : ""));
+  }
+  return text;
+}
+
+}  // namespace graphfit

@@ -1,0 +1,92 @@
+#include "app/progress.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace graphfit {
+namespace {
+
+std::string format_duration(double seconds) {
+  const int64_t whole = std::llround(seconds);
+  if (whole >= 3600) return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+  return fmt::format("{}:{:02}", whole / 60, whole % 60);
+}
+
+}  // namespace
+
+int terminal_columns() {
+  const char* terminal = std::getenv("TERM");
+  if (isatty(STDERR_FILENO) == 0 || (terminal != nullptr && std::string_view(terminal) == "dumb")) return 0;
+  winsize size{};
+  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+}
+
+Progress::Progress(std::ostream& out, int columns) : out_(out), columns_(columns) {
+  previous_handler_ = set_warning_handler([this](const std::string& message) {
+    erase_bar();
+    if (previous_handler_) previous_handler_(message);
+  });
+}
+
+Progress::~Progress() {
+  set_warning_handler(std::move(previous_handler_));
+  if (bar_shown_) out_ << '\n';  // an error follows, and the bar says where it struck
+}
+
+void Progress::on_start(const Trainer& trainer) {
+  const PreparedData& data = trainer.data();
+  epochs_ = trainer.config().train.epochs;
+  out_ << fmt::format("{} train, {} validation and {} test {}s; {}; {} on {}; seed {}\n", data.train->count(),
+                      data.val->count(), data.test->count(), name_of(data.train->level()),
+                      counted(data.shape.outputs, "output"), counted(trainer.model().parameter_count(), "parameter"),
+                      trainer.executor().device().str(), trainer.config().seed[0]);
+  start_ = Clock::now();
+}
+
+void Progress::on_step(int64_t epoch, int64_t step, int64_t steps) {
+  if (columns_ > 0 && Clock::now() - drawn_ > std::chrono::milliseconds(100)) {
+    draw(epoch, static_cast<double>(epoch - 1) + static_cast<double>(step) / static_cast<double>(steps));
+  }
+}
+
+void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
+  last_epoch_ = report.epoch;
+  scores_ = fmt::format("train_loss {:.4f}", report.train_loss);
+  for (const Score& score : report.val) scores_ += fmt::format("  val_{} {:.4f}", score.name, score.value);
+  if (columns_ > 0) return;
+  out_ << fmt::format("epoch {}/{}  {}  {} in {}  {:.2f} s{}\n", report.epoch, epochs_, scores_,
+                      counted(report.steps, "step"), counted(report.packs, "pack"), report.train_seconds,
+                      report.is_best ? "  *" : "");
+}
+
+void Progress::on_finish(const Trainer& /*trainer*/, const Summary& summary) {
+  erase_bar();
+  out_ << fmt::format("{} {} in {}; the best was epoch {}\n", last_epoch_ < epochs_ ? "stopped early after" : "trained",
+                      counted(last_epoch_, "epoch"),
+                      format_duration(std::chrono::duration<double>(Clock::now() - start_).count()),
+                      summary.best_epoch);
+}
+
+void Progress::draw(int64_t epoch, double epochs_done) {
+  constexpr size_t bar_width = 20;
+  drawn_ = Clock::now();
+  const double done = epochs_done / static_cast<double>(epochs_);
+  const double left = std::chrono::duration<double>(drawn_ - start_).count() * (1 - done) / done;
+  const std::string line =
+      fmt::format("epoch {}/{} [{:.<{}}] {} left  {}", epoch, epochs_,
+                  std::string(static_cast<size_t>(done * bar_width), '#'), bar_width, format_duration(left), scores_);
+  // A line that wrapped could not be redrawn, so scores that do not fit are left off whole.
+  const size_t length =
+      std::ssize(line) < columns_ ? line.size() : std::min<size_t>(line.rfind("  ", columns_ - 1), columns_ - 1);
+  out_ << '\r' << line.substr(0, length) << "\x1b[K" << std::flush;
+  bar_shown_ = true;
+}
+
+void Progress::erase_bar() {
+  if (std::exchange(bar_shown_, false)) out_ << "\r\x1b[K";
+}
+
+}  // namespace graphfit

@@ -1,0 +1,129 @@
+#include "app/run_directory.h"
+
+#include <array>
+
+#include "app/json.h"
+#include "core/fail.h"
+#include "core/text.h"
+#include "graphfit/app/config_file.h"
+#include "graphfit/io/safetensors.h"
+#include "io/output_file.h"
+
+namespace graphfit {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array run_files{run_file::config, run_file::schema, run_file::weights, run_file::metrics,
+                               run_file::summary};
+
+bool is_free(const fs::path& directory) {
+  return !fs::exists(directory) || (fs::is_directory(directory) && fs::is_empty(directory));
+}
+
+std::vector<fs::path> seed_directories(const fs::path& run) {
+  std::vector<fs::path> found;
+  for (const auto& entry : fs::directory_iterator(run)) {
+    const std::string name = entry.path().filename().string();
+    if (name.starts_with("seed-") && parse_integer(name.substr(5)) && entry.is_directory())
+      found.push_back(entry.path());
+  }
+  return found;
+}
+
+/// A config.yaml alone may well be the user's own.
+bool holds_run(const fs::path& directory) {
+  return fs::exists(directory / run_file::config) &&
+         (fs::exists(directory / run_file::schema) || !seed_directories(directory).empty());
+}
+
+void remove_run(const fs::path& directory) {
+  for (const char* file : run_files) fs::remove(directory / file);
+  for (const fs::path& seed : seed_directories(directory)) {
+    remove_run(seed);
+    if (fs::is_empty(seed)) fs::remove(seed);
+  }
+}
+
+void add_statistics(Json& json, const std::string& name, const std::vector<double>& values) {
+  const auto count = static_cast<double>(values.size());
+  const double mean = std::reduce(values.begin(), values.end()) / count;
+  json[name] = mean;
+  if (values.size() == 1) return;
+  double squares = 0;
+  for (const double value : values) squares += (value - mean) * (value - mean);
+  json[name + "_std"] = std::sqrt(squares / (count - 1));
+}
+
+}  // namespace
+
+fs::path seed_directory(const fs::path& run, int64_t seed) { return run / fmt::format("seed-{}", seed); }
+
+fs::path choose_run_directory(const Config& config, const RunOptions& options) {
+  fs::path directory = config.output.empty() ? fs::path("runs") / options.name : config.output;
+  for (int number = 2; config.output.empty() && !options.overwrite && !is_free(directory); ++number) {
+    directory.replace_filename(fmt::format("{}-{}", options.name, number));
+  }
+  if (is_free(directory)) return directory;
+  if (!holds_run(directory))
+    fail("output: {} holds something other than a run. Choose a new or empty folder.", directory.string());
+  if (!options.overwrite) {
+    fail("output: {} already holds a run. Choose another with output=FOLDER, or replace it with --overwrite.",
+         directory.string());
+  }
+  return directory;
+}
+
+void start_run_directory(const fs::path& directory, const Config& config) {
+  std::error_code error;
+  fs::create_directories(directory, error);
+  if (error) fail("output: {} cannot be created: {}.", directory.string(), error.message());
+  remove_run(directory);
+  Config saved = config;
+  saved.output.clear();  // so that training from the saved config starts a run of its own
+  write_atomically(directory / run_file::config, {to_yaml(saved)});
+}
+
+void write_summary(const fs::path& directory, const std::vector<Summary>& summaries) {
+  const auto each = [&](const auto& value_of) {
+    std::vector<double> values(summaries.size());
+    std::ranges::transform(summaries, values.begin(), value_of);
+    return values;
+  };
+  const Summary& first = summaries.front();
+  Json json = {{"best_epoch", first.best_epoch}};
+  if (summaries.size() > 1)
+    add_statistics(json, "best_epoch", each([](const Summary& run) { return static_cast<double>(run.best_epoch); }));
+  for (const Score& score : first.val)
+    add_statistics(json, "val_" + score.name, each([&](const Summary& run) { return run.val.of(score.name); }));
+  for (const Score& score : first.test)
+    add_statistics(json, "test_" + score.name, each([&](const Summary& run) { return run.test.of(score.name); }));
+  if (summaries.size() > 1) json["runs"] = summaries.size();
+  json["parameters"] = first.parameters;
+  json["device"] = first.device;
+  json["kernels"] = first.kernels;
+  json["exact"] = std::ranges::all_of(summaries, &Summary::exact);
+  write_atomically(directory / run_file::summary, {to_text(json), "\n"});
+}
+
+void RunWriter::on_start(const Trainer& trainer) {
+  start_run_directory(directory_, trainer.config());
+  trainer.data().schema.save(directory_ / run_file::schema);
+}
+
+void RunWriter::on_epoch(const Trainer& trainer, const EpochReport& report) {
+  if (report.is_best) save_safetensors(directory_ / run_file::weights, weights_of(trainer.model()));
+  Json line = {{"epoch", report.epoch}, {"train_loss", report.train_loss}};
+  for (const Score& score : report.val) line["val_" + score.name] = score.value;
+  line.update({{"train_seconds", report.train_seconds},
+               {"steps", report.steps},
+               {"packs", report.packs},
+               {"max_pack_nodes", report.max_pack_nodes},
+               {"max_pack_edges", report.max_pack_edges},
+               {"skipped", report.skipped}});
+  append_line(directory_ / run_file::metrics, line.dump());
+}
+
+void RunWriter::on_finish(const Trainer& /*trainer*/, const Summary& summary) { write_summary(directory_, {summary}); }
+
+}  // namespace graphfit

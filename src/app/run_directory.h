@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "graphfit/app/run.h"
+
+namespace graphfit {
+
+namespace run_file {
+
+inline constexpr const char* config = "config.yaml";
+inline constexpr const char* schema = "schema.json";
+inline constexpr const char* weights = "weights.safetensors";
+inline constexpr const char* metrics = "metrics.jsonl";
+inline constexpr const char* summary = "summary.json";
+
+}  // namespace run_file
+
+/// Where a run of several seeds keeps one of them.
+std::filesystem::path seed_directory(const std::filesystem::path& run, int64_t seed);
+
+/// The directory that a run will use. It touches nothing, and throws rather than lose what is there.
+std::filesystem::path choose_run_directory(const Config& config, const RunOptions& options);
+
+/// Makes the directory, removes an earlier run's files and no others, and writes the config.
+void start_run_directory(const std::filesystem::path& directory, const Config& config);
+
+/// Over several runs: the mean of each score, its `_std`, and `runs`.
+void write_summary(const std::filesystem::path& directory, const std::vector<Summary>& summaries);
+
+/// Writes one seed's files as training goes, so that an interrupted run keeps its best weights.
+class RunWriter final : public Observer {
+ public:
+  explicit RunWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}
+
+  void on_start(const Trainer& trainer) override;
+  void on_epoch(const Trainer& trainer, const EpochReport& report) override;
+  void on_finish(const Trainer& trainer, const Summary& summary) override;
+
+ private:
+  std::filesystem::path directory_;
+};
+
+}  // namespace graphfit

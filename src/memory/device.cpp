@@ -1,0 +1,38 @@
+#include "graphfit/memory/device.h"
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "memory/device_name.h"
+#include "memory/gpus.h"
+
+namespace graphfit {
+
+std::optional<DeviceName> parse_device_name(const std::string& name) {
+  std::string word = lower_case(name);
+  std::erase(word, ' ');
+  if (word == "auto") return DeviceName{DeviceName::Type::automatic};
+  if (word == "cpu") return DeviceName{DeviceName::Type::cpu};
+  if (word == "cuda") return DeviceName{DeviceName::Type::cuda};
+  const int64_t index = word.starts_with("cuda:") ? parse_integer(word.substr(5)).value_or(-1) : -1;
+  return index < 0 ? std::nullopt : std::optional(DeviceName{DeviceName::Type::cuda, index});
+}
+
+std::string unknown_device_message(const std::string& name) {
+  return fmt::format("unknown value {}. {}", excerpt(name), suggest(name, {"auto", "cpu", "cuda", "cuda:0", "cuda:1"}));
+}
+
+c10::Device choose_device(const std::string& name) {
+  const auto wanted = parse_device_name(name);
+  if (!wanted) fail("device: {}", unknown_device_message(name));
+  if (wanted->type == DeviceName::Type::cpu) return c10::kCPU;
+  const GpuAvailability gpus = find_gpus();
+  if (gpus.count == 0 && wanted->type == DeviceName::Type::automatic) return c10::kCPU;
+  if (gpus.count == 0) fail("device: {} cannot be used: {}. Set device to cpu or auto.", name, gpus.why_none);
+  if (wanted->index >= gpus.count) {
+    fail("device: there is no cuda:{}. This process sees {}, counted from 0.", wanted->index,
+         counted(gpus.count, "GPU"));
+  }
+  return {c10::kCUDA, static_cast<c10::DeviceIndex>(wanted->index)};
+}
+
+}  // namespace graphfit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace graphfit {
+
+struct DeviceName {
+  enum class Type { automatic, cpu, cuda };
+  Type type;
+  int64_t index = 0;
+};
+
+/// Letter case and spaces do not matter.
+std::optional<DeviceName> parse_device_name(const std::string& name);
+std::string unknown_device_message(const std::string& name);
+
+}  // namespace graphfit

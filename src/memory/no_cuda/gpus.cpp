@@ -1,0 +1,11 @@
+#include "memory/gpus.h"
+
+#include "core/build_info.h"
+
+namespace graphfit {
+
+GpuAvailability find_gpus() {
+  return {0, std::string("graphfit was built without CUDA, because ") + build_info::no_cuda_reason};
+}
+
+}  // namespace graphfit

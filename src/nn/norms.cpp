@@ -1,0 +1,31 @@
+#include "graphfit/nn/norms.h"
+
+namespace graphfit {
+namespace {
+
+// PyTorch's defaults.
+constexpr double norm_epsilon = 1e-5;
+constexpr double norm_momentum = 0.1;
+
+}  // namespace
+
+LayerNorm::LayerNorm(int64_t width)
+    : weight_(register_parameter("weight", at::ones({width}))), bias_(register_parameter("bias", at::zeros({width}))) {}
+
+State LayerNorm::forward(const Graph& /*graph*/, const State& state, Context& /*context*/) {
+  return state.with_node(at::layer_norm(state.node, weight_.sizes(), weight_, bias_, norm_epsilon));
+}
+
+BatchNorm::BatchNorm(int64_t width)
+    : weight_(register_parameter("weight", at::ones({width}))),
+      bias_(register_parameter("bias", at::zeros({width}))),
+      running_mean_(register_buffer("running_mean", at::zeros({width}))),
+      running_var_(register_buffer("running_var", at::ones({width}))) {}
+
+State BatchNorm::forward(const Graph& /*graph*/, const State& state, Context& /*context*/) {
+  const bool measures = is_training() && state.node.size(0) > 1;
+  return state.with_node(at::batch_norm(state.node, weight_, bias_, running_mean_, running_var_, measures,
+                                        norm_momentum, norm_epsilon, /*cudnn_enabled=*/false));
+}
+
+}  // namespace graphfit

@@ -1,0 +1,18 @@
+#pragma once
+
+// What training and evaluation both build from a config.
+
+#include "graphfit/data/prepare.h"
+#include "graphfit/train/config.h"
+
+namespace graphfit {
+
+/// The model on its device, with the config's loss.
+Executor make_executor(const Config& config, const DataShape& shape, uint64_t seed);
+
+/// A loader that passes once through `examples` under the config's caps. `part` names them in a warning about skips.
+Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part);
+
+void warn_of_skips(const Loader& loader, std::string_view part);
+
+}  // namespace graphfit

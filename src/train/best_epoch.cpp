@@ -1,0 +1,41 @@
+#include "train/best_epoch.h"
+
+#include "core/fail.h"
+
+namespace graphfit {
+
+BestEpoch::BestEpoch(const Config& config, bool has_validation, const Model& model) : patience_(config.train.patience) {
+  const std::string first_score = config.metrics.empty() ? "val_loss" : "val_" + config.metrics.front().name();
+  monitor_ = config.train.monitor.value_or(has_validation || patience_ ? first_score : "");
+  if (!has_validation && monitor_.starts_with("val_")) {
+    fail(
+        "train.{} needs a validation split, but that part has no labelled example. Give data.split a val part, or set "
+        "train.monitor to train_loss.",
+        config.train.monitor ? "monitor" : "patience");
+  }
+  for (const Recipe<Metric>& metric : config.metrics) {
+    if (monitor_ == "val_" + metric.name() && metric.make()->higher_is_better()) sign_ = 1;
+  }
+  for (const auto& [name, tensor] : weights_of(model)) weights_[name] = at::empty_like(tensor, at::device(at::kCPU));
+}
+
+std::optional<double> BestEpoch::merit(const EpochReport& report) const {
+  if (monitor_.empty()) return static_cast<double>(report.epoch);
+  if (monitor_ == "train_loss") return -report.train_loss;
+  if (report.val.empty()) return std::nullopt;
+  const double score = report.val.of(monitor_.substr(std::string_view("val_").size()));
+  return std::isnan(score) ? -INFINITY : sign_ * score;
+}
+
+bool BestEpoch::offer(const EpochReport& report, const Model& model) {
+  if (!merit(report) || (best_.epoch > 0 && merit(report) <= merit(best_))) return false;
+  best_ = report;
+  for (const auto& [name, tensor] : weights_of(model)) weights_.at(name).copy_(tensor.detach());
+  return true;
+}
+
+bool BestEpoch::is_out_of_patience(const EpochReport& report) const {
+  return patience_ && merit(report) && report.epoch - best_.epoch >= *patience_;
+}
+
+}  // namespace graphfit

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graphfit/train/trainer.h"
+
+namespace graphfit {
+
+/// Follows the monitored score, keeps a copy of the best epoch's weights, and says when patience has run out.
+class BestEpoch {
+ public:
+  BestEpoch(const Config& config, bool has_validation, const Model& model);
+
+  /// Returns whether this epoch is the best so far. Of equal scores, the first stays.
+  bool offer(const EpochReport& report, const Model& model);
+  bool is_out_of_patience(const EpochReport& report) const;
+
+  const EpochReport& report() const { return best_; }
+  const TensorMap& weights() const { return weights_; }
+
+ private:
+  /// Higher is better; nothing if the epoch was not scored.
+  std::optional<double> merit(const EpochReport& report) const;
+
+  std::string monitor_;  // empty: the latest epoch is the best
+  double sign_ = -1;
+  std::optional<int64_t> patience_;
+  EpochReport best_;
+  TensorMap weights_;  // on the CPU, allocated once
+};
+
+}  // namespace graphfit
