@@ -1,0 +1,5 @@
+foreach(example custom_layer node_classification own_loop weighted_graphs)
+  add_executable(example_${example} ${example}.cpp)
+  graphfit_torch_target(example_${example})
+  target_link_libraries(example_${example} PRIVATE graphfit::graphfit)
+endforeach()

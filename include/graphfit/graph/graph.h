@@ -23,9 +23,9 @@ struct Csr {
 
 /// Named tensors with one row for each node, edge or graph.
 struct Attributes {
-  TensorMap node;
-  TensorMap edge;
-  TensorMap graph;
+  TensorMap node{};
+  TensorMap edge{};
+  TensorMap graph{};
 
   TensorMap& at(Level level);
   const TensorMap& at(Level level) const;
