@@ -1,0 +1,15 @@
+#include <gtest/gtest.h>
+
+#include <iostream>
+
+#include "graphfit/core/error.h"
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  graphfit::set_warning_handler({});  // a test that cares collects them with Warnings
+  const int status = RUN_ALL_TESTS();
+  const testing::UnitTest& tests = *testing::UnitTest::GetInstance();
+  std::cout << tests.successful_test_count() << " passed, " << tests.failed_test_count() << " failed, "
+            << tests.skipped_test_count() << " skipped\n";
+  return status;
+}
