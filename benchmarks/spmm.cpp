@@ -1,0 +1,92 @@
+// Sum SpMM beside LibTorch's own CSR product, on the CPU:
+//
+//     build/benchmark_spmm [DATA...]
+//
+// Each graph is made undirected. With no DATA it generates a power-law graph. The contenders take turns within each
+// iteration, so that noise meets them alike, and `speedup` compares medians with the fastest of LibTorch's paths.
+
+#include <benchmark/benchmark.h>
+#include <graphfit/graphfit.h>
+
+#include <chrono>
+#include <iostream>
+
+namespace {
+
+using graphfit::Graph;
+using graphfit::Tensor;
+
+/// The size of ogbn-arxiv. One end of each edge is uniform; the other has rank r with a chance of about r^-0.75.
+Graph power_law_graph() {
+  constexpr int64_t nodes = 169'343;
+  constexpr int64_t edges = 1'166'243;
+  torch::manual_seed(0);
+  const Tensor chances = torch::arange(1, nodes + 1, torch::kDouble).pow(-0.75).index_select(0, torch::randperm(nodes));
+  return Graph::from_edges(torch::randint(nodes, {edges}, torch::kLong), chances.multinomial(edges, true), nodes);
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return values[values.size() / 2];
+}
+
+std::vector<std::function<Tensor()>> contenders(const Graph& graph, const Tensor& x) {
+  std::vector<std::function<Tensor()>> products{[=] { return spmm(graph, x); }};
+  for (const at::ScalarType index : {at::kInt, at::kLong}) {
+    const Tensor matrix =
+        at::sparse_csr_tensor(graph.incoming().offsets.to(index), graph.incoming().indices.to(index),
+                              at::ones({graph.num_edges()}), {graph.num_nodes(), graph.num_nodes()}, at::kFloat);
+    products.emplace_back([=] { return at::mm(matrix, x); });
+    products.emplace_back([=] { return at::_sparse_mm(matrix, x, "sum"); });
+  }
+  return products;
+}
+
+void compare(benchmark::State& state, const Graph& graph) {
+  const auto products = contenders(graph, at::randn({graph.num_nodes(), state.range(0)}));
+  const Tensor ours = products[0]();
+  for (const auto& product : products) {
+    if (((product() - ours).norm() / ours.norm()).item<double>() > 1e-4)
+      return state.SkipWithError("the products differ");
+  }
+
+  std::vector<std::vector<double>> seconds(products.size());
+  for ([[maybe_unused]] auto iteration : state) {
+    for (size_t i = 0; i < products.size(); ++i) {
+      const auto start = std::chrono::steady_clock::now();
+      benchmark::DoNotOptimize(products[i]());
+      seconds[i].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    }
+    state.SetIterationTime(seconds[0].back());
+  }
+  double theirs = median(seconds[1]);
+  for (size_t i = 2; i < products.size(); ++i) theirs = std::min(theirs, median(seconds[i]));
+  state.counters["graphfit_ms"] = 1e3 * median(seconds[0]);
+  state.counters["libtorch_ms"] = 1e3 * theirs;
+  state.counters["speedup"] = theirs / median(seconds[0]);
+}
+
+void add_graph(const std::string& name, const Graph& graph) {
+  benchmark::RegisterBenchmark(name.c_str(), compare, make_undirected(graph.with_attributes({})))
+      ->Arg(32)
+      ->Arg(128)
+      ->Arg(256)
+      ->Iterations(15)
+      ->UseManualTime()
+      ->Unit(benchmark::kMillisecond);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  benchmark::Initialize(&argc, argv);
+  benchmark::AddCustomContext("kernels", graphfit::kernel_name(at::kCPU));
+  if (argc == 1) add_graph("power-law", power_law_graph());
+  for (const std::filesystem::path path : std::span(argv + 1, argc - 1))
+    add_graph(path.stem(), graphfit::read_dataset(path).graph);
+  benchmark::RunSpecifiedBenchmarks();
+  benchmark::Shutdown();
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}
