@@ -1,6 +1,7 @@
 #include "graphfit/graph/graph.h"
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 #include "core/fail.h"
 #include "graph/storage.h"
@@ -89,18 +90,18 @@ Tensor Graph::cached(std::string_view name, const std::function<Tensor(const Gra
   return tensor;
 }
 
-Graph Graph::to(at::Device target) const {
-  if (target == device()) return *this;
+Graph Graph::to(at::Device device) const {
+  if (device == this->device()) return *this;
   const std::shared_ptr<const Storage> on_cpu = storage_->on_cpu ? storage_->on_cpu : storage_;
-  if (target.is_cpu()) return Graph(on_cpu);
+  if (device.is_cpu()) return Graph(on_cpu);
   auto storage = std::make_shared<Storage>();
-  storage->incoming = {on_cpu->incoming.offsets.to(target), on_cpu->incoming.indices.to(target)};
+  storage->incoming = {on_cpu->incoming.offsets.to(device), on_cpu->incoming.indices.to(device)};
   storage->num_sources = on_cpu->num_sources;
-  storage->graph_offsets = on_cpu->graph_offsets.to(target);
+  storage->graph_offsets = on_cpu->graph_offsets.to(device);
   storage->positions = on_cpu->positions;
   for (const Level level : {Level::node, Level::edge, Level::graph}) {
     for (const auto& [name, tensor] : on_cpu->attributes.at(level))
-      storage->attributes.at(level)[name] = tensor.to(target);
+      storage->attributes.at(level)[name] = tensor.to(device);
   }
   storage->on_cpu = on_cpu;
   return Graph(std::move(storage));

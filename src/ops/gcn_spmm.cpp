@@ -43,7 +43,7 @@ Tensor gcn_factors(const Graph& graph, const Tensor& weight) {
 }
 
 Tensor edge_weights(const Graph& graph, at::ScalarType dtype) {
-  const Tensor weight = graph.attribute(Level::edge, attribute::weight);
+  Tensor weight = graph.attribute(Level::edge, attribute::weight);
   if (!weight.defined()) return weight;
   if (weight.dim() != 1) fail("gcn needs one weight for each edge, but got [{}].", fmt::join(weight.sizes(), ", "));
   return weight.detach().to(dtype).contiguous();

@@ -24,7 +24,7 @@ std::optional<double> BestEpoch::merit(const EpochReport& report) const {
   if (monitor_ == "train_loss") return -report.train_loss;
   if (report.val.empty()) return std::nullopt;
   const double score = report.val.of(monitor_.substr(std::string_view("val_").size()));
-  return std::isnan(score) ? -INFINITY : sign_ * score;
+  return std::isnan(score) ? -std::numeric_limits<double>::infinity() : sign_ * score;
 }
 
 bool BestEpoch::offer(const EpochReport& report, const Model& model) {

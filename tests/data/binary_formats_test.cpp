@@ -117,7 +117,7 @@ TEST(PlanetoidFormat, ADamagedPickleIsReadOrRefusedButNeverCrashes) {
     bytes[random.below(std::ssize(bytes))] =
         trial % 4 < 2 ? bytes[random.below(std::ssize(bytes))] : static_cast<char>(random.bits());
     folder.write(name, bytes);
-    refused += error_of([&] { read_dataset(folder.path()); }).starts_with("(") ? 0 : 1;
+    refused += error_of([&] { read_dataset(folder.path()); }).starts_with('(') ? 0 : 1;
     folder.write(name, planetoid_files()[name]);
   }
   EXPECT_GT(refused, 500);

@@ -60,7 +60,7 @@ void add_npz_split(DatasetBuilder& builder, const NpzFile& file, int64_t nodes) 
   const Column column = split_column(Level::node);
   for (size_t part = 0; part < column.categories.size(); ++part) {
     std::string array = column.categories[part] + "_mask";
-    if (!file.has(array)) array += "s";
+    if (!file.has(array)) array += 's';
     if (!file.has(array)) continue;
     Tensor mask = file.numbers(array).ne(0);
     if (mask.dim() == 2 && mask.numel() > 0) mask = mask.select(mask.size(1) == nodes ? 0 : 1, 0);
