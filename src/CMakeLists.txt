@@ -16,7 +16,7 @@ target_include_directories(graphfit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_D
                            PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(graphfit PUBLIC LibTorch::cpu
                       PRIVATE graphfit_kernels CLI11::CLI11 LibArchive::LibArchive nlohmann_json::nlohmann_json
-                              Threads::Threads yaml-cpp::yaml-cpp)
+                              Threads::Threads yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
 configure_file(core/build_info.h.in generated/core/build_info.h)
 
 # The build picks the back end: each module's cuda/ folder, or its no_cuda/ folder, which only reports the reason.

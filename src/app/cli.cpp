@@ -3,13 +3,16 @@
 #include <CLI/CLI.hpp>
 #include <iostream>
 
+#include "app/doctor.h"
 #include "app/inspect.h"
+#include "app/plan_report.h"
 #include "app/run_directory.h"
 #include "app/yaml.h"
 #include "core/build_info.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "graphfit/app/config_file.h"
+#include "graphfit/memory/arena.h"
 #include "io/byte_stream.h"
 
 namespace graphfit {
@@ -33,8 +36,19 @@ void train_command(const Arguments& arguments, const Registry& registry) {
   std::cout << open_file(result.directory / run_file::summary)->read_all();
 }
 
-void evaluate_command(Arguments arguments, const Registry& registry) {
-  std::vector<std::string>& rest = arguments.rest;
+void plan_command(const Arguments& arguments, const Registry& registry) {
+  const Plan found = plan(load_config(arguments.path, arguments.rest, registry));
+  std::cout << (arguments.json ? to_text(plan_to_json(found)) + "\n" : format_plan(found)) << std::flush;
+  if (!found.refusal.empty()) throw DoesNotFit(found.refusal);
+}
+
+void doctor_command(const Arguments& arguments, const Registry& /*registry*/) {
+  const Json report = examine(find_gpus());
+  std::cout << (arguments.json ? to_text(report) + "\n" : format_examination(report));
+}
+
+void evaluate_command(const Arguments& arguments, const Registry& registry) {
+  std::vector<std::string> rest = arguments.rest;
   std::optional<std::filesystem::path> data;
   if (std::error_code absent;
       !rest.empty() && (rest[0].find('=') == std::string::npos || std::filesystem::exists(rest[0], absent))) {
@@ -95,6 +109,11 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_flag("--overwrite", arguments.overwrite, "Replace an earlier run in the output folder");
   take_rest(command, "After CONFIG come overrides, such as model.layers.0.width=32.");
 
+  command = add("plan", "Show where the bytes will go, and train nothing", plan_command);
+  command->add_option("CONFIG", arguments.path, "A YAML file")->required();
+  command->add_flag("--json", arguments.json, "Print JSON");
+  take_rest(command, "After CONFIG come overrides, such as memory.budget=2GiB.");
+
   command = add("evaluate", "Score a run's best weights", evaluate_command);
   command->add_option("RUN_DIR", arguments.path, "A folder that train wrote")->required();
   take_rest(command, "After RUN_DIR may come DATA, other labelled data, and then overrides such as device=cpu.");
@@ -105,12 +124,14 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_flag("--json", arguments.json, "Print JSON");
   take_rest(command, "After a config come overrides.");
 
+  add("doctor", "Show the build, the devices, their free memory and who holds the rest", doctor_command)
+      ->add_flag("--json", arguments.json, "Print JSON");
   add("list", "List the parts that a config can name, with their options", list_command)
       ->add_option("KIND", arguments.path, "Such as layer or sampler");
 }
 
 int parse_and_run(int argc, const char* const* argv, const Registry& registry) {
-  CLI::App app("Trains graph neural networks on graphs of very uneven size.", "graphfit");
+  CLI::App app("Trains graph neural networks inside a memory budget.", "graphfit");
   app.set_version_flag("--version", fmt::format("graphfit {}", build_info::version));
   app.require_subcommand(1);
   Arguments arguments;
@@ -143,15 +164,16 @@ int report_error(std::string_view message, ExitStatus status) {
 
 int run_cli(int argc, const char* const* argv, const Registry& registry) {
   try {
+    install_arena();
     return parse_and_run(argc, argv, registry);
   } catch (const InputError& error) {
     return report_error(error.what(), bad_input);
   } catch (const DoesNotFit& error) {
     return report_error(error.what(), does_not_fit);
   } catch (const c10::Error& error) {
-    return report_error(error.what_without_backtrace(), failed);
+    return report_error(error.what_without_backtrace(), is_out_of_memory(error) ? does_not_fit : failed);
   } catch (const std::exception& error) {
-    return report_error(error.what(), failed);
+    return report_error(error.what(), is_out_of_memory(error) ? does_not_fit : failed);
   }
 }
 

@@ -47,10 +47,13 @@ Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool
 
   Executor executor = make_executor(config, data.shape, config.seed[0]);
   load_weights(executor.model(), load_safetensors(directory / run_file::weights));
+  const auto budget =
+      make_budget(executor, {.evaluation = {data.val, data.test}, .batch = config.batch}, config.memory);
   Scores scores;
   const auto add = [&](const std::shared_ptr<const Examples>& examples, std::string_view part,
                        const std::string& prefix) {
-    for (const Score& score : evaluate(executor, make_evaluation_loader(config, examples, part), config.metrics)) {
+    for (const Score& score :
+         evaluate(executor, make_evaluation_loader(config, examples, part, budget), config.metrics)) {
       scores.push_back({prefix + score.name, score.value});
     }
   };

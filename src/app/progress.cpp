@@ -5,6 +5,9 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "exec/keeper.h"
+#include "graphfit/core/bytes.h"
+#include "memory/device_name.h"
 
 namespace graphfit {
 namespace {
@@ -39,14 +42,19 @@ Progress::~Progress() {
 void Progress::on_start(const Trainer& trainer) {
   const PreparedData& data = trainer.data();
   epochs_ = trainer.config().train.epochs;
-  out_ << fmt::format("{} train, {} validation and {} test {}s; {}; {} on {}; seed {}\n", data.train->count(),
+  out_ << fmt::format("{} train, {} validation and {} test {}s; {}; {}; seed {}\n", data.train->count(),
                       data.val->count(), data.test->count(), name_of(data.train->level()),
                       counted(data.shape.outputs, "output"), counted(trainer.model().parameter_count(), "parameter"),
-                      trainer.executor().device().str(), trainer.config().seed[0]);
+                      trainer.config().seed[0]);
+  out_ << "device " << describe_device_choice(trainer.config().device) << '\n';
+  if (const Budget* budget = trainer.budget()) {
+    out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes(budget->bytes()),
+                        budget->keeper().allowance().source, format_bytes_up(budget->minimum()));
+  }
   start_ = Clock::now();
 }
 
-void Progress::on_step(int64_t epoch, int64_t step, int64_t steps) {
+void Progress::on_step(int64_t epoch, int64_t step, int64_t steps, const StepResult& /*result*/) {
   if (columns_ > 0 && Clock::now() - drawn_ > std::chrono::milliseconds(100)) {
     draw(epoch, static_cast<double>(epoch - 1) + static_cast<double>(step) / static_cast<double>(steps));
   }
@@ -57,8 +65,10 @@ void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
   scores_ = fmt::format("train_loss {:.4f}", report.train_loss);
   for (const Score& score : report.val) scores_ += fmt::format("  val_{} {:.4f}", score.name, score.value);
   if (columns_ > 0) return;
-  out_ << fmt::format("epoch {}/{}  {}  {} in {}  {:.2f} s{}\n", report.epoch, epochs_, scores_,
+  out_ << fmt::format("epoch {}/{}  {}  {} in {}  {:.2f} s{}{}{}\n", report.epoch, epochs_, scores_,
                       counted(report.steps, "step"), counted(report.packs, "pack"), report.train_seconds,
+                      report.peak_bytes ? "  peak " + format_bytes(*report.peak_bytes) : "",
+                      report.retries > 0 ? fmt::format("  retries {}", report.retries) : "",
                       report.is_best ? "  *" : "");
 }
 

@@ -18,7 +18,7 @@ class Progress final : public Observer {
   ~Progress() override;
 
   void on_start(const Trainer& trainer) override;
-  void on_step(int64_t epoch, int64_t step, int64_t steps) override;
+  void on_step(int64_t epoch, int64_t step, int64_t steps, const StepResult& result) override;
   void on_epoch(const Trainer& trainer, const EpochReport& report) override;
   void on_finish(const Trainer& trainer, const Summary& summary) override;
 

@@ -14,8 +14,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array run_files{run_file::config, run_file::schema, run_file::weights, run_file::metrics,
-                               run_file::summary};
+constexpr std::array run_files{run_file::config,  run_file::schema,  run_file::weights,
+                               run_file::metrics, run_file::summary, run_file::memory_trace};
 
 bool is_free(const fs::path& directory) {
   return !fs::exists(directory) || (fs::is_directory(directory) && fs::is_empty(directory));
@@ -102,6 +102,10 @@ void write_summary(const fs::path& directory, const std::vector<Summary>& summar
   json["parameters"] = first.parameters;
   json["device"] = first.device;
   json["kernels"] = first.kernels;
+  if (first.budget_bytes) {
+    json["budget_bytes"] = *std::ranges::max(summaries, {}, &Summary::budget_bytes).budget_bytes;
+    json["peak_bytes"] = *std::ranges::max(summaries, {}, &Summary::peak_bytes).peak_bytes;
+  }
   json["exact"] = std::ranges::all_of(summaries, &Summary::exact);
   write_atomically(directory / run_file::summary, {to_text(json), "\n"});
 }
@@ -109,6 +113,17 @@ void write_summary(const fs::path& directory, const std::vector<Summary>& summar
 void RunWriter::on_start(const Trainer& trainer) {
   start_run_directory(directory_, trainer.config());
   trainer.data().schema.save(directory_ / run_file::schema);
+  traces_ = trainer.config().memory.trace;
+  if (traces_)
+    append_line(directory_ / run_file::memory_trace, "epoch,step,graphs,nodes,edges,predicted_bytes,measured_bytes");
+}
+
+void RunWriter::on_step(int64_t epoch, int64_t step, int64_t /*steps*/, const StepResult& result) {
+  if (!traces_) return;
+  for (const PackReport& pack : result.packs) {
+    trace_ += fmt::format("{},{},{},{},{},{},{}\n", epoch, step, pack.size.graphs, pack.size.nodes, pack.size.edges,
+                          pack.predicted_bytes, pack.measured_bytes);
+  }
 }
 
 void RunWriter::on_epoch(const Trainer& trainer, const EpochReport& report) {
@@ -120,8 +135,12 @@ void RunWriter::on_epoch(const Trainer& trainer, const EpochReport& report) {
                {"packs", report.packs},
                {"max_pack_nodes", report.max_pack_nodes},
                {"max_pack_edges", report.max_pack_edges},
+               {"peak_bytes", report.peak_bytes ? Json(*report.peak_bytes) : Json()},
+               {"rss_bytes", report.rss_bytes},
+               {"retries", report.retries},
                {"skipped", report.skipped}});
   append_line(directory_ / run_file::metrics, line.dump());
+  if (!trace_.empty()) append_line(directory_ / run_file::memory_trace, trim(std::exchange(trace_, {})));
 }
 
 void RunWriter::on_finish(const Trainer& /*trainer*/, const Summary& summary) { write_summary(directory_, {summary}); }

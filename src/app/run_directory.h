@@ -15,6 +15,7 @@ inline constexpr const char* schema = "schema.json";
 inline constexpr const char* weights = "weights.safetensors";
 inline constexpr const char* metrics = "metrics.jsonl";
 inline constexpr const char* summary = "summary.json";
+inline constexpr const char* memory_trace = "memory.csv";
 
 }  // namespace run_file
 
@@ -36,11 +37,14 @@ class RunWriter final : public Observer {
   explicit RunWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
   void on_start(const Trainer& trainer) override;
+  void on_step(int64_t epoch, int64_t step, int64_t steps, const StepResult& result) override;
   void on_epoch(const Trainer& trainer, const EpochReport& report) override;
   void on_finish(const Trainer& trainer, const Summary& summary) override;
 
  private:
   std::filesystem::path directory_;
+  bool traces_ = false;
+  std::string trace_;  // the lines that are not yet written
 };
 
 }  // namespace graphfit

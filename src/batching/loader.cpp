@@ -43,24 +43,53 @@ PackSize Step::size() const {
 
 PackSize Step::pack_size(int64_t index) const { return (*schedule_)[in_schedule(index)].size; }
 std::span<const Draw> Step::draws(int64_t index) const { return (*schedule_)[in_schedule(index)].draws; }
+int64_t Step::predicted_bytes(int64_t index) const { return (*schedule_)[in_schedule(index)].predicted_bytes; }
+int64_t Step::prefetched_bytes(int64_t index) const { return (*schedule_)[in_schedule(index)].prefetched_bytes; }
 Pack Step::pack(int64_t index) const { return schedule_->collate(in_schedule(index)); }
 const Examples& Step::examples() const { return schedule_->examples(); }
 
+Step Step::repacked(int64_t first_pack, const Fits& fits) const {
+  schedule_->drop_prefetched();
+  const std::shared_ptr<Schedule> schedule = schedule_->empty_copy();
+  for (int64_t i = in_schedule(first_pack); i < end_pack_; ++i) {
+    for (PlannedPack& piece : pack_step(examples(), (*schedule_)[i].draws, fits)) schedule->add(std::move(piece));
+  }
+  return {schedule, number_, 0, schedule->size()};
+}
+
 Loader::Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const Sampler> sampler,
-               const BatchOptions& options, uint64_t seed)
-    : examples_(std::move(examples)), sampler_(std::move(sampler)), options_(options), seed_(seed) {
+               const BatchOptions& options, uint64_t seed, std::shared_ptr<const ByteCap> byte_cap)
+    : examples_(std::move(examples)),
+      sampler_(std::move(sampler)),
+      options_(options),
+      seed_(seed),
+      byte_cap_(std::move(byte_cap)) {
   check_options(options_, "batch");
   oversized_ = find_oversized(*examples_, options_);
+  if (!byte_cap_ || examples_->shared_size().graphs > 0) return;
+  for (int64_t example = 0; example < examples_->count(); ++example) {
+    const PackSize size = examples_->size(example);
+    if (!fits_counts(size, options_) || !byte_cap_->rules_out(size)) continue;
+    if (options_.oversize != Oversize::skip || std::ssize(oversized_) + 1 == examples_->count()) {
+      fail<DoesNotFit>("{} ({} nodes, {} edges) does not fit the memory budget.\nRaise memory.budget.",
+                       examples_->name(example), size.nodes, size.edges);
+    }
+    oversized_.push_back(example);
+  }
+  std::ranges::sort(oversized_);
 }
 
 Epoch Loader::epoch(int64_t index) const {
   std::vector<int64_t> drawn = draw_epoch(*examples_, sampler_.get(), RandomKey(seed_).with("sampler").with(index));
   const auto is_oversized = [&](int64_t example) { return std::ranges::binary_search(oversized_, example); };
-  const Fits fits = [&](const PackSize& size) { return fits_counts(size, options_); };
+  const int64_t room = byte_cap_ ? byte_cap_->room() : 0;
+  const Fits fits = [&](const PackSize& size) {
+    return fits_counts(size, options_) && (!byte_cap_ || byte_cap_->peak(size) <= room);
+  };
 
   Epoch epoch;
   epoch.skipped_ = std::ranges::count_if(drawn, is_oversized);
-  const auto schedule = std::make_shared<Schedule>(examples_, options_.prefetch);
+  const auto schedule = std::make_shared<Schedule>(examples_, byte_cap_);
   uint64_t number = static_cast<uint64_t>(index) << 32U;
   const auto add_step = [&](std::vector<PlannedPack> packs) {
     const int64_t first = schedule->size();
@@ -72,18 +101,18 @@ Epoch Loader::epoch(int64_t index) const {
   if (options_.size.fills()) {
     std::erase_if(drawn, is_oversized);
     for (PlannedPack& pack : fill_packs(*examples_, drawn, fits)) add_step({std::move(pack)});
-    return epoch;
-  }
-  // Steps are cut before anything is skipped, so that a skip does not move the other examples.
-  const int64_t limit =
-      std::min(options_.size.limit(std::ssize(drawn), examples_->level() == Level::graph), std::ssize(drawn));
-  for (int64_t first = 0; first < std::ssize(drawn); first += limit) {
-    std::vector<Draw> draws;
-    for (int64_t i = first; i < std::min(first + limit, std::ssize(drawn)); ++i) {
-      if (!is_oversized(drawn[i])) draws.push_back({drawn[i], i - first});
+  } else {
+    // Steps are cut before anything is skipped, so that a skip does not move the other examples.
+    const int64_t limit = options_.size.limit(std::ssize(drawn), examples_->level() == Level::graph);
+    for (int64_t first = 0; first < std::ssize(drawn); first += limit) {
+      std::vector<Draw> draws;
+      for (int64_t i = first; i < std::min(first + limit, std::ssize(drawn)); ++i) {
+        if (!is_oversized(drawn[i])) draws.push_back({drawn[i], i - first});
+      }
+      add_step(pack_step(*examples_, draws, fits));
     }
-    add_step(pack_step(*examples_, draws, fits));
   }
+  if (options_.prefetch) schedule->plan_prefetch(room);
   return epoch;
 }
 

@@ -7,8 +7,8 @@ namespace graphfit {
 
 int64_t BatchSize::limit(int64_t draws, bool of_graphs) const {
   constexpr int64_t default_graphs = 32;
-  if (mode_ == Mode::count) return count_;
-  return mode_ == Mode::automatic && of_graphs ? default_graphs : draws;
+  if (mode_ == Mode::count) return std::min(count_, draws);
+  return mode_ == Mode::automatic && of_graphs ? std::min(default_graphs, draws) : draws;
 }
 
 Setting BatchSize::bind(const Field& field) {

@@ -8,7 +8,7 @@ std::vector<PlannedPack> pack_step(const Examples& examples, std::span<const Dra
   if (draws.empty()) return {};
   PackSize whole = examples.shared_size();
   for (const Draw& draw : draws) whole = whole + examples.size(draw.example);
-  if (fits(whole)) return {{{draws.begin(), draws.end()}, whole}};
+  if (examples.shared_size().graphs > 0 || fits(whole)) return {{{draws.begin(), draws.end()}, whole}};
 
   // Nodes and edges are on different scales, so each counts by its share of the step.
   const auto share = [&](const PackSize& size) {
@@ -37,7 +37,8 @@ std::vector<PlannedPack> fill_packs(const Examples& examples, std::span<const in
   std::vector<PlannedPack> packs;
   for (const int64_t example : drawn) {
     const PackSize size = examples.size(example);
-    if (packs.empty() || !fits(packs.back().size + size)) packs.push_back({{}, examples.shared_size()});
+    if (packs.empty() || (examples.shared_size().graphs == 0 && !fits(packs.back().size + size)))
+      packs.push_back({{}, examples.shared_size()});
     PlannedPack& pack = packs.back();
     pack.draws.push_back({example, std::ssize(pack.draws)});
     pack.size = pack.size + size;

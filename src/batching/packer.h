@@ -11,11 +11,15 @@ namespace graphfit {
 struct PlannedPack {
   std::vector<Draw> draws;
   PackSize size;
+  int64_t predicted_bytes = 0;
+  int64_t prefetched_bytes = 0;
+  bool prefetches_next = false;
 };
 
 using Fits = std::function<bool(const PackSize&)>;
 
-// Both take each draw to fit on its own.
+// A draw that does not fit gets a pack of its own. Draws from a lone graph are never split, since each pack would hold
+// the whole graph again.
 
 /// Splits one step into few packs: first fit, largest first. Within a pack, draws keep the step's order.
 std::vector<PlannedPack> pack_step(const Examples& examples, std::span<const Draw> draws, const Fits& fits);

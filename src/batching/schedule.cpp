@@ -2,17 +2,36 @@
 
 namespace graphfit {
 
+void Schedule::add(PlannedPack pack) {
+  if (cap_) pack.predicted_bytes = cap_->peak(pack.size);
+  packs_.push_back(std::move(pack));
+}
+
+void Schedule::plan_prefetch(int64_t room) {
+  for (size_t i = 0; i + 1 < packs_.size(); ++i) {
+    const int64_t waiting = cap_ ? cap_->waiting(packs_[i + 1].size) : 0;
+    packs_[i].prefetches_next = waiting == 0 || packs_[i].predicted_bytes + waiting <= room;
+    if (packs_[i].prefetches_next) packs_[i].prefetched_bytes = waiting;
+  }
+}
+
 Pack Schedule::collate(int64_t index) {
-  if (std::exchange(next_index_, -1) != index) {
-    next_ = {};  // a pack that was prefetched in vain is freed first
+  if (next_index_ != index) {
+    drop_prefetched();
     next_ = examples_->collate(packs_[index].draws, std::launch::deferred);
   }
+  next_index_ = -1;
   Pack pack = next_.get();
-  if (prefetch_ && index + 1 < size()) {
+  if (packs_[index].prefetches_next) {
     next_ = examples_->collate(packs_[index + 1].draws, std::launch::async);
     next_index_ = index + 1;
   }
   return pack;
+}
+
+void Schedule::drop_prefetched() {
+  next_ = {};
+  next_index_ = -1;
 }
 
 }  // namespace graphfit

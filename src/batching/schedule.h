@@ -5,25 +5,31 @@
 #include <vector>
 
 #include "batching/packer.h"
+#include "graphfit/batching/byte_cap.h"
 
 namespace graphfit {
 
 /// The packs of an epoch in order. While one is in use, the next is collated in the background.
 class Schedule {
  public:
-  Schedule(std::shared_ptr<const Examples> examples, bool prefetch)
-      : examples_(std::move(examples)), prefetch_(prefetch) {}
+  Schedule(std::shared_ptr<const Examples> examples, std::shared_ptr<const ByteCap> cap)
+      : examples_(std::move(examples)), cap_(std::move(cap)) {}
+  /// For other packs of the same examples.
+  std::shared_ptr<Schedule> empty_copy() const { return std::make_shared<Schedule>(examples_, cap_); }
 
-  void add(PlannedPack pack) { packs_.push_back(std::move(pack)); }
+  void add(PlannedPack pack);
+  /// Prefetching takes only room that the running pack leaves, so it never raises the budget that a job needs.
+  void plan_prefetch(int64_t room);
   int64_t size() const { return std::ssize(packs_); }
   const PlannedPack& operator[](int64_t index) const { return packs_[index]; }
   const Examples& examples() const { return *examples_; }
 
   Pack collate(int64_t index);
+  void drop_prefetched();
 
  private:
   std::shared_ptr<const Examples> examples_;
-  bool prefetch_;
+  std::shared_ptr<const ByteCap> cap_;
   std::vector<PlannedPack> packs_;
   std::future<Pack> next_;
   int64_t next_index_ = -1;

@@ -26,6 +26,8 @@ class GeneratorGuard {
     generator_.set_current_seed(seed);
   }
 
+  bool has_moved() const { return !state().equal(saved_); }
+
  private:
   Tensor state() const {
     const std::scoped_lock lock(generator_.mutex());

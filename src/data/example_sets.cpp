@@ -127,6 +127,7 @@ std::shared_ptr<const Examples> graph_examples(const Graph& collection, const Te
 }
 
 std::shared_ptr<const Examples> node_examples(const Graph& graph, const Tensor& labels) {
+  graph.outgoing();  // now, since finding it takes memory that no step should have to leave room for
   return std::make_shared<NodeExamples>(graph, labels);
 }
 

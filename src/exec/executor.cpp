@@ -1,104 +1,159 @@
 #include "graphfit/exec/executor.h"
 
 #include "core/fail.h"
+#include "exec/keeper.h"
+#include "graphfit/core/bytes.h"
 
 namespace graphfit {
 namespace {
 
-/// Sums pack losses on the device, so that only the end of a step waits for it.
-class LossTotal {
+/// One step on its way through the runner, with the packs that are left to run.
+class StepRun {
  public:
-  void add(const LossSum& loss) {
-    if (!loss.sum.defined() || loss.sum.numel() != 1)
-      fail<Error>("an objective must return its loss summed to one number.");
-    const Tensor value = loss.sum.detach().to(at::kDouble);
-    sum_ = sum_.defined() ? sum_ + value : value;
-    weight_ += loss.weight;
+  StepRun(Runner& runner, std::shared_ptr<Keeper> keeper, Step step, Mode mode)
+      : runner_(runner), keeper_(std::move(keeper)), step_(std::move(step)), mode_(mode) {}
+
+  const Step& step() const { return step_; }
+  bool is_done() const { return next_ == step_.num_packs(); }
+
+  /// Does `work`, and returns whether it got its memory. If not, the step is ready for another attempt: from the start
+  /// in training, since a failed backward pass has spoilt the gradient, and from the same pack in evaluation.
+  bool attempt(const std::function<void()>& work) {
+    std::string cause;
+    try {
+      work();
+      return true;
+    } catch (const std::exception& error) {
+      if (!is_out_of_memory(error)) throw;
+      const auto* from_torch = dynamic_cast<const c10::Error*>(&error);
+      cause = from_torch != nullptr ? from_torch->what_without_backtrace() : error.what();
+    }
+    recover(cause);
+    return false;
   }
-  StepResult result() const { return {weight_ > 0 ? sum_.item<double>() / weight_ : 0, weight_}; }
+
+  Pack fetch() const { return runner_.to_device(step_.pack(next_), step_.examples().shared_size().graphs > 0); }
+
+  /// Runs the next pack, and returns its outputs in evaluation. It changes nothing here unless it succeeds.
+  Tensor run(const Pack& pack) {
+    PackReport report{step_.pack_size(next_), step_.predicted_bytes(next_)};
+    const int64_t before = keeper_ ? keeper_->memory().used() : 0;
+    if (keeper_) keeper_->memory().take_peak_used();
+    const PassResult pass = runner_.run(pack, mode_, step_.number());
+    if (keeper_) {
+      const int64_t own_data = keeper_->survey(mode_).model.input(report.size);
+      report.measured_bytes = keeper_->memory().take_peak_used() - before + own_data;
+      keeper_->observe(mode_, report.size, report.measured_bytes);
+    }
+    // Summed on the device, so that only the end of a step waits for it.
+    const Tensor loss = pass.loss.sum.to(at::kDouble);
+    loss_ = loss_.defined() ? loss_ + loss : loss;
+    result_.weight += pass.loss.weight;
+    result_.packs.push_back(report);
+    ++next_;
+    return pass.outputs;
+  }
+
+  double weight() const { return result_.weight; }
+  StepResult finish() {
+    result_.loss = result_.weight > 0 ? loss_.item<double>() / result_.weight : 0;
+    return result_;
+  }
 
  private:
-  Tensor sum_;
-  double weight_ = 0;
+  void recover(const std::string& cause) {
+    const int64_t failed = std::min(next_, step_.num_packs() - 1);
+    const PackSize size = step_.pack_size(failed);
+    const bool can_split = step_.examples().shared_size().graphs == 0 && size.graphs > 1;
+    if (!can_split && ++failures_alone_ > 1) give_up(failed, cause);
+
+    // Where splitting would change the maths, the packs first get a try without the prefetched one beside them.
+    const bool split =
+        can_split && (mode_ == Mode::evaluate || result_.retries > 0 || runner_.split_dependence().empty());
+    const int64_t largest = split ? (size.nodes + size.edges + size.graphs) * 2 / 3 : INT64_MAX;
+    step_ = step_.repacked(mode_ == Mode::train ? 0 : failed,
+                           [&](const PackSize& pack) { return pack.nodes + pack.edges + pack.graphs <= largest; });
+    next_ = 0;
+    ++result_.retries;
+    if (mode_ == Mode::train) {
+      loss_.reset();
+      result_.weight = 0;
+      result_.packs.clear();
+      runner_.drain_failed_backward();
+      runner_.restore_buffers();
+    }
+    if (keeper_ && can_split) keeper_->observe_failure(mode_, size);
+  }
+
+  [[noreturn]] void give_up(int64_t pack, const std::string& cause) {
+    runner_.drain_failed_backward();
+    if (mode_ == Mode::train) runner_.restore_buffers();
+    const Candidate culprit{&step_.examples(), {step_.draws(pack)[0]}, step_.pack_size(pack)};
+    const bool has_run_short = keeper_ && keeper_->memory().available() < keeper_->allowance().bytes;
+    fail<DoesNotFit>("{} ({} nodes, {} edges) ran out of memory twice on its own: {}\n{}", culprit.name(),
+                     culprit.size.nodes, culprit.size.edges, cause,
+                     has_run_short
+                         ? describe_shortage(keeper_->memory()) + " Free memory there, or choose another device."
+                         : "Raise memory.budget; graphfit plan shows what the job needs.");
+  }
+
+  Runner& runner_;
+  std::shared_ptr<Keeper> keeper_;
+  Step step_;
+  Mode mode_;
+  int64_t next_ = 0;
+  int failures_alone_ = 0;
+  Tensor loss_;
+  StepResult result_;
 };
 
 }  // namespace
 
 Executor::Executor(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
-    : model_(std::move(model)), objective_(std::move(objective)), seed_(seed) {
-  int64_t elements = 0;
-  // Each piece starts on a 64-byte boundary, as a tensor of its own would.
-  const auto padded = [](const Tensor& parameter) { return (parameter.numel() + 15) / 16 * 16; };
-  for (const Tensor& parameter : model_->parameters()) {
-    if (!parameter.requires_grad()) continue;
-    parameters_.push_back(parameter);
-    elements += padded(parameter);
-  }
-  if (parameters_.empty()) fail("the model has no parameters to train.");
-  gradients_ = at::zeros({elements}, parameters_.front().options());
-  int64_t first = 0;
-  for (const Tensor& parameter : parameters_) {
-    gradient_pieces_.push_back(gradients_.narrow(0, first, parameter.numel()).view(parameter.sizes()));
-    first += padded(parameter);
-  }
-}
+    : runner_(std::make_unique<Runner>(std::move(model), std::move(objective), seed)) {}
+Executor::Executor(Executor&&) noexcept = default;
+Executor& Executor::operator=(Executor&&) noexcept = default;
+Executor::~Executor() = default;
 
-void Executor::reset_gradients() {
-  gradients_.zero_();
-  for (size_t i = 0; i < parameters_.size(); ++i) {
-    if (parameters_[i].scalar_type() != gradients_.scalar_type() || parameters_[i].device() != device()) {
-      fail("all parameters must share one dtype and device, and keep them once the Executor is made.");
-    }
-    parameters_[i].mutable_grad() = gradient_pieces_[i];  // the caller may have set it to none
-  }
-}
-
-Pack Executor::fetch(const Step& step, int64_t index) {
-  Pack pack = step.pack(index);
-  if (step.examples().shared_size().graphs > 0) {
-    if (!resident_.to(at::kCPU).is_same(pack.graph)) resident_ = pack.graph.to(device());
-    pack.graph = resident_;
-  }
-  return pack.to(device());
-}
+Model& Executor::model() const { return runner_->model(); }
+at::Device Executor::device() const { return runner_->device(); }
 
 StepResult Executor::accumulate(const Step& step) {
-  if (!model_->is_training()) model_->train();
-  if (step.num_packs() > 1 && exact_) {
-    exact_ =
-        std::ranges::none_of(model_->stages(), [](const auto& stage) { return stage->reach() == Reach::whole_step; });
-    if (!exact_)
-      warn(
-          "the caps split a step, and batch norm sees one pack at a time, so they change the result. Use norm: layer "
-          "to avoid that.");
+  StepRun run(*runner_, keeper_.lock(), step, Mode::train);
+  runner_->save_buffers();
+  const auto whole_step = [&] {
+    runner_->zero_gradients();
+    while (!run.is_done()) {
+      const Pack pack = run.fetch();
+      if (run.step().num_packs() > 1) runner_->find_split_dependence(pack);
+      run.run(pack);
+    }
+    if (run.weight() > 0) runner_->gradients().div_(run.weight());
+  };
+  while (!run.attempt(whole_step)) {
   }
-  const at::AutoGradMode with_gradients(true);
-  reset_gradients();
-  LossTotal total;
-  for (int64_t i = 0; i < step.num_packs(); ++i) {
-    const Pack pack = fetch(step, i);
-    Context context{seed_, step.number()};
-    const LossSum loss = objective_(pack.select(model_->forward(pack.graph, context)), pack);
-    total.add(loss);
-    loss.sum.backward();
+  if (exact_ && run.step().num_packs() > 1 && !runner_->split_dependence().empty()) {
+    exact_ = false;
+    warn(fmt::format("a step was split into packs, which changes the result here: {}.", runner_->split_dependence()));
   }
-  const StepResult result = total.result();
-  if (result.weight > 0) gradients_.div_(result.weight);
-  return result;
+  return run.finish();
 }
 
 StepResult Executor::infer(const Step& step, const std::function<void(const Tensor&, const Pack&)>& visit) {
-  if (model_->is_training()) model_->eval();
-  const at::NoGradGuard no_gradients;
-  LossTotal total;
-  for (int64_t i = 0; i < step.num_packs(); ++i) {
-    const Pack pack = fetch(step, i);
-    Context context{seed_, step.number()};
-    const Tensor outputs = pack.select(model_->forward(pack.graph, context));
-    total.add(objective_(outputs, pack));
-    if (visit) visit(outputs, pack);
+  StepRun run(*runner_, keeper_.lock(), step, Mode::evaluate);
+  while (!run.is_done()) {
+    std::optional<Pack> pack;
+    Tensor outputs;
+    const bool has_run = run.attempt([&] {
+      Pack fetched = run.fetch();
+      outputs = run.run(fetched);
+      pack = std::move(fetched);
+    });
+    // Outside the attempt, since what `visit` has done cannot be undone.
+    const at::NoGradGuard no_gradients;
+    if (has_run && visit) visit(outputs, *pack);
   }
-  return total.result();
+  return run.finish();
 }
 
 }  // namespace graphfit

@@ -25,14 +25,22 @@ c10::Device choose_device(const std::string& name) {
   const auto wanted = parse_device_name(name);
   if (!wanted) fail("device: {}", unknown_device_message(name));
   if (wanted->type == DeviceName::Type::cpu) return c10::kCPU;
-  const GpuAvailability gpus = find_gpus();
-  if (gpus.count == 0 && wanted->type == DeviceName::Type::automatic) return c10::kCPU;
-  if (gpus.count == 0) fail("device: {} cannot be used: {}. Set device to cpu or auto.", name, gpus.why_none);
-  if (wanted->index >= gpus.count) {
-    fail("device: there is no cuda:{}. This process sees {}, counted from 0.", wanted->index,
-         counted(gpus.count, "GPU"));
+  const Gpus gpus = find_gpus();
+  const int64_t count = std::ssize(gpus.devices);
+  if (count == 0 && wanted->type == DeviceName::Type::automatic) return c10::kCPU;
+  if (count == 0) fail("device: {} cannot be used: {}. Set device to cpu or auto.", name, gpus.why_none);
+  if (wanted->index >= count) {
+    fail("device: there is no cuda:{}. This process sees {}, counted from 0.", wanted->index, counted(count, "GPU"));
   }
   return {c10::kCUDA, static_cast<c10::DeviceIndex>(wanted->index)};
+}
+
+std::string describe_device_choice(const std::string& name) {
+  const c10::Device device = choose_device(name);
+  const bool is_auto = parse_device_name(name)->type == DeviceName::Type::automatic;
+  if (device.is_cpu()) return is_auto ? fmt::format("cpu (auto: {})", find_gpus().why_none) : "cpu";
+  return fmt::format("{} ({}{})", device.str(), is_auto ? "auto: " : "",
+                     find_gpus().devices.at(device.index())->model());
 }
 
 }  // namespace graphfit

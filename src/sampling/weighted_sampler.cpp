@@ -8,7 +8,9 @@
 namespace graphfit {
 
 WeightedSampler::WeightedSampler(const Setup& setup, const Options& options)
-    : WeightedSampler(options.weights.weights(setup), options.replacement, options.draws) {}
+    : WeightedSampler(options.weights.weights(setup), options.replacement, options.draws) {
+  if (options.weights.file.empty()) column_ = options.weights.column;
+}
 
 WeightedSampler::WeightedSampler(const std::vector<double>& weights, bool replacement, std::optional<int64_t> draws)
     : replacement_(replacement) {

@@ -1,14 +1,19 @@
 #include "train/assembly.h"
 
+#include <malloc.h>
+
 #include "core/fail.h"
 #include "graphfit/memory/device.h"
+#include "memory/device_memory.h"
 
 namespace graphfit {
 
 Executor make_executor(const Config& config, const DataShape& shape, uint64_t seed) {
   set_deterministic(config.train.deterministic);
+  const at::Device device = choose_device(config.device);
+  memory_of(device);  // a GPU's allocator takes its settings before its first tensor
   auto model = std::make_shared<Model>(config.model, shape, seed);
-  model->to(choose_device(config.device));
+  model->to(device);
   if (config.train.precision == Precision::float64) {
     // Module::to would also turn integer buffers into floats.
     for (const auto& [name, tensor] : weights_of(*model)) {
@@ -20,10 +25,17 @@ Executor make_executor(const Config& config, const DataShape& shape, uint64_t se
           seed};
 }
 
-Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part) {
+std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options) {
+  if (memory_of(executor.device()) == nullptr && options.budget.is_auto()) return std::nullopt;
+  malloc_trim(0);  // what reading the data took from the heap would otherwise stay with the process
+  return Budget(executor, workload, options);
+}
+
+Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part,
+                              const std::optional<Budget>& budget) {
   BatchOptions options = config.batch;
   if (examples->level() == Level::node) options.size = BatchSize::all();  // each step would run the whole graph again
-  Loader loader(std::move(examples), nullptr, options);
+  Loader loader(std::move(examples), nullptr, options, 0, budget ? budget->evaluation() : nullptr);
   warn_of_skips(loader, part);
   return loader;
 }

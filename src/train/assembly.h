@@ -3,6 +3,7 @@
 // What training and evaluation both build from a config.
 
 #include "graphfit/data/prepare.h"
+#include "graphfit/exec/budget.h"
 #include "graphfit/train/config.h"
 
 namespace graphfit {
@@ -10,8 +11,12 @@ namespace graphfit {
 /// The model on its device, with the config's loss.
 Executor make_executor(const Config& config, const DataShape& shape, uint64_t seed);
 
+/// Nothing on the CPU without the arena, unless the config asks for a budget, which is then an error.
+std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options);
+
 /// A loader that passes once through `examples` under the config's caps. `part` names them in a warning about skips.
-Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part);
+Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part,
+                              const std::optional<Budget>& budget);
 
 void warn_of_skips(const Loader& loader, std::string_view part);
 

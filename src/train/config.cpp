@@ -30,6 +30,7 @@ void Config::describe(Fields& f) {
   f("metrics", metrics);
   f("sampler", sampler);
   f("batch", batch);
+  f("memory", memory);
   f("optimizer", optimizer);
   f("train", train);
   std::optional<std::string> directory = output.empty() ? std::nullopt : std::optional(output.string());

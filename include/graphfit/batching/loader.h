@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
 
+#include "graphfit/batching/byte_cap.h"
 #include "graphfit/batching/options.h"
 #include "graphfit/data/examples.h"
 #include "graphfit/sampling/sampler.h"
@@ -25,8 +27,15 @@ class Step {
   int64_t num_packs() const { return end_pack_ - first_pack_; }
   PackSize pack_size(int64_t index) const;
   std::span<const Draw> draws(int64_t index) const;
-  /// Collates a pack, and starts on the epoch's next one in the background.
+  /// What the loader's `ByteCap` expected, or 0: for the pack, and for the one that is prefetched beside it.
+  int64_t predicted_bytes(int64_t index) const;
+  int64_t prefetched_bytes(int64_t index) const;
+  /// Collates a pack, and starts on the epoch's next one in the background if there is room.
   Pack pack(int64_t index) const;
+
+  /// The packs from `first_pack` on, each split further until `fits` holds or it is a single example. Nothing is
+  /// prefetched for the result, and what was prefetched for this step is freed.
+  Step repacked(int64_t first_pack, const std::function<bool(const PackSize&)>& fits) const;
 
   const Examples& examples() const;
 
@@ -63,9 +72,9 @@ class Loader {
   /// Without a sampler, every example comes once, in order. Throws `DoesNotFit`, naming the graph, if an example
   /// breaks a cap on its own and may not be skipped.
   Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const Sampler> sampler, const BatchOptions& options,
-         uint64_t seed = 0);
+         uint64_t seed = 0, std::shared_ptr<const ByteCap> byte_cap = nullptr);
 
-  /// A function of the seed and `index` alone.
+  /// The steps are a function of the seed and `index` alone. Their packs also depend on the caps.
   Epoch epoch(int64_t index) const;
 
   const Examples& examples() const { return *examples_; }
@@ -78,6 +87,7 @@ class Loader {
   std::shared_ptr<const Sampler> sampler_;
   BatchOptions options_;
   uint64_t seed_;
+  std::shared_ptr<const ByteCap> byte_cap_;
   std::vector<int64_t> oversized_;
 };
 

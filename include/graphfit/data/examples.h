@@ -24,6 +24,7 @@ struct PackSize {
   int64_t targets = 0;     ///< rows that have a loss
   int64_t node_pairs = 0;  ///< each graph's nodes squared, summed
 
+  bool operator==(const PackSize&) const = default;
   friend PackSize operator+(const PackSize& a, const PackSize& b) {
     return {a.nodes + b.nodes, a.edges + b.edges, a.graphs + b.graphs, a.targets + b.targets,
             a.node_pairs + b.node_pairs};

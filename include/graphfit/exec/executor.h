@@ -9,49 +9,62 @@
 
 namespace graphfit {
 
+class Keeper;
+class Runner;
+
 /// A pack's loss as a sum, so that packs add up. The step's loss is all its sums divided by all its weights.
 struct LossSum {
   Tensor sum;
-  double weight;  ///< usually the number of targets
+  double weight = 0;  ///< usually the number of targets
 };
 
-/// The loss of one pack. `outputs` has a row for each of `pack.targets`.
+/// The loss of one pack. `outputs` has a row for each of `pack.targets`. After a failed allocation it may be called
+/// again for the same examples.
 using Objective = std::function<LossSum(const Tensor& outputs, const Pack& pack)>;
+
+/// A pack that ran. The bytes are 0 without a `Budget`.
+struct PackReport {
+  PackSize size;
+  int64_t predicted_bytes = 0;  ///< when its epoch was planned
+  int64_t measured_bytes = 0;   ///< the peak of its live tensors
+};
 
 struct StepResult {
   double loss = 0;  ///< the weighted mean
   double weight = 0;
+  std::vector<PackReport> packs{};
+  int64_t retries = 0;  ///< failed allocations that were recovered from
 };
 
 /// Runs a model over the packs of a step, on the device of the model's parameters.
+///
+/// If an allocation fails, it starts the step again with smaller packs, so no example is lost or counted twice. It
+/// throws `DoesNotFit` only when a single graph fails twice.
 class Executor {
  public:
   /// Move the model to its device and dtype first. `seed` decides the model's random numbers.
   Executor(std::shared_ptr<Model> model, Objective objective, uint64_t seed = 0);
+  Executor(Executor&&) noexcept;
+  Executor& operator=(Executor&&) noexcept;
+  ~Executor();
 
   /// Leaves the gradient of the step's loss in each parameter's `grad()`, in place of what was there. It is the same
   /// gradient however the step was split.
   StepResult accumulate(const Step& step);
 
-  /// Runs the step in evaluation mode without gradients, and shows each pack's outputs to `visit`.
+  /// Runs the step in evaluation mode without gradients, and shows each example's outputs to `visit` once.
   StepResult infer(const Step& step, const std::function<void(const Tensor& outputs, const Pack& pack)>& visit = {});
 
-  Model& model() const { return *model_; }
-  at::Device device() const { return gradients_.device(); }
-  /// False once a split step has met a stage whose result depends on the split.
+  Model& model() const;
+  at::Device device() const;
+  /// False once a step was split although the model's result depends on that. It warns when this happens.
   bool is_exact() const { return exact_; }
 
  private:
-  Pack fetch(const Step& step, int64_t index);
-  void reset_gradients();
+  friend class Budget;
 
-  std::shared_ptr<Model> model_;
-  Objective objective_;
-  uint64_t seed_;
-  std::vector<Tensor> parameters_;
-  Tensor gradients_;  // one buffer, of which each parameter's gradient is a piece
-  std::vector<Tensor> gradient_pieces_;
-  Graph resident_;  // the lone graph that all packs share, kept on the device
+  std::unique_ptr<Runner> runner_;
+  std::weak_ptr<Keeper> keeper_;
   bool exact_ = true;
 };
 

@@ -24,6 +24,8 @@ class Sampler {
   virtual ~Sampler() = default;
   /// The examples of one epoch. The same key must give the same draws.
   virtual std::vector<int64_t> draw(RandomKey epoch) const = 0;
+  /// The dataset column that it reads, if any.
+  virtual std::string column() const { return ""; }
 };
 
 /// Every example once, in a random order.

@@ -44,6 +44,7 @@ class WeightedSampler : public Sampler {
   WeightedSampler(const std::vector<double>& weights, bool replacement, std::optional<int64_t> draws = {});
 
   std::vector<int64_t> draw(RandomKey epoch) const override;
+  std::string column() const override { return column_; }
 
  private:
   /// One for each example that has weight.
@@ -56,6 +57,7 @@ class WeightedSampler : public Sampler {
   void build_alias_table();
 
   std::vector<Slot> slots_;
+  std::string column_;
   bool replacement_;
   int64_t draws_ = 0;
 };

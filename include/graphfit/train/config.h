@@ -8,6 +8,7 @@
 #include "graphfit/batching/options.h"
 #include "graphfit/data/options.h"
 #include "graphfit/data/schema.h"
+#include "graphfit/memory/options.h"
 #include "graphfit/nn/model.h"
 #include "graphfit/sampling/sampler.h"
 #include "graphfit/train/loss.h"
@@ -44,6 +45,7 @@ struct Config {
   std::vector<Recipe<Metric>> metrics{recipe<Accuracy>("accuracy"), recipe<MacroF1>("macro_f1")};
   Recipe<Sampler> sampler = recipe<ShuffleSampler>("shuffle");
   BatchOptions batch{};
+  MemoryOptions memory{};
   Recipe<Optimizer> optimizer = recipe<Adam>("adam");
   TrainOptions train{};
   std::filesystem::path output{};  ///< relative to the working directory

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphfit/data/prepare.h"
+#include "graphfit/exec/budget.h"
 #include "graphfit/train/config.h"
 #include "graphfit/train/evaluate.h"
 
@@ -20,6 +21,9 @@ struct EpochReport {
   int64_t packs = 0;
   int64_t max_pack_nodes = 0;
   int64_t max_pack_edges = 0;
+  std::optional<int64_t> peak_bytes;  ///< cached blocks and evaluation included; known where there is a budget
+  int64_t rss_bytes = 0;
+  int64_t retries = 0;
   int64_t skipped = 0;
 };
 
@@ -31,10 +35,13 @@ struct Summary {
   int64_t parameters = 0;
   std::string device;
   std::string kernels;
+  std::optional<int64_t> budget_bytes;
+  std::optional<int64_t> peak_bytes;
   bool exact = true;  ///< false when the caps changed the maths
 };
 
 class Trainer;
+struct Job;
 
 /// Is told how a run goes.
 class Observer {
@@ -42,7 +49,7 @@ class Observer {
   virtual ~Observer() = default;
   virtual void on_start(const Trainer& /*trainer*/) {}
   /// `step` counts from 1 to `steps`.
-  virtual void on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/) {}
+  virtual void on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/, const StepResult& /*result*/) {}
   virtual void on_epoch(const Trainer& /*trainer*/, const EpochReport& /*report*/) {}
   virtual void on_finish(const Trainer& /*trainer*/, const Summary& /*summary*/) {}
 };
@@ -67,12 +74,13 @@ class Trainer {
   Executor& executor() const;
   /// Of the training split.
   const Loader& loader() const;
+  /// Null on the CPU without `install_arena`, where `memory.budget` must be auto and nothing is capped.
+  const Budget* budget() const;
 
  private:
-  struct Parts;
   EpochReport train_epoch(int64_t epoch, const std::vector<Observer*>& observers);
 
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Job> job_;
 };
 
 }  // namespace graphfit

@@ -4,8 +4,8 @@
 
 namespace graphfit {
 
-GpuAvailability find_gpus() {
-  return {0, std::string("graphfit was built without CUDA, because ") + build_info::no_cuda_reason};
+Gpus find_gpus() {
+  return {"", {}, std::string("graphfit was built without CUDA, because ") + build_info::no_cuda_reason};
 }
 
 }  // namespace graphfit

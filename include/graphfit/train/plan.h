@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfit/exec/budget.h"
+#include "graphfit/train/config.h"
+
+namespace graphfit {
+
+/// Where a job's bytes will go. docs/memory.md explains each figure.
+struct Plan {
+  struct Stage {
+    std::string name;
+    int64_t parameter_bytes = 0;
+    int64_t activation_bytes = 0;  ///< what it adds to the largest pack's forward pass
+  };
+  struct Example {
+    std::string name;
+    PackSize size;
+    int64_t bytes = 0;  ///< to train on it alone
+  };
+  struct Steps {
+    int64_t epochs = 0;  ///< how many were planned to find these figures
+    double per_epoch = 0;
+    double mean_packs = 0;
+    int64_t max_packs = 0;
+    int64_t skipped_examples = 0;
+    int64_t worst_epoch = 0;  ///< the step that would need the most as one pack
+    int64_t worst_step = 0;
+    PackSize worst_size;
+    int64_t worst_uncapped_bytes = 0;  ///< comparable with the budget
+  };
+
+  std::string device;
+  int64_t budget_bytes = 0;
+  std::string budget_source;
+  int64_t min_budget_bytes = 0;  ///< for the config's own `oversize` setting
+  bool min_is_estimate = false;  ///< extrapolated, since the largest graph could not be tried within the budget
+  int64_t room_bytes = 0;        ///< for packs
+  int64_t predicted_peak_bytes = 0;
+  std::vector<NamedBytes> parts;  ///< they sum to the predicted peak
+  std::vector<Stage> stages;
+  std::vector<Example> largest;
+  std::optional<Steps> steps;  ///< for a job that fits
+  std::string why_inexact;     ///< empty if the caps leave the maths as it is
+  std::string refusal;         ///< empty if the job fits
+};
+
+/// What `graphfit plan` does: loads the data, builds the model, measures it and plans the epochs, but trains nothing.
+/// A job that breaks the budget gives a plan with a `refusal`. Of several seeds it plans the first.
+Plan plan(const Config& config);
+
+}  // namespace graphfit

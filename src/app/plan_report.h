@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "app/json.h"
+#include "graphfit/train/plan.h"
+
+namespace graphfit {
+
+Json plan_to_json(const Plan& plan);
+std::string format_plan(const Plan& plan);
+
+}  // namespace graphfit

@@ -1,0 +1,102 @@
+#include "exec/keeper.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "graphfit/core/bytes.h"
+
+namespace graphfit {
+
+Keeper::Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const BudgetSize& size)
+    : memory_(memory), workload_(std::move(workload)), allowance_(resolve_budget(size, memory)) {
+  // A budget with no room for any pack will be refused, but the refusal should still say what would work. Only then
+  // may probes pass it, by enough for a tiny pack and the gradient of each weight.
+  const int64_t tiny_probes =
+      memory_.overhead().needed_for((4 << 20) + 2 * static_cast<int64_t>(runner.gradients().nbytes()));
+  const auto survey_under = [&](int64_t limit) {
+    const MemoryCap cap(memory_, limit);
+    for (const Mode mode : {Mode::train, Mode::evaluate}) {
+      std::vector<std::vector<Candidate>> parts;
+      int64_t step_examples = 1;
+      for (const auto& examples : mode == Mode::train ? std::vector{workload_.training} : workload_.evaluation) {
+        if (!examples) continue;
+        const bool of_graphs = examples->level() == Level::graph;
+        const int64_t draws = mode == Mode::train ? workload_.draws.value_or(examples->count()) : examples->count();
+        const int64_t per_step = mode == Mode::train || of_graphs ? batch().size.limit(draws, of_graphs) : draws;
+        parts.push_back(smallest_packs(*examples, per_step, batch()));
+        step_examples = std::max(step_examples, per_step);
+      }
+      auto found = Prober(runner, memory_, mode, limit).survey(parts, step_examples, batch());
+      if (!found) return false;
+      surveys_[static_cast<size_t>(mode)] = std::move(*found);
+    }
+    return true;
+  };
+  const bool has_room = allowance_.bytes > memory_.used() + memory_.overhead().fixed;
+  if (!(has_room && survey_under(allowance_.bytes)) &&
+      !survey_under(std::max(allowance_.bytes, memory_.used() + tiny_probes))) {
+    fail<DoesNotFit>(
+        "not even a pack of 16 nodes can run in a budget of {}, of which {} is taken before step one.\n"
+        "Raise memory.budget, or set it to auto and run graphfit plan to see what is needed.",
+        format_bytes(allowance_.bytes), format_bytes(memory_.used()));
+  }
+
+  account_for_resident(runner);
+  split_dependence_ = runner.split_dependence();
+  cap_.emplace(memory_, allowance_.bytes);
+  memory_.release_cached();
+  memory_.take_peak_held();
+}
+
+void Keeper::account_for_resident(const Runner& runner) {
+  int64_t parameters = 0;
+  for (const auto& [name, tensor] : weights_of(runner.model())) parameters += static_cast<int64_t>(tensor.nbytes());
+  resident_ = memory_.used();
+  resident_parts_ = {{"data", resident_},
+                     {"parameters", parameters},
+                     {"gradients", static_cast<int64_t>(runner.gradients().nbytes())}};
+  resident_parts_.insert(resident_parts_.end(), workload_.known.begin(), workload_.known.end());
+  for (const NamedBytes& part : std::span(resident_parts_).subspan(1)) resident_parts_[0].bytes -= part.bytes;
+  // Tensors made before the arena was installed are real, but lie outside the budget.
+  resident_parts_[0].bytes = std::max<int64_t>(resident_parts_[0].bytes, 0);
+}
+
+int64_t Keeper::needed(Mode mode, Oversize oversize) const {
+  const Survey& found = survey(mode);
+  const bool can_skip =
+      oversize == Oversize::skip && found.smallest && found.smallest->examples->level() == Level::graph;
+  if (can_skip) return found.smallest_bytes;
+  // An extrapolation gets a margin, so that the budget it suggests does work.
+  return found.is_estimate() ? found.largest_bytes + found.largest_bytes / 50 : found.largest_bytes;
+}
+
+int64_t Keeper::minimum(Oversize oversize) const {
+  return budget_for(std::max(needed(Mode::train, oversize), needed(Mode::evaluate, oversize)));
+}
+
+int64_t Keeper::room() const {
+  const int64_t room = memory_.overhead().room_in(allowance_.bytes - std::max(resident_, memory_.used()));
+  return static_cast<double>(room) <= ceiling_ ? room : static_cast<int64_t>(ceiling_);
+}
+
+bool Keeper::rules_out(Mode mode, const PackSize& size) const {
+  // Under `error` the constructor has checked every example, or the user has turned that check off.
+  if (batch().oversize != Oversize::skip || needed(mode, Oversize::error) <= planned_room()) return false;
+  const auto is_no_smaller = [&](const PackSize& failed) {
+    return size.nodes >= failed.nodes && size.edges >= failed.edges;
+  };
+  return survey(mode).model.probed_peak(size) > planned_room() ||
+         std::ranges::any_of(survey(mode).too_large, is_no_smaller);
+}
+
+void Keeper::observe(Mode mode, const PackSize& size, int64_t peak_bytes) {
+  surveys_[static_cast<size_t>(mode)].model.observe(size, peak_bytes);
+  ceiling_ *= 1.0005;  // a shortage may pass, so the ceiling doubles over 1,400 good packs
+}
+
+void Keeper::observe_failure(Mode mode, const PackSize& size) {
+  ceiling_ = std::min(ceiling_, 0.9 * static_cast<double>(survey(mode).model.peak(size)));
+  memory_.release_cached();
+}
+
+}  // namespace graphfit

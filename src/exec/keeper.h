@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <optional>
+
+#include "exec/prober.h"
+#include "graphfit/exec/budget.h"
+#include "memory/allowance.h"
+
+namespace graphfit {
+
+/// The arithmetic of a budget: budget = resident tensors + one running pack + the allocator's overhead.
+class Keeper {
+ public:
+  Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const BudgetSize& size);
+
+  DeviceMemory& memory() const { return memory_; }
+  const Allowance& allowance() const { return allowance_; }
+  const BatchOptions& batch() const { return workload_.batch; }
+  /// What stays on the device between steps: data, parameters, gradients, then the caller's known parts.
+  const std::vector<NamedBytes>& resident_parts() const { return resident_parts_; }
+  int64_t resident() const { return resident_; }
+  const std::string& split_dependence() const { return split_dependence_; }
+  const Survey& survey(Mode mode) const { return surveys_[static_cast<size_t>(mode)]; }
+
+  /// The smallest budget with room for a pack of `pack_bytes`.
+  int64_t budget_for(int64_t pack_bytes) const { return resident_ + memory_.overhead().needed_for(pack_bytes); }
+  /// What the costliest pack that has to run takes, under an `oversize` setting.
+  int64_t needed(Mode mode, Oversize oversize) const;
+  int64_t minimum(Oversize oversize) const;
+  /// For packs, as things stood before step one.
+  int64_t planned_room() const { return memory_.overhead().room_in(allowance_.bytes - resident_); }
+  /// For packs now. It is less if the caller has made more tensors since, and for a while after an allocation failed.
+  int64_t room() const;
+  bool rules_out(Mode mode, const PackSize& size) const;
+
+  void observe(Mode mode, const PackSize& size, int64_t peak_bytes);
+  void observe_failure(Mode mode, const PackSize& size);
+
+ private:
+  void account_for_resident(const Runner& runner);
+
+  DeviceMemory& memory_;
+  Workload workload_;
+  Allowance allowance_;
+  std::optional<MemoryCap> cap_;
+  std::array<Survey, 2> surveys_;
+  std::vector<NamedBytes> resident_parts_;
+  int64_t resident_ = 0;
+  std::string split_dependence_;
+  double ceiling_ = INFINITY;
+};
+
+/// Why the job does not fit, and the settings that would; empty if it fits.
+std::string explain_refusal(const Keeper& keeper);
+
+/// "optimizer_state" as "optimizer state".
+std::string in_words(std::string name);
+
+}  // namespace graphfit

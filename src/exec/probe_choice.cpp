@@ -1,0 +1,115 @@
+#include "exec/probe_choice.h"
+
+#include <algorithm>
+
+#include "batching/count_caps.h"
+#include "core/tensors.h"
+#include "graphfit/core/random.h"
+
+namespace graphfit {
+namespace {
+
+int64_t bulk(const Candidate& candidate) { return candidate.size.nodes + candidate.size.edges; }
+
+Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
+  RandomStream random(RandomKey(nodes).with(edges));
+  const auto draw = [&](int64_t count, int64_t bound) {
+    std::vector<int64_t> values(count);
+    for (int64_t& value : values) value = random.below(bound);
+    return to_tensor(values);
+  };
+  Attributes attributes = pack.graph.attributes();
+  for (auto& [name, tensor] : attributes.node) tensor = tensor.narrow(0, 0, nodes);
+  for (auto& [name, tensor] : attributes.edge) tensor = tensor.index_select(0, draw(edges, pack.graph.num_edges()));
+  const Tensor sources = draw(edges, nodes);
+  const Graph graph = Graph::from_edges(sources, draw(edges, nodes), nodes, std::move(attributes));
+  if (!pack.rows.defined()) return {graph, {}, pack.targets};
+  return {graph, draw(targets, nodes), pack.targets.index_select(0, draw(targets, pack.targets.size(0)))};
+}
+
+}  // namespace
+
+std::string Candidate::name() const {
+  return examples->level() == Level::graph ? examples->name(draws[0].example) : "the graph";
+}
+
+std::vector<Candidate> smallest_packs(const Examples& examples, int64_t step_examples, const BatchOptions& batch) {
+  std::vector<Candidate> candidates;
+  if (examples.count() == 0) return candidates;
+  if (examples.shared_size().graphs > 0) {
+    Candidate step{&examples, {}, examples.shared_size()};
+    for (int64_t i = 0; i < step_examples; ++i) {
+      step.draws.push_back({i % examples.count(), i});
+      step.size = step.size + examples.size(step.draws.back().example);
+    }
+    candidates.push_back(std::move(step));
+    return candidates;
+  }
+  for (int64_t example = 0; example < examples.count(); ++example) {
+    const PackSize size = examples.size(example);
+    if (fits_counts(size, batch)) candidates.push_back({&examples, {{example, 0}}, size});
+  }
+  return candidates;
+}
+
+std::vector<Candidate> spread_of(std::vector<Candidate> candidates) {
+  if (candidates.empty()) return {};
+  std::ranges::stable_sort(candidates, {}, bulk);
+  std::vector<Candidate> chosen;
+  const auto choose = [&](const Candidate& candidate) {
+    if (std::ranges::count(chosen, candidate.size, &Candidate::size) == 0) chosen.push_back(candidate);
+  };
+  for (const double quantile : {0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0}) {
+    choose(candidates[static_cast<size_t>(quantile * static_cast<double>(candidates.size() - 1))]);
+  }
+  for (const auto count : {&PackSize::nodes, &PackSize::edges, &PackSize::targets}) {
+    choose(std::ranges::max(candidates, {}, [&](const Candidate& candidate) { return candidate.size.*count; }));
+  }
+  // A tiny graph's density says little about bytes, so the extremes come from the larger half.
+  const auto [sparsest, densest] =
+      std::ranges::minmax(std::span(candidates).subspan(candidates.size() / 2), {}, [](const Candidate& candidate) {
+        return static_cast<double>(candidate.size.edges) / static_cast<double>(candidate.size.nodes + 1);
+      });
+  choose(sparsest);
+  choose(densest);
+  std::ranges::stable_sort(chosen, {}, bulk);
+  return chosen;
+}
+
+std::vector<Candidate> growing_groups(const std::vector<Candidate>& singles, int64_t step_examples,
+                                      const BatchOptions& batch) {
+  constexpr int64_t most_graphs = 256;  // beyond that a probe teaches nothing new
+  std::vector<Candidate> groups;
+  RandomStream random(RandomKey(0).with("probes"));
+  for (int64_t graphs = 2; !singles.empty() && graphs / 2 < std::min(step_examples, most_graphs); graphs *= 2) {
+    Candidate group{singles[0].examples, {}, {}};
+    for (int64_t position = 0; position < std::min(graphs, step_examples); ++position) {
+      const Candidate& single = singles[random.below(std::ssize(singles))];
+      if (!fits_counts(group.size + single.size, batch)) continue;
+      group.draws.push_back({single.draws[0].example, position});
+      group.size = group.size + single.size;
+    }
+    groups.push_back(std::move(group));
+  }
+  return groups;
+}
+
+std::vector<std::function<Pack()>> shrunken_copies(const Pack& pack) {
+  std::vector<std::function<Pack()>> copies;
+  const Graph& graph = pack.graph;
+  for (int64_t limit = 16; limit <= 16384 && limit / 4 < graph.num_nodes(); limit *= 4) {
+    const int64_t nodes = std::min(limit, graph.num_nodes());
+    const auto scaled = [&](int64_t count) {
+      return static_cast<int64_t>(static_cast<double>(count) * static_cast<double>(nodes) /
+                                  static_cast<double>(graph.num_nodes()));
+    };
+    const int64_t edges = std::min(scaled(graph.num_edges()), nodes * nodes);
+    const int64_t targets = scaled(pack.targets.size(0)) + 1;
+    for (const auto& shape : {std::pair(edges / 2, targets), {edges, targets}, {edges, 2 * targets}}) {
+      copies.emplace_back([pack, nodes, shape] { return shrunken(pack, nodes, shape.first, shape.second); });
+    }
+  }
+  return copies;
+}
+
+}  // namespace graphfit

@@ -1,0 +1,75 @@
+#include <algorithm>
+
+#include "core/fail.h"
+#include "exec/keeper.h"
+#include "graphfit/core/bytes.h"
+
+namespace graphfit {
+namespace {
+
+/// "data 8.60 MiB, optimizer state 338 KiB, ...", largest first.
+std::string list_resident(const Keeper& keeper) {
+  std::vector<NamedBytes> parts = keeper.resident_parts();
+  std::ranges::stable_sort(parts, std::greater{}, &NamedBytes::bytes);
+  std::vector<std::string> phrases;
+  for (const NamedBytes& part : parts) {
+    if (part.bytes > 0) phrases.push_back(fmt::format("{} {}", in_words(part.name), format_bytes(part.bytes)));
+  }
+  return fmt::format("{}", fmt::join(phrases, ", "));
+}
+
+std::string name_culprit(const Keeper& keeper, Mode mode) {
+  const Oversize oversize = keeper.batch().oversize;
+  const Survey& survey = keeper.survey(mode);
+  const bool skips = keeper.needed(mode, oversize) != keeper.needed(mode, Oversize::error);
+  const Candidate& culprit = skips ? *survey.smallest : survey.largest.front();
+  return fmt::format("{}{} ({} nodes, {} edges) needs {}{} to {}", skips ? "even " : "", culprit.name(),
+                     culprit.size.nodes, culprit.size.edges, survey.is_estimate() && !skips ? "about " : "",
+                     format_bytes(keeper.needed(mode, oversize)), mode == Mode::train ? "train" : "evaluate");
+}
+
+std::string ways_out(const Keeper& keeper) {
+  const int64_t minimum = keeper.minimum(keeper.batch().oversize);
+  const int64_t budget = keeper.allowance().bytes;
+  std::vector<std::string> ways;
+  if (minimum <= keeper.allowance().available) {
+    ways.push_back("Raise memory.budget to " + format_bytes_up(minimum));
+  } else {
+    ways.push_back(fmt::format("The job needs {}, but {}\nFree memory there or choose another device",
+                               format_bytes_up(minimum), describe_shortage(keeper.memory())));
+  }
+  if (keeper.minimum(Oversize::skip) <= budget) ways.emplace_back("set batch.oversize to skip");
+  const auto& parts = keeper.resident_parts();
+  const auto state = std::ranges::find(parts, "optimizer_state", &NamedBytes::name);
+  // Worth saying only where the state is a real share of the job, and not merely the last straw.
+  if (state != parts.end() && minimum - state->bytes <= budget && state->bytes > minimum / 20) {
+    ways.push_back(fmt::format("drop the {} of optimizer state with optimizer=sgd", format_bytes(state->bytes)));
+  }
+  if (ways.size() == 1 && keeper.planned_room() > 0) ways.emplace_back("make the model smaller");
+  return fmt::format("{}.", fmt::join(ways, ", or "));
+}
+
+}  // namespace
+
+std::string in_words(std::string name) {
+  std::ranges::replace(name, '_', ' ');
+  return name;
+}
+
+std::string explain_refusal(const Keeper& keeper) {
+  const Oversize oversize = keeper.batch().oversize;
+  if (keeper.minimum(oversize) <= keeper.allowance().bytes) return "";
+  const bool has_training = !keeper.survey(Mode::train).largest.empty();
+  const Mode mode = has_training && keeper.needed(Mode::train, oversize) >= keeper.needed(Mode::evaluate, oversize)
+                        ? Mode::train
+                        : Mode::evaluate;
+  const std::string budget = format_bytes(keeper.allowance().bytes);
+  if (keeper.planned_room() <= 0 || keeper.survey(mode).largest.empty()) {
+    return fmt::format("a budget of {} has no room for a pack beside the {} that stays in memory: {}.\n{}", budget,
+                       format_bytes(keeper.resident()), list_resident(keeper), ways_out(keeper));
+  }
+  return fmt::format("{}; a budget of {} leaves {}.\nThe rest goes to {}.\n{}", name_culprit(keeper, mode), budget,
+                     format_bytes(keeper.planned_room()), list_resident(keeper), ways_out(keeper));
+}
+
+}  // namespace graphfit

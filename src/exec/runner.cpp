@@ -1,0 +1,147 @@
+#include "exec/runner.h"
+
+#include "core/fail.h"
+#include "core/generator_guard.h"
+#include "memory/device_memory.h"
+
+namespace graphfit {
+namespace {
+
+constexpr int64_t reserve_bytes = 16 << 10;
+
+}  // namespace
+
+Runner::Runner(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
+    : model_(std::move(model)), objective_(std::move(objective)), seed_(seed) {
+  int64_t elements = 0;
+  // Each piece starts on a 64-byte boundary, as a tensor of its own would.
+  const auto padded = [](const Tensor& parameter) { return (parameter.numel() + 15) / 16 * 16; };
+  for (const Tensor& parameter : model_->parameters()) {
+    if (!parameter.requires_grad()) continue;
+    parameters_.push_back(parameter);
+    elements += padded(parameter);
+  }
+  if (parameters_.empty()) fail("the model has no parameters to train.");
+  gradients_ = at::zeros({elements}, parameters_.front().options());
+  int64_t first = 0;
+  for (const Tensor& parameter : parameters_) {
+    gradient_pieces_.push_back(gradients_.narrow(0, first, parameter.numel()).view(parameter.sizes()));
+    first += padded(parameter);
+  }
+  for (const Tensor& buffer : model_->buffers()) {
+    if (!buffer.defined()) continue;
+    buffers_.push_back(buffer);
+    saved_buffers_.push_back(buffer.detach().clone());
+  }
+  reserve_ = at::empty({reserve_bytes}, at::kByte);
+  for (const auto& stage : model_->stages()) {
+    if (stage->reach() != Reach::whole_step || knows_split_dependence_) continue;
+    split_dependence_ = stage->path() + " takes its statistics over one pack at a time, which norm: layer avoids";
+    knows_split_dependence_ = true;
+  }
+}
+
+void Runner::zero_gradients() {
+  gradients_.zero_();
+  for (size_t i = 0; i < parameters_.size(); ++i) {
+    if (parameters_[i].scalar_type() != gradients_.scalar_type() || parameters_[i].device() != device()) {
+      fail("all parameters must share one dtype and device, and keep them once the Executor is made.");
+    }
+    parameters_[i].mutable_grad() = gradient_pieces_[i];  // the caller may have set it to none
+  }
+}
+
+Pack Runner::to_device(Pack pack, bool shares_graph) {
+  if (shares_graph) {
+    if (!shared_graph_.to(at::kCPU).is_same(pack.graph)) shared_graph_ = pack.graph.to(device());
+    pack.graph = shared_graph_;
+  }
+  return pack.to(device());
+}
+
+void Runner::set_mode(Mode mode) {
+  if (model_->is_training() != (mode == Mode::train)) model_->train(mode == Mode::train);
+}
+
+PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener) {
+  set_mode(mode);
+  const at::AutoGradMode with_gradients(mode == Mode::train);
+  Context context{seed_, step};
+  State state;
+  for (size_t stage = 0; stage < model_->stages().size(); ++stage) {
+    state = model_->stages()[stage]->forward(pack.graph, state, context);
+    if (listener != nullptr) listener->after_stage(stage, state);
+  }
+  Tensor outputs = pack.select(model_->output(std::exchange(state, {})));
+  const LossSum loss = objective_(outputs, pack);
+  if (!loss.sum.defined() || loss.sum.numel() != 1)
+    fail<Error>("an objective must return its loss summed to one number.");
+  if (listener != nullptr) listener->after_loss();
+  if (mode == Mode::train) {
+    outputs.reset();
+    loss.sum.backward();
+  }
+  return {outputs, {loss.sum.detach(), loss.weight}};
+}
+
+// The engine drops the tasks of a failed pass only when it next looks at its queue.
+void Runner::drain_failed_backward() {
+  reserve_.reset();
+  try {
+    const at::AutoGradMode with_gradients(true);
+    at::zeros({}).requires_grad_().neg().backward();
+    reserve_ = at::empty({reserve_bytes}, at::kByte);
+  } catch (const std::exception& error) {
+    if (!is_out_of_memory(error)) throw;  // otherwise the next attempt fails too, and reports it
+  }
+}
+
+void Runner::save_buffers() {
+  for (size_t i = 0; i < buffers_.size(); ++i) saved_buffers_[i].copy_(buffers_[i].detach());
+}
+
+void Runner::restore_buffers() {
+  for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i].detach().copy_(saved_buffers_[i]);
+}
+
+void Runner::find_split_dependence(const Pack& pack) {
+  if (knows_split_dependence_) return;
+  const NoTrace no_trace(*this);
+  const at::NoGradGuard no_gradients;
+  set_mode(Mode::train);
+  Context context{seed_, 0};
+  State state;
+  for (const auto& stage : model_->stages()) {
+    state = stage->forward(pack.graph, state, context);
+    if (!no_trace.generators_moved()) continue;
+    split_dependence_ = stage->path() + " draws from LibTorch's global generator, which graphfit::dropout avoids";
+    break;
+  }
+  knows_split_dependence_ = true;
+}
+
+struct NoTrace::Generators {
+  explicit Generators(at::Device device) : on_cpu(at::kCPU) {
+    if (!device.is_cpu()) on_device.emplace(device);
+  }
+  GeneratorGuard on_cpu;
+  std::optional<GeneratorGuard> on_device;
+};
+
+NoTrace::NoTrace(Runner& runner)
+    : runner_(runner),
+      was_training_(runner.model().is_training()),
+      generators_(std::make_unique<Generators>(runner.device())) {
+  runner_.save_buffers();
+}
+
+NoTrace::~NoTrace() {
+  runner_.restore_buffers();
+  runner_.model().train(was_training_);
+}
+
+bool NoTrace::generators_moved() const {
+  return generators_->on_cpu.has_moved() || (generators_->on_device && generators_->on_device->has_moved());
+}
+
+}  // namespace graphfit

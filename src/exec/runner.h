@@ -1,0 +1,91 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graphfit/exec/executor.h"
+
+namespace graphfit {
+
+enum class Mode { train, evaluate };
+
+/// Is told where a pack is in its pass, so that memory can be measured between stages.
+class PassListener {
+ public:
+  virtual ~PassListener() = default;
+  /// Also the place to hook the stage's outputs for backward.
+  virtual void after_stage(size_t stage, const State& state) = 0;
+  virtual void after_loss() = 0;
+};
+
+struct PassResult {
+  Tensor outputs;  ///< in evaluation
+  LossSum loss;    ///< detached
+};
+
+/// Runs one pack through a model. Probes and real steps both go through it, so they allocate alike.
+class Runner {
+ public:
+  Runner(std::shared_ptr<Model> model, Objective objective, uint64_t seed);
+
+  Model& model() const { return *model_; }
+  at::Device device() const { return gradients_.device(); }
+  /// One buffer, of which each parameter's gradient is a piece.
+  const Tensor& gradients() const { return gradients_; }
+  void zero_gradients();
+
+  /// A graph that all packs share is moved once and then kept.
+  Pack to_device(Pack pack, bool shares_graph);
+  /// In training, adds the gradient of the pack's summed loss to the buffer.
+  PassResult run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener = nullptr);
+
+  /// Frees what a backward pass that threw has left in LibTorch's queue, which may be most of the pack's memory.
+  void drain_failed_backward();
+
+  /// The model's buffers, such as running statistics, can be put back as they were. Neither call allocates.
+  void save_buffers();
+  void restore_buffers();
+
+  /// The first call runs `pack` forward, to see whether a stage draws from LibTorch's generators.
+  void find_split_dependence(const Pack& pack);
+  /// Why splitting a step changes this model's maths, as far as is known; empty if it does not.
+  const std::string& split_dependence() const { return split_dependence_; }
+
+ private:
+  void set_mode(Mode mode);
+
+  std::shared_ptr<Model> model_;
+  Objective objective_;
+  uint64_t seed_;
+  std::vector<Tensor> parameters_;
+  Tensor gradients_;
+  std::vector<Tensor> gradient_pieces_;
+  std::vector<Tensor> buffers_;
+  std::vector<Tensor> saved_buffers_;
+  Graph shared_graph_;
+  Tensor reserve_;  // freed to make room for `drain_failed_backward`
+  std::string split_dependence_;
+  bool knows_split_dependence_ = false;
+};
+
+/// Undoes what running the model does to its buffers, its mode and LibTorch's generators.
+class NoTrace {
+ public:
+  explicit NoTrace(Runner& runner);
+  NoTrace(const NoTrace&) = delete;
+  NoTrace& operator=(const NoTrace&) = delete;
+  ~NoTrace();
+
+  /// Whether anything has drawn from the generators since this was made.
+  bool generators_moved() const;
+
+ private:
+  struct Generators;
+  Runner& runner_;
+  bool was_training_;
+  std::unique_ptr<Generators> generators_;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "graphfit/memory/options.h"
+#include "memory/device_memory.h"
+
+namespace graphfit {
+
+/// A budget in bytes on a device as it is now.
+struct Allowance {
+  int64_t bytes = 0;
+  int64_t available = 0;  ///< the most that any budget could have been
+  std::string source;     ///< how it came about, such as "auto: 90% of the 21.3 GiB available"
+};
+
+/// A size above what is available is lowered to that with a warning, since memory that is not there cannot be kept.
+Allowance resolve_budget(const BudgetSize& size, const DeviceMemory& memory);
+
+}  // namespace graphfit

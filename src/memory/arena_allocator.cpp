@@ -1,0 +1,66 @@
+// The arena as LibTorch's CPU allocator.
+
+#include <c10/core/CPUAllocator.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <atomic>
+
+#include "core/fail.h"
+#include "graphfit/core/bytes.h"
+#include "graphfit/memory/arena.h"
+#include "memory/arena.h"
+
+namespace graphfit {
+namespace {
+
+std::atomic<Arena*> process_arena = nullptr;
+
+/// Far more addresses than memory, so that fragmentation never runs out of them; under `ulimit -v`, half of that.
+size_t address_bytes() {
+  const size_t memory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  rlimit allowed{RLIM_INFINITY, RLIM_INFINITY};
+  getrlimit(RLIMIT_AS, &allowed);
+  return std::min<size_t>(8 * memory, allowed.rlim_cur / 2);
+}
+
+class ArenaAllocator final : public c10::Allocator {
+ public:
+  c10::DataPtr allocate(size_t bytes) override {
+    Arena& arena = *process_arena;
+    void* block = bytes == 0 ? nullptr : arena.allocate(bytes);
+    if (bytes > 0 && block == nullptr) {
+      const auto limit = arena.limit();
+      throw c10::OutOfMemoryError(
+          fmt::format("a tensor of {} does not fit beside the {} in use{}.", format_bytes(static_cast<int64_t>(bytes)),
+                      format_bytes(arena.used()), limit ? ", under a memory budget of " + format_bytes(*limit) : ""),
+          nullptr);
+    }
+    // oneDNN allocates through the raw interface, which needs the context to be the data pointer.
+    return {block, block, &free_block, c10::Device(c10::kCPU)};
+  }
+  c10::DeleterFnPtr raw_deleter() const override { return &free_block; }
+  void copy_data(void* destination, const void* source, size_t bytes) const override {
+    default_copy_data(destination, source, bytes);
+  }
+
+ private:
+  static void free_block(void* block) {
+    if (block != nullptr) process_arena.load()->free(block);
+  }
+};
+
+}  // namespace
+
+void install_arena() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    // Neither is ever destroyed, since static tensors may be freed at any point of the exit.
+    process_arena = new Arena(address_bytes());
+    c10::SetCPUAllocator(new ArenaAllocator, /*priority=*/1);
+  });
+}
+
+Arena* installed_arena() { return process_arena; }
+
+}  // namespace graphfit

@@ -1,0 +1,101 @@
+#include "train/job.h"
+
+#include "batching/count_caps.h"
+#include "core/fail.h"
+#include "exec/keeper.h"
+#include "graphfit/core/bytes.h"
+#include "graphfit/memory/device.h"
+#include "train/assembly.h"
+
+namespace graphfit {
+namespace {
+
+void check_single_run(const Config& config) {
+  check_options(config);
+  if (config.seed.size() != 1)
+    fail("seed: a Trainer makes one run, but got {} seeds. Use graphfit::train.", config.seed.size());
+  choose_device(config.device);
+}
+
+PreparedData prepare_for_training(const Config& config, Dataset&& given, std::shared_ptr<Sampler>& sampler) {
+  check_single_run(config);
+  const Dataset dataset = std::move(given);
+  PreparedData data = prepare(dataset, config.data, config.task, config.seed[0]);
+  if (data.train->count() == 0)
+    fail("{}: the training split has no labelled example. Check data.split and data.target.", dataset.name);
+  if (data.shape.outputs < 2) {
+    fail("{}: every label in column \"{}\" is the same, so there is nothing to classify.", dataset.name,
+         data.schema.target.name);
+  }
+  for (const auto& part : {data.train, data.val, data.test}) find_oversized(*part, config.batch);
+  sampler = config.sampler.make({dataset, *data.train});
+  const Column* weights = dataset.find(data.train->level(), sampler->column());
+  for (const Schema::Feature& feature : data.schema.features) {
+    if (weights == nullptr || config.data.features ||
+        dataset.find(feature.column.level, feature.column.name) != weights)
+      continue;
+    warn(fmt::format(
+        "column \"{}\" sets the sampling weights and is also a feature. If it derives from the labels, it gives "
+        "them away; list data.features without it.",
+        weights->name));
+  }
+  return data;
+}
+
+/// Makes something long-lived under a cap of all that is available, so that a model too large for the machine gets an
+/// error that names it, and not a visit from the kernel's out-of-memory killer.
+template <class Make>
+auto within_machine(const Config& config, const char* part, const Make& make) {
+  DeviceMemory* memory = memory_of(choose_device(config.device));
+  try {
+    std::optional<MemoryCap> cap;
+    if (memory != nullptr) cap.emplace(*memory, memory->available());
+    return make();
+  } catch (const std::exception& error) {
+    if (memory == nullptr || !is_out_of_memory(error)) throw;
+  }
+  memory->release_cached();
+  fail<DoesNotFit>("there is no room for the {}: {}\nMake the model smaller, or free memory there.", in_words(part),
+                   describe_shortage(*memory));
+}
+
+}  // namespace
+
+Dataset load_job_data(const Config& config) {
+  check_single_run(config);
+  return load_dataset(config.data);
+}
+
+Job::Job(Config given, Dataset dataset)
+    : config(std::move(given)),
+      data(prepare_for_training(config, std::move(dataset), sampler)),
+      executor(within_machine(config, "parameters and their gradients",
+                              [&] { return make_executor(config, data.shape, config.seed[0]); })) {
+  Workload workload{data.train, {data.val, data.test}, config.batch};
+  if (data.train->level() == Level::node) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
+  const DeviceMemory* memory = memory_of(executor.device());
+  const auto add_part = [&](const char* name, const std::function<void()>& make) {
+    const int64_t before = memory == nullptr ? 0 : memory->used();
+    within_machine(config, name, make);
+    workload.known.push_back({name, memory == nullptr ? 0 : memory->used() - before});
+  };
+  add_part("optimizer_state", [&] { optimizer = config.optimizer.make(executor.model().parameters()); });
+  add_part("best_weights", [&] { best.emplace(config, data.val->count() > 0, executor.model()); });
+  budget = make_budget(executor, workload, config.memory);
+}
+
+void Job::make_loaders() {
+  train.emplace(data.train, sampler, config.batch, config.seed[0], budget ? budget->training() : nullptr);
+  warn_of_skips(*train, "training");
+  val = make_evaluation_loader(config, data.val, "validation", budget);
+  test = make_evaluation_loader(config, data.test, "test", budget);
+}
+
+std::string Job::why_inexact() const {
+  if (config.batch.size.fills() && data.train->level() == Level::graph)
+    return "with batch.size: fill, the caps decide the steps";
+  const size_t skipped = train->oversized().size() + val->oversized().size() + test->oversized().size();
+  return skipped > 0 ? fmt::format("{} of the graphs are skipped as too large", skipped) : "";
+}
+
+}  // namespace graphfit

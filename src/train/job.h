@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "graphfit/data/prepare.h"
+#include "graphfit/exec/budget.h"
+#include "graphfit/train/config.h"
+#include "train/best_epoch.h"
+
+namespace graphfit {
+
+/// Checks what can be checked without data, since reading may take long, and then reads.
+Dataset load_job_data(const Config& config);
+
+/// The parts of one run, built and measured. Both training and `plan` start from it, so they cannot disagree.
+struct Job {
+  /// The dataset is freed before anything is measured.
+  Job(Config given, Dataset dataset);
+
+  /// Only for a job that fits, or whose check is off.
+  void make_loaders();
+  /// How the caps shape the run apart from splitting steps; empty if they do not.
+  std::string why_inexact() const;
+
+  Config config;
+  std::shared_ptr<Sampler> sampler;
+  PreparedData data;
+  Executor executor;
+  std::shared_ptr<Optimizer> optimizer;
+  std::optional<BestEpoch> best;
+  std::optional<Budget> budget;
+  std::optional<Loader> train;
+  std::optional<Loader> val;
+  std::optional<Loader> test;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,122 @@
+#include "graphfit/train/plan.h"
+
+#include "core/fail.h"
+#include "exec/keeper.h"
+#include "memory/device_name.h"
+#include "train/job.h"
+
+namespace graphfit {
+namespace {
+
+/// The pack that takes the most, with the one that waits beside it.
+struct HighestPack {
+  PackSize size;
+  int64_t running = 0;
+  int64_t prefetched = 0;
+
+  int64_t bytes() const { return running + prefetched; }
+  void offer(const Step& step) {
+    for (int64_t i = 0; i < step.num_packs(); ++i) {
+      const HighestPack pack{step.pack_size(i), step.predicted_bytes(i), step.prefetched_bytes(i)};
+      if (pack.bytes() > bytes()) *this = pack;
+    }
+  }
+};
+
+Plan::Steps plan_steps(const Job& job, HighestPack& highest) {
+  constexpr int64_t most_draws = 1'000'000;  // keeps planning within about a second
+  const Keeper& keeper = job.budget->keeper();
+  Plan::Steps found;
+  found.skipped_examples = std::ssize(job.train->oversized());
+  int64_t steps = 0;
+  int64_t packs = 0;
+  for (int64_t draws = 0; found.epochs < job.config.train.epochs && draws < most_draws; ++draws) {
+    const Epoch epoch = job.train->epoch(++found.epochs);
+    for (int64_t index = 0; index < epoch.size(); ++index) {
+      const Step& step = epoch[index];
+      highest.offer(step);
+      ++steps;
+      packs += step.num_packs();
+      found.max_packs = std::max(found.max_packs, step.num_packs());
+      for (int64_t i = 0; i < step.num_packs(); ++i) draws += std::ssize(step.draws(i));
+      const int64_t uncapped = keeper.resident() + keeper.survey(Mode::train).model.peak(step.size());
+      if (uncapped <= found.worst_uncapped_bytes) continue;
+      found.worst_uncapped_bytes = uncapped;
+      found.worst_epoch = found.epochs;
+      found.worst_step = index + 1;
+      found.worst_size = step.size();
+    }
+  }
+  found.per_epoch = static_cast<double>(steps) / static_cast<double>(found.epochs);
+  found.mean_packs = static_cast<double>(packs) / static_cast<double>(std::max<int64_t>(steps, 1));
+  return found;
+}
+
+std::vector<Plan::Stage> plan_stages(const Model& model, const CostModel& cost, const PackSize& size) {
+  const std::vector<int64_t> in_use = cost.after_stage(size);
+  std::vector<Plan::Stage> stages;
+  for (size_t i = 0; i < model.stages().size(); ++i) {
+    Plan::Stage& stage = stages.emplace_back();
+    stage.name = model.stages()[i]->path();
+    for (const auto& [name, tensor] : weights_of(*model.stages()[i]))
+      stage.parameter_bytes += static_cast<int64_t>(tensor.nbytes());
+    stage.activation_bytes = in_use[i] - (i == 0 ? cost.input(size) : in_use[i - 1]);
+  }
+  return stages;
+}
+
+}  // namespace
+
+Plan plan(const Config& config) {
+  Config unchecked = config;
+  unchecked.seed.resize(std::min<size_t>(config.seed.size(), 1));
+  unchecked.memory.check = false;
+  Job job(unchecked, load_job_data(unchecked));
+  if (!job.budget) fail("planning on the CPU needs graphfit's allocator. Call graphfit::install_arena() first.");
+  const Keeper& keeper = job.budget->keeper();
+  const Survey& training = keeper.survey(Mode::train);
+  const Oversize oversize = config.batch.oversize;
+
+  Plan result;
+  result.device = describe_device_choice(config.device);
+  result.budget_bytes = keeper.allowance().bytes;
+  result.budget_source = keeper.allowance().source;
+  result.min_budget_bytes = keeper.minimum(oversize);
+  result.min_is_estimate =
+      training.is_estimate() && keeper.needed(Mode::train, oversize) == keeper.needed(Mode::train, Oversize::error);
+  result.room_bytes = std::max<int64_t>(keeper.planned_room(), 0);
+  result.refusal = explain_refusal(keeper);
+  for (const Candidate& example : training.largest) {
+    result.largest.push_back({example.name(), example.size, training.model.probed_peak(example.size)});
+  }
+
+  // A job that does not fit is shown as it would run at its minimum.
+  const Candidate& alone = oversize == Oversize::skip ? *training.smallest : training.largest.front();
+  HighestPack highest{alone.size, training.model.peak(alone.size)};
+  HighestPack in_evaluation{{}, keeper.needed(Mode::evaluate, oversize)};
+  if (result.refusal.empty()) {
+    job.make_loaders();
+    highest = {};
+    result.steps = plan_steps(job, highest);
+    for (const Loader* part : {&*job.val, &*job.test}) {
+      for (const Step& step : part->epoch(0)) in_evaluation.offer(step);
+    }
+    result.why_inexact = job.why_inexact();
+    if (result.steps->max_packs > 1 && !keeper.split_dependence().empty()) {
+      result.why_inexact = "steps are split, and " + keeper.split_dependence();
+    }
+  }
+
+  const int64_t collated = std::min(training.model.input(highest.size), highest.running);
+  result.parts = keeper.resident_parts();
+  result.parts.insert(result.parts.end(),
+                      {{"pack", collated},
+                       {"activations", highest.running - collated},
+                       {"prefetched_pack", highest.prefetched},
+                       {"evaluation", std::max<int64_t>(in_evaluation.bytes() - highest.bytes(), 0)}});
+  for (const NamedBytes& part : result.parts) result.predicted_peak_bytes += part.bytes;
+  result.stages = plan_stages(job.executor.model(), training.model, highest.size);
+  return result;
+}
+
+}  // namespace graphfit
