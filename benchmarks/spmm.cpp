@@ -80,6 +80,7 @@ void add_graph(const std::string& name, const Graph& graph) {
 
 int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
+  graphfit::install_arena();  // for both sides: with the default allocator, page faults take most of the time
   benchmark::AddCustomContext("kernels", graphfit::kernel_name(at::kCPU));
   if (argc == 1) add_graph("power-law", power_law_graph());
   for (const std::filesystem::path path : std::span(argv + 1, argc - 1))

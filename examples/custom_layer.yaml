@@ -7,7 +7,7 @@ model:
   norm: layer
   readout: mean
 sampler: {type: weighted, weights: balanced}
-batch: {max_edges: 10000}  # this layer's memory grows with the edges
+memory: {budget: 16MiB}  # the layer declares nothing about its memory: it is measured
 metrics: [macro_f1, accuracy]
 optimizer: {type: adam, lr: 0.003}
 train: {epochs: 10}

@@ -8,6 +8,7 @@
 
 int main(int argc, char** argv) try {
   if (argc < 2) throw graphfit::InputError("usage: example_node_classification CONFIG [key=value ...]");
+  graphfit::install_arena();  // so that memory.budget holds
   const graphfit::Config config = graphfit::load_config(argv[1], {argv + 2, argv + argc});
   const graphfit::Dataset dataset = graphfit::load_dataset(config.data);
   graphfit::Trainer trainer(config, dataset);

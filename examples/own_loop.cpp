@@ -1,5 +1,5 @@
-// A training loop of your own, with no config. The loader keeps the caps, and the executor gives each step's exact
-// gradient however it was split.
+// A training loop of your own, with no config. The loader keeps the caps and the budget, and the executor gives each
+// step's exact gradient however it was split.
 
 #include <graphfit/graphfit.h>
 
@@ -8,6 +8,7 @@
 namespace gf = graphfit;
 
 int main() try {
+  gf::install_arena();
   const gf::Dataset dataset = gf::MixingGenerator({.graphs = 1000}).generate();  // or gf::read_dataset(path)
   const gf::PreparedData data = gf::prepare(dataset, {}, gf::Task::graph_classification);
 
@@ -23,9 +24,10 @@ int main() try {
                        static_cast<double>(pack.targets.numel())};
   });
 
-  const gf::BatchOptions batch{.size = 32, .max_nodes = 2500, .max_edges = 10000};
+  const gf::BatchOptions batch{.size = 32, .max_edges = 10000};
+  gf::Budget budget(executor, {.training = data.train, .evaluation = {data.test}, .batch = batch}, {.budget = "8MiB"});
   const auto balanced = gf::recipe<gf::WeightedSampler>("weighted").make({dataset, *data.train});
-  const gf::Loader loader(data.train, balanced, batch);
+  const gf::Loader loader(data.train, balanced, batch, /*seed=*/0, budget.training());
   for (int64_t epoch = 1; epoch <= 10; ++epoch) {
     double loss = 0;
     const gf::Epoch steps = loader.epoch(epoch);
@@ -36,8 +38,9 @@ int main() try {
     std::cout << "epoch " << epoch << " loss " << loss / static_cast<double>(steps.size()) << '\n';
   }
 
-  const gf::Scores test = gf::evaluate(executor, {data.test, nullptr, batch}, {gf::recipe<gf::Accuracy>("accuracy")});
-  std::cout << "test_accuracy " << test.of("accuracy") << '\n';
+  const gf::Loader in_order(data.test, nullptr, batch, /*seed=*/0, budget.evaluation());
+  const gf::Scores test = gf::evaluate(executor, in_order, {gf::recipe<gf::Accuracy>("accuracy")});
+  std::cout << "test_accuracy " << test.of("accuracy") << "\npeak_bytes " << budget.take_peak() << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

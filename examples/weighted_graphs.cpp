@@ -31,6 +31,7 @@ class DrawReport : public graphfit::Observer {
 
 int main(int argc, char** argv) try {
   if (argc < 2) throw graphfit::InputError("usage: example_weighted_graphs CONFIG [key=value ...]");
+  graphfit::install_arena();  // so that memory.budget holds
   const graphfit::Config config = graphfit::load_config(argv[1], {argv + 2, argv + argc});
   DrawReport report;
   const graphfit::RunResult result = graphfit::train(config, {.name = "weighted_graphs", .observers = {&report}});

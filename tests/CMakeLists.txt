@@ -11,7 +11,11 @@ target_link_libraries(graphfit_tests PRIVATE graphfit::graphfit graphfit_kernels
                                              nlohmann_json::nlohmann_json)
 target_compile_definitions(graphfit_tests PRIVATE GRAPHFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                   GRAPHFIT_BINARY_DIR="${PROJECT_BINARY_DIR}")
-add_dependencies(graphfit_tests graphfit_cli)
+
+add_library(fake_nvml MODULE fake_nvml.cpp)
+graphfit_warnings(fake_nvml)
+set_target_properties(fake_nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+add_dependencies(graphfit_tests graphfit_cli fake_nvml)
 if(GRAPHFIT_EXAMPLES)
   add_dependencies(graphfit_tests example_custom_layer example_node_classification example_own_loop
                    example_weighted_graphs)

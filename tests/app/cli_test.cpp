@@ -44,6 +44,33 @@ TEST_F(CommandLine, ExitStatusTellsWhatKindOfFailureItWas) {
   EXPECT_EQ(graphfit({"train", shapes, "model.norm=none", "optimizer={type: sgd, lr: 1e30}"}).status, 1);
 }
 
+TEST_F(CommandLine, PlanGivesAMinimumThatTrainKeeps) {
+  const Json planned = Json::parse(graphfit({"plan", shapes, "device=cpu", "--json"}).out);
+  const int64_t minimum = planned["min_budget_bytes"];
+  int64_t sum = 0;
+  for (const Json& bytes : planned["parts"]) sum += bytes.get<int64_t>();
+  EXPECT_EQ(sum, planned["predicted_peak_bytes"]);
+
+  for (const char* command : {"plan", "train"}) {
+    const Outcome refused = graphfit({command, shapes, "device=cpu", fmt::format("memory.budget={}", minimum - 1)});
+    EXPECT_EQ(refused.status, 3);
+    EXPECT_THAT(refused.err, Mentions("graph g", "Raise memory.budget to"));
+  }
+  EXPECT_FALSE(fs::exists(folder / "runs"));
+  const Outcome trained = graphfit(
+      {"train", shapes, "device=cpu", "train.epochs=2", "memory.trace=true", fmt::format("memory.budget={}", minimum)});
+  ASSERT_EQ(trained.status, 0) << trained.err;
+  EXPECT_LE(Json::parse(trained.out)["peak_bytes"], minimum);
+  EXPECT_THAT(read_file(folder / "runs/weighted_graphs/memory.csv"), Mentions("predicted_bytes", "\n2,16,"));
+}
+
+TEST_F(CommandLine, DoctorDescribesThisMachine) {
+  const Json report = Json::parse(graphfit({"doctor", "--json"}).out);
+  EXPECT_EQ(report["cuda"]["usable"], why_no_gpu().empty());
+  EXPECT_GT(report["devices"][0]["free_bytes"], 0);
+  EXPECT_THAT(graphfit({"doctor"}).out, Mentions("LibTorch  2.", why_no_gpu(), " free of "));
+}
+
 TEST_F(CommandLine, InspectReportsCountsAndOddities) {
   folder.write("data/nodes.csv", "id,label\n0,a\n1,b\n2,a\n3,\n");
   folder.write("data/edges.csv", "source,target\n0,2\n0,2\n1,2\n1,1\n");
@@ -79,7 +106,10 @@ TEST_F(Example, NodeClassification) {
   EXPECT_THAT(outcome.out, HasSubstr("p239 is probably "));
 }
 
-TEST_F(Example, OwnLoop) { EXPECT_GT(result_of("own_loop", {}, "test_accuracy "), 0.85); }
+TEST_F(Example, OwnLoop) {
+  EXPECT_GT(result_of("own_loop", {}, "test_accuracy "), 0.85);
+  EXPECT_LE(result_of("own_loop", {}, "peak_bytes "), 8 << 20);
+}
 
 TEST_F(Example, CustomLayer) {
   EXPECT_GT(result_of("custom_layer", {"train", source_path("examples/custom_layer.yaml")}, "\"test_macro_f1\":"), 0.8);

@@ -25,8 +25,8 @@ TEST(RunDirectory, HoldsTheRunAndEvaluateReproducesIt) {
   const std::vector<std::string> lines = split_text(trim(read_file(run / "metrics.jsonl")), '\n');
   ASSERT_EQ(lines.size(), 8U);
   const Json best = Json::parse(lines[summary.best_epoch - 1]);
-  for (const char* key :
-       {"train_loss", "train_seconds", "steps", "packs", "max_pack_nodes", "max_pack_edges", "skipped"}) {
+  for (const char* key : {"train_loss", "train_seconds", "steps", "packs", "max_pack_nodes", "max_pack_edges",
+                          "peak_bytes", "rss_bytes", "retries", "skipped"}) {
     EXPECT_TRUE(best.contains(key)) << key;
   }
   const Json saved = Json::parse(read_file(run / "summary.json"));
@@ -34,6 +34,8 @@ TEST(RunDirectory, HoldsTheRunAndEvaluateReproducesIt) {
   EXPECT_EQ(saved["val_accuracy"], best["val_accuracy"]);
   EXPECT_EQ(saved["parameters"], 4 * 16 + 16 + 2 * 16 + 16 * 3 + 3);
   EXPECT_EQ(saved["exact"], true);
+  EXPECT_GE(saved["peak_bytes"], best["peak_bytes"]);
+  EXPECT_GE(saved["budget_bytes"], saved["peak_bytes"]);
   const Scores scores = evaluate_run(run.path());
   EXPECT_EQ(scores.size(), 6U);
   for (const Score& score : scores) EXPECT_EQ(saved[score.name], score.value) << score.name;

@@ -3,9 +3,11 @@
 #include <iostream>
 
 #include "graphfit/core/error.h"
+#include "graphfit/memory/arena.h"
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
+  graphfit::install_arena();
   graphfit::set_warning_handler({});  // a test that cares collects them with Warnings
   const int status = RUN_ALL_TESTS();
   const testing::UnitTest& tests = *testing::UnitTest::GetInstance();

@@ -101,7 +101,7 @@ TEST(Exactness, BatchNormOnASplitStepIsReportedAsInexact) {
   EXPECT_TRUE(executor.is_exact());
   executor.accumulate(uneven.step(32));
   EXPECT_FALSE(executor.is_exact());
-  EXPECT_THAT(warnings.text(), HasSubstr("change the result"));
+  EXPECT_THAT(warnings.text(), HasSubstr("changes the result"));
 }
 
 TEST(Exactness, OnDdNoPackBreaksACapIn20EpochsAndASplitStepHasTheSameGradient) {
