@@ -24,6 +24,8 @@ missing_packages() {
   has ninja || echo ninja-build
   has ccache || echo ccache
   python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
+  # Its header comes with every Boost package, so only the library shows whether it is there.
+  echo 'int main() {}' | "${CXX:-c++}" -x c++ - -lboost_context -o /dev/null 2>/dev/null || echo libboost-context-dev
   local header package
   while read -r header package; do
     has_header "$header" || echo "$package"
@@ -38,6 +40,7 @@ gtest/gtest.h libgtest-dev
 hwy/highway.h libhwy-dev
 nlohmann/json.hpp nlohmann-json3-dev
 yaml-cpp/yaml.h libyaml-cpp-dev
+zlib.h zlib1g-dev
 LIST
 }
 
@@ -56,6 +59,17 @@ install_packages() {
   else
     die "install your system's equivalents of these Debian packages, then try again: ${missing[*]}"
   fi
+}
+
+# Before the long download, since an old system would only fail after it.
+check_versions() {
+  "${CXX:-c++}" -E -x c++ - >/dev/null 2>&1 <<'SOURCE' ||
+#include <hwy/highway.h>
+#if HWY_MAJOR < 1 || (!defined(__clang__) && __GNUC__ < 12)
+#error
+#endif
+SOURCE
+    die "g++ 12 and Highway 1.0 or newer are needed, as in Debian 12 and Ubuntu 24.04. Install those, and name the compiler in CXX."
 }
 
 # pip_install ENVIRONMENT PIP_ARGUMENTS...
@@ -142,6 +156,7 @@ configure() {
   shift
   mkdir -p "$cache"
   install_packages
+  check_versions
   find_cmake
   find_torch
   read -ra extra <<<"${GRAPHFIT_CMAKE_ARGS:-}"
@@ -152,6 +167,7 @@ configure() {
   fi
   [[ $(cat "$directory/arguments" 2>/dev/null) != "$cmake ${arguments[*]}" ]] || return 0
   say "configuring $directory with the LibTorch in $torch_root"
+  rm -f "$directory/arguments"
   "$cmake" --fresh "${arguments[@]}" >&2
   echo "$cmake ${arguments[*]}" >"$directory/arguments"
 }

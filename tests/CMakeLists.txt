@@ -1,16 +1,27 @@
 find_package(GTest REQUIRED)
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
-file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp)
+function(graphfit_test_sources target)
+  file(GLOB tests CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ${ARGN})
+  graphfit_sources_by_folder(${target} ${tests})
+  graphfit_torch_target(${target})
+  # Tests spend their time in the library, so their own code is built for a quick compile.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  target_include_directories(${target} PRIVATE . ../src ../examples)
+  target_link_libraries(${target} PRIVATE graphfit::graphfit GTest::gmock LibArchive::LibArchive
+                                          nlohmann_json::nlohmann_json)
+  target_compile_definitions(${target} PRIVATE GRAPHFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                               GRAPHFIT_BINARY_DIR="${PROJECT_BINARY_DIR}")
+endfunction()
+
+# The tests of ops go into both programs below.
+add_library(graphfit_op_tests OBJECT)
+graphfit_test_sources(graphfit_op_tests support/*.cpp ops/*.cpp)
+
 add_executable(graphfit_tests)
-graphfit_sources_by_folder(graphfit_tests ${tests})
-graphfit_torch_target(graphfit_tests)
-# Tests spend their time in the library, so their own code is built for a quick compile.
-target_compile_options(graphfit_tests PRIVATE $<$<CONFIG:Release>:-O1>)
-target_include_directories(graphfit_tests PRIVATE . ../src ../examples)
-target_link_libraries(graphfit_tests PRIVATE graphfit::graphfit graphfit_kernels GTest::gmock LibArchive::LibArchive
-                                             nlohmann_json::nlohmann_json)
-target_compile_definitions(graphfit_tests PRIVATE GRAPHFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
-                                                  GRAPHFIT_BINARY_DIR="${PROJECT_BINARY_DIR}")
+graphfit_test_sources(graphfit_tests app/*.cpp batching/*.cpp data/*.cpp memory/*.cpp train/*.cpp)
+target_link_libraries(graphfit_tests PRIVATE graphfit_op_tests)
+add_test(NAME graphfit_tests COMMAND graphfit_tests)
 
 add_library(fake_nvml MODULE fake_nvml.cpp)
 graphfit_warnings(fake_nvml)
@@ -20,4 +31,13 @@ if(GRAPHFIT_EXAMPLES)
   add_dependencies(graphfit_tests example_custom_layer example_node_classification example_own_loop
                    example_weighted_graphs)
 endif()
-add_test(NAME graphfit_tests COMMAND graphfit_tests)
+
+# The CUDA source on the CPU, under sanitizers. It needs no toolkit.
+file(GLOB emulation CONFIGURE_DEPENDS emulation/*.cpp)
+add_executable(graphfit_emulation_tests ${emulation})
+graphfit_warnings(graphfit_emulation_tests)
+target_include_directories(graphfit_emulation_tests PRIVATE . ../src ../include)
+target_compile_options(graphfit_emulation_tests PRIVATE -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(graphfit_emulation_tests PRIVATE -fsanitize=address,undefined)
+target_link_libraries(graphfit_emulation_tests PRIVATE graphfit_op_tests Boost::context)
+add_test(NAME graphfit_emulation_tests COMMAND graphfit_emulation_tests)

@@ -133,3 +133,8 @@ struct Dropout {
 };
 
 }  // namespace graphfit::kernels
+
+/// Applies a macro to each kernel's arguments, for explicit instantiations.
+#define GRAPHFIT_FOR_EACH_KERNEL(APPLY) \
+  APPLY(kernels::Spmm)                  \
+  APPLY(kernels::EntryDots) APPLY(kernels::Extreme) APPLY(kernels::ExtremeGradient) APPLY(kernels::Dropout)

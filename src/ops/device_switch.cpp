@@ -14,7 +14,7 @@ namespace {
 std::atomic<bool> deterministic_kernels = true;
 
 /// Below this many elements, waking a thread costs more than it saves.
-constexpr int64_t elements_per_thread = 32768;
+constexpr int64_t elements_per_part = 32768;
 
 template <class Args>
 kernels::Pattern rows_of(const Args& args) {
@@ -23,15 +23,22 @@ kernels::Pattern rows_of(const Args& args) {
 kernels::Pattern rows_of(const kernels::ExtremeGradient& args) { return args.transposed; }
 kernels::Pattern rows_of(const kernels::Dropout& args) { return {.rows = args.rows, .entries = args.rows}; }
 
-/// Threads get equal shares of the entries, not of the rows, since a few hubs may hold most of the edges.
+/// Rows are cut into parts with equal numbers of entries, since a few hubs may hold most of the edges. Entries still
+/// differ in how well they are cached, so each thread takes several parts as it gets to them.
 template <class Args>
 void run_on_cpu(const Args& args) {
+  constexpr int64_t parts_per_thread = 16;
   const kernels::Pattern pattern = rows_of(args);
-  const int64_t parts = std::clamp<int64_t>((pattern.entries + pattern.rows) * args.width / elements_per_thread, 1,
-                                            at::get_num_threads());
-  at::parallel_for(0, parts, 1, [&](int64_t first_part, int64_t end_part) {
-    kernels::cpu::run(args, kernels::cpu::balanced_start(pattern, args.types, first_part, parts),
-                      kernels::cpu::balanced_start(pattern, args.types, end_part, parts));
+  const int64_t worthwhile = (pattern.entries + pattern.rows) * args.width / elements_per_part;
+  const int64_t threads = std::min<int64_t>(worthwhile, at::get_num_threads());
+  if (threads <= 1) return kernels::cpu::run(args, 0, pattern.rows);
+  const int64_t parts = std::min(worthwhile, threads * parts_per_thread);
+  std::atomic<int64_t> next_part = 0;
+  at::parallel_for(0, threads, 1, [&](int64_t /*first*/, int64_t /*end*/) {
+    for (int64_t part = next_part++; part < parts; part = next_part++) {
+      kernels::cpu::run(args, kernels::cpu::balanced_start(pattern, args.types, part, parts),
+                        kernels::cpu::balanced_start(pattern, args.types, part + 1, parts));
+    }
   });
 }
 
@@ -43,11 +50,9 @@ void run_kernel(const Args& args, const Tensor& output) {
   output.is_cpu() ? run_on_cpu(args) : run_on_cuda(args, output);
 }
 
-template void run_kernel(const kernels::Spmm&, const Tensor&);
-template void run_kernel(const kernels::EntryDots&, const Tensor&);
-template void run_kernel(const kernels::Extreme&, const Tensor&);
-template void run_kernel(const kernels::ExtremeGradient&, const Tensor&);
-template void run_kernel(const kernels::Dropout&, const Tensor&);
+#define GRAPHFIT_INSTANTIATE(Args) template void run_kernel(const Args&, const Tensor&);
+GRAPHFIT_FOR_EACH_KERNEL(GRAPHFIT_INSTANTIATE)
+#undef GRAPHFIT_INSTANTIATE
 
 void check_features(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device) {
   if (!x.defined()) fail("{}: got an undefined tensor.", op);

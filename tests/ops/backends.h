@@ -7,12 +7,13 @@
 
 namespace graphfit::test {
 
-/// Runs a test once on each SIMD target of this processor, on the CUDA kernels, and through cuSPARSE.
+/// Runs a test once on each SIMD target of this processor, on the CUDA kernels, and through cuSPARSE; or, under
+/// emulation, once in each order.
 class OnEveryBackend : public testing::TestWithParam<std::string> {
  public:
   static auto all() {
     std::vector<std::string> names = kernels::cpu::simd_targets();
-    names.insert(names.end(), {"cuda", "cusparse"});
+    if (!is_emulated()) names.insert(names.end(), {"cuda", "cusparse"});
     return testing::ValuesIn(names);
   }
   static std::string name(const testing::TestParamInfo<std::string>& info) { return info.param; }

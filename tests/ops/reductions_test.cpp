@@ -61,6 +61,51 @@ TEST_P(Reductions, MatchScatterAndIndexSelect) {
   }
 }
 
+TEST_P(Reductions, HubsAreCutAndMergedWhereverTheyLie) {
+  // Rows around the size of a chunk, starting on and off its boundaries, beside empty rows and a hub.
+  const Tensor degrees = at::tensor({0, 256, 257, 0, 0, 255, 512, 1, 20'000, 0, 300, 3}, at::kInt);
+  const Tensor offsets = at::cat({at::zeros({1}, at::kInt), degrees.cumsum(0, at::kInt)});
+  const auto edges = offsets[-1].item<int64_t>();
+  const Tensor sources = at::randint(12, {edges}, at::kInt);
+  const Graph graph = Graph::from_csr({offsets, sources}, 12).to(device());
+  for (const int64_t width : {3, 8}) {
+    for (const Reduce reduce : all_reductions) {
+      const auto by_target = [&](const auto& in) { return scatter_reference(in[0], offsets, reduce); };
+      EXPECT_LT(worst_error([&](const auto& in) { return aggregate(graph, in[0], reduce); }, by_target,
+                            {at::randn({edges, width}, at::kDouble)}, device()),
+                1e-12);
+      EXPECT_LT(worst_error(
+                    [&](const auto& in) { return spmm(graph, in[0], reduce); },
+                    [&](const auto& in) { return scatter_reference(in[0].index_select(0, sources), offsets, reduce); },
+                    {at::randn({12, width}, at::kDouble)}, device()),
+                1e-12);
+    }
+  }
+  const Tensor equal = at::ones({edges}).to(device()).requires_grad_();
+  aggregate(graph, equal, Reduce::max).sum().backward();
+  EXPECT_TRUE(
+      equal.grad().nonzero().flatten().cpu().equal(offsets.slice(0, 0, -1).masked_select(degrees.gt(0)).to(at::kLong)));
+}
+
+TEST_P(Reductions, RepeatBitForBitAcrossRunsThreadsAndSchedules) {
+  if (GetParam() == "cusparse") GTEST_SKIP() << "cuSPARSE does not promise it";
+  const Graph graph = random_graph(200, 2000, 0, 3000).to(device());
+  const Tensor start = at::randn({200, 36}).to(device());
+  const Tensor weights = at::randn({5000}).to(device());
+  const auto run = [&](int threads) {
+    at::set_num_threads(threads);
+    const Tensor x = start.clone().requires_grad_();
+    const Tensor weight = weights.clone().requires_grad_();
+    const Tensor y = spmm(graph, x, Reduce::mean, weight) + spmm(graph, x, Reduce::max);
+    y.backward(start);
+    return at::cat({y.detach().flatten(), x.grad().flatten(), weight.grad()});
+  };
+  const int usual = at::get_num_threads();
+  const Tensor first = run(1);
+  if (is_emulated()) kernels::cpu::use_simd_target("");  // another order
+  for (const int threads : {3, usual}) EXPECT_TRUE(run(threads).equal(first)) << threads << " threads";
+}
+
 TEST_P(Reductions, SumReadoutKeepsEmptyGraphs) {
   const Tensor none = at::empty({0}, at::kInt);
   const Graph graph = Graph::from_edges(none, none, 3, {}, at::tensor({0, 2, 2, 3, 3})).to(device());

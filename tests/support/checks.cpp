@@ -1,5 +1,6 @@
 #include "support/checks.h"
 
+#include "kernels/cpu/kernels.h"
 #include "memory/gpus.h"
 
 namespace graphfit::test {
@@ -16,6 +17,8 @@ Tensor flat_gradient(const torch::nn::Module& module) {
   for (const Tensor& parameter : module.parameters()) pieces.push_back(parameter.grad().flatten());
   return at::cat(pieces);
 }
+
+bool is_emulated() { return kernels::cpu::simd_targets().front().starts_with("emulated"); }
 
 std::string why_no_gpu() { return find_gpus().why_none; }
 

@@ -58,6 +58,9 @@ Tensor flat_gradient(const torch::nn::Module& module);
 
 inline std::vector<double> values_of(const Tensor& tensor) { return to_vector<double>(tensor.detach()); }
 
+/// Whether this program runs the CUDA source on the emulator, in place of the CPU kernels.
+bool is_emulated();
+
 /// Why no GPU can be used; empty if one can.
 std::string why_no_gpu();
 

@@ -1,13 +1,16 @@
-#include <gtest/gtest.h>
+#include <ATen/Parallel.h>
 
 #include <iostream>
 
-#include "graphfit/core/error.h"
-#include "graphfit/memory/arena.h"
+#include "support/checks.h"
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  graphfit::install_arena();
+  if (graphfit::test::is_emulated()) {
+    at::set_num_threads(1);  // and no arena, so that AddressSanitizer sees where each tensor ends
+  } else {
+    graphfit::install_arena();
+  }
   graphfit::set_warning_handler({});  // a test that cares collects them with Warnings
   const int status = RUN_ALL_TESTS();
   const testing::UnitTest& tests = *testing::UnitTest::GetInstance();

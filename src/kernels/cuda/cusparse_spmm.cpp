@@ -20,7 +20,7 @@ struct Destroy {
 
 }  // namespace
 
-void cusparse_spmm(const Spmm& args, cusparseContext* handle, const std::function<void*(size_t)>& allocate) {
+void cusparse_spmm(const Spmm& args, cusparseContext* handle, const Allocate& allocate) {
   const cudaDataType real = args.types.float64 ? CUDA_R_64F : CUDA_R_32F;
   const cusparseIndexType_t index = args.types.index64 ? CUSPARSE_INDEX_64I : CUSPARSE_INDEX_32I;
   const Pattern& pattern = args.pattern;

@@ -9,18 +9,17 @@
 
 struct cusparseContext;
 
-/// Each kernel is queued on `stream` and throws `Error` if the launch fails. Outputs must not be empty.
 namespace graphfit::kernels::cuda {
 
-void launch(const Spmm& args, cudaStream_t stream);
-void launch(const EntryDots& args, cudaStream_t stream);
-void launch(const Extreme& args, cudaStream_t stream);
-void launch(const ExtremeGradient& args, cudaStream_t stream);
-void launch(const Dropout& args, cudaStream_t stream);
+/// Returns device memory that stays valid for the work that is queued on the stream during this call.
+using Allocate = std::function<void*(size_t bytes)>;
+
+/// Queues a kernel on `stream`, and throws `Error` if the launch fails. Its output must not be empty.
+template <class Args>
+void launch(const Args& args, cudaStream_t stream, const Allocate& allocate);
 
 /// The plain product y = A x through cuSPARSE, whose order of summation may change from run to run. It needs at least
 /// one entry, `offsets`, `columns` and `weight` in entry order, no scales or diagonal, and 16-byte aligned pointers.
-/// `allocate` returns device memory that lives until the work on the handle's stream is done.
-void cusparse_spmm(const Spmm& args, cusparseContext* handle, const std::function<void*(size_t)>& allocate);
+void cusparse_spmm(const Spmm& args, cusparseContext* handle, const Allocate& allocate);
 
 }  // namespace graphfit::kernels::cuda

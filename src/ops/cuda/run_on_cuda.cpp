@@ -21,18 +21,13 @@ bool suits_cusparse(const kernels::Spmm& args) {
          std::ranges::all_of(std::array{pattern.offsets, pattern.columns, args.weight, args.x}, aligned);
 }
 
-/// The temporaries are tensors, so the caching allocator orders their reuse on the stream and the budget sees them.
-void run_through_cusparse(kernels::Spmm args, const Tensor& output) {
+void run_through_cusparse(kernels::Spmm args, const Tensor& output, const kernels::cuda::Allocate& allocate) {
   Tensor ones;
   if (args.weight == nullptr) {
     ones = at::ones({args.pattern.entries}, output.options());
     args.weight = ones.const_data_ptr();
   }
-  Tensor workspace;
-  kernels::cuda::cusparse_spmm(args, at::cuda::getCurrentCUDASparseHandle(), [&](size_t bytes) {
-    workspace = at::empty({static_cast<int64_t>(bytes)}, output.options().dtype(at::kByte));
-    return workspace.data_ptr();
-  });
+  kernels::cuda::cusparse_spmm(args, at::cuda::getCurrentCUDASparseHandle(), allocate);
 }
 
 }  // namespace
@@ -40,16 +35,20 @@ void run_through_cusparse(kernels::Spmm args, const Tensor& output) {
 template <class Args>
 void run_on_cuda(const Args& args, const Tensor& output) {
   const c10::cuda::CUDAGuard on_device(output.device());
+  // Workspaces are tensors, so the caching allocator orders their reuse on the stream and the budget sees them.
+  std::vector<Tensor> workspaces;
+  const kernels::cuda::Allocate allocate = [&](size_t bytes) {
+    return workspaces.emplace_back(at::empty({static_cast<int64_t>(bytes)}, output.options().dtype(at::kByte)))
+        .data_ptr();
+  };
   if constexpr (std::is_same_v<Args, kernels::Spmm>) {
-    if (!is_deterministic() && suits_cusparse(args)) return run_through_cusparse(args, output);
+    if (!is_deterministic() && suits_cusparse(args)) return run_through_cusparse(args, output, allocate);
   }
-  kernels::cuda::launch(args, c10::cuda::getCurrentCUDAStream());
+  kernels::cuda::launch(args, c10::cuda::getCurrentCUDAStream(), allocate);
 }
 
-template void run_on_cuda(const kernels::Spmm&, const Tensor&);
-template void run_on_cuda(const kernels::EntryDots&, const Tensor&);
-template void run_on_cuda(const kernels::Extreme&, const Tensor&);
-template void run_on_cuda(const kernels::ExtremeGradient&, const Tensor&);
-template void run_on_cuda(const kernels::Dropout&, const Tensor&);
+#define GRAPHFIT_INSTANTIATE(Args) template void run_on_cuda(const Args&, const Tensor&);
+GRAPHFIT_FOR_EACH_KERNEL(GRAPHFIT_INSTANTIATE)
+#undef GRAPHFIT_INSTANTIATE
 
 }  // namespace graphfit

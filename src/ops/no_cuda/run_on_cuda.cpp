@@ -9,10 +9,8 @@ void run_on_cuda(const Args& /*args*/, const Tensor& /*output*/) {
   fail("got a CUDA tensor, but graphfit was built without CUDA, because {}.", build_info::no_cuda_reason);
 }
 
-template void run_on_cuda(const kernels::Spmm&, const Tensor&);
-template void run_on_cuda(const kernels::EntryDots&, const Tensor&);
-template void run_on_cuda(const kernels::Extreme&, const Tensor&);
-template void run_on_cuda(const kernels::ExtremeGradient&, const Tensor&);
-template void run_on_cuda(const kernels::Dropout&, const Tensor&);
+#define GRAPHFIT_INSTANTIATE(Args) template void run_on_cuda(const Args&, const Tensor&);
+GRAPHFIT_FOR_EACH_KERNEL(GRAPHFIT_INSTANTIATE)
+#undef GRAPHFIT_INSTANTIATE
 
 }  // namespace graphfit

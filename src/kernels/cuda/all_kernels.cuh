@@ -1,0 +1,6 @@
+#pragma once
+
+#include "kernels/cuda/dropout.cuh"
+#include "kernels/cuda/entry_dots.cuh"
+#include "kernels/cuda/extreme.cuh"
+#include "kernels/cuda/spmm.cuh"

@@ -1,0 +1,106 @@
+#pragma once
+
+// What all kernels share. Kernels and their launch geometry live in headers with no <<< >>>, so that g++ can compile
+// the same source for the emulator in tests/emulation. They reach the outside through a `Device` with two members:
+//
+//     device.launch(kernel, geometry, arguments...)
+//     device.workspace(bytes)  // uninitialised and 16-byte aligned, valid until the queued work is done
+//
+// In every block, x runs across a row's features, so that a warp reads neighbouring addresses, and y across rows. A
+// narrow row takes a fraction of a warp, so that lanes are not left idle.
+
+#include <algorithm>
+#include <cstdint>
+#include <initializer_list>
+#include <type_traits>
+
+#include "kernels/arguments.h"
+
+namespace graphfit::kernels::cuda {
+
+inline constexpr unsigned threads_per_block = 256;
+inline constexpr unsigned warp_lanes = 32;
+
+struct Geometry {
+  dim3 grid;
+  dim3 block;
+  size_t shared_bytes = 0;
+};
+
+/// A group of lanes for each of `tasks`, with as many lanes as `items` need, up to a warp.
+inline Geometry groups_for(int64_t tasks, int64_t items) {
+  unsigned lanes = 1;
+  while (lanes < warp_lanes && lanes < items) lanes *= 2;
+  const unsigned groups = threads_per_block / lanes;
+  return {dim3(static_cast<unsigned>(std::min<int64_t>((tasks + groups - 1) / groups, INT32_MAX))),
+          dim3(lanes, groups)};
+}
+
+/// Calls `body(task)` on all the lanes of the group that owns each task.
+template <class Body>
+__device__ void for_each_task(int64_t tasks, const Body& body) {
+  const int64_t stride = int64_t{gridDim.x} * blockDim.y;
+  for (int64_t task = int64_t{blockIdx.x} * blockDim.y + threadIdx.y; task < tasks; task += stride) body(task);
+}
+
+/// Calls `body(item)` for this lane's share of `items`.
+template <class Body>
+__device__ void for_each_item(int64_t items, const Body& body) {
+  for (int64_t item = threadIdx.x; item < items; item += blockDim.x) body(item);
+}
+
+/// The sum over this lane's group, in a fixed order. The mask names that group alone, since the others in the warp may
+/// be at other tasks or done.
+template <class Real>
+__device__ Real group_sum(Real value) {
+  const unsigned mask = (0xFFFFFFFFU >> (warp_lanes - blockDim.x)) << (threadIdx.y * blockDim.x % warp_lanes);
+  for (int distance = static_cast<int>(blockDim.x) / 2; distance > 0; distance /= 2)
+    value += __shfl_xor_sync(mask, value, distance);
+  return value;
+}
+
+/// Adjacent features, moved by one load or store.
+template <class T, int Size>
+struct alignas(sizeof(T) * Size < 16 ? sizeof(T) * Size : 16) Packet {
+  T values[Size];  // NOLINT(modernize-avoid-c-arrays): std::array is host code
+};
+
+template <int Size, class T>
+__device__ Packet<T, Size> load(const void* data, int64_t packet) {
+  return static_cast<const Packet<T, Size>*>(data)[packet];
+}
+
+template <class T, int Size>
+__device__ void store(void* data, int64_t packet, const Packet<T, Size>& value) {
+  static_cast<Packet<T, Size>*>(data)[packet] = value;
+}
+
+/// Calls `body(Real{}, Index{}, size)`, where the constant `size` is 16 bytes' worth of features if the width and every
+/// pointer allow that, and otherwise 1.
+template <class Body>
+void visit_packets(Types types, int64_t width, std::initializer_list<const void*> pointers, const Body& body) {
+  const bool aligned =
+      std::ranges::all_of(pointers, [](const void* pointer) { return reinterpret_cast<uintptr_t>(pointer) % 16 == 0; });
+  visit_types(types, [&]<class Real, class Index>(Real real, Index index) {
+    constexpr int size = 16 / sizeof(Real);
+    aligned&& width % size == 0 ? body(real, index, std::integral_constant<int, size>{})
+                                : body(real, index, std::integral_constant<int, 1>{});
+  });
+}
+
+/// The row that holds `entry`.
+template <class Index>
+__device__ int64_t row_of_entry(const TypedPattern<Index>& pattern, int64_t rows, int64_t entry) {
+  int64_t low = 0;
+  for (int64_t high = rows; high - low > 1;) {
+    const int64_t middle = low + (high - low) / 2;
+    if (pattern.start(middle) <= entry) {
+      low = middle;
+    } else {
+      high = middle;
+    }
+  }
+  return low;
+}
+
+}  // namespace graphfit::kernels::cuda
