@@ -71,7 +71,7 @@ void add_graph(const std::string& name, const Graph& graph) {
       ->Arg(32)
       ->Arg(128)
       ->Arg(256)
-      ->Iterations(15)
+      ->Iterations(31)
       ->UseManualTime()
       ->Unit(benchmark::kMillisecond);
 }

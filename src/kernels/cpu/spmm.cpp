@@ -25,7 +25,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr int64_t cache_line_bytes = 64;
 /// Cache lines requested ahead of their use: enough to cover memory latency, few enough to stay in L1.
-constexpr int64_t lines_in_flight = 96;
+constexpr int64_t lines_in_flight = 128;
 /// An output this large would only push the input out of the cache, so it bypasses the cache.
 constexpr int64_t streaming_bytes = int64_t{8} << 20U;
 
@@ -37,13 +37,14 @@ struct Tile {
   bool stream;
 };
 
-template <int Vectors, bool Weighted, class Index, class Tag>
+/// `Plain` is the commonest product, which has column indices and no weights, and so needs no test for either.
+template <int Vectors, bool Plain, class Index, class Tag>
 HWY_NOINLINE void sum_tile(Tag tag, const Spmm& shared, const Tile& tile) {
   using Real = hn::TFromD<Tag>;
   constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
   constexpr int64_t per_line = cache_line_bytes / sizeof(Real);
   constexpr int64_t lines = (Vectors * lanes + per_line - 1) / per_line;
-  constexpr int64_t ahead = std::clamp<int64_t>(lines_in_flight / lines, 4, 32);
+  constexpr int64_t ahead = std::clamp<int64_t>(lines_in_flight / lines, 4, 64);
 
   const Spmm args = shared;  // a local copy cannot alias the output, so its fields stay in registers
   const TypedPattern<Index> pattern(args.pattern);
@@ -53,6 +54,8 @@ HWY_NOINLINE void sum_tile(Tag tag, const Spmm& shared, const Tile& tile) {
   const auto offset = [last](int vector) { return vector + 1 < Vectors ? vector * lanes : last; };
   const bool straddles_lines = width % per_line != 0;
   const int64_t last_entry = args.pattern.entries - 1;
+  const auto* columns = static_cast<const Index*>(args.pattern.columns);
+  const auto column_of = [&](int64_t entry) -> int64_t { return Plain ? columns[entry] : pattern.column(entry); };
 
   int64_t entry = pattern.start(tile.begin);
   for (int64_t row = tile.begin; row < tile.end; ++row) {
@@ -61,14 +64,14 @@ HWY_NOINLINE void sum_tile(Tag tag, const Spmm& shared, const Tile& tile) {
     for (int v = 0; v < Vectors; ++v) sums[v] = hn::Zero(tag);
 
     for (const int64_t row_end = pattern.start(row + 1); entry < row_end; ++entry) {
-      const Real* later = x + pattern.column(std::min(entry + ahead, last_entry)) * width;
+      const Real* later = x + column_of(std::min(entry + ahead, last_entry)) * width;
 #pragma GCC unroll 16
       for (int64_t line = 0; line < lines; ++line) __builtin_prefetch(later + line * per_line);
-      if (straddles_lines) __builtin_prefetch(later + last + lanes - 1);
+      if (HWY_UNLIKELY(straddles_lines)) __builtin_prefetch(later + last + lanes - 1);
 
-      const int64_t column = pattern.column(entry);
+      const int64_t column = column_of(entry);
       const Real* source = x + column * width;
-      if constexpr (Weighted) {
+      if constexpr (!Plain) {
         const auto weight =
             hn::Set(tag, factor<Real>(args.weight, pattern.id(entry)) * factor<Real>(args.column_scale, column));
 #pragma GCC unroll 16
@@ -108,7 +111,7 @@ int64_t sum_widest_tile(Tag tag, const Spmm& args, const Tile& tile) {
       return sum_widest_tile<std::min(Vectors - 1, 8), Index>(tag, args, tile);
     }
   }
-  if (args.weight != nullptr || args.column_scale != nullptr) {
+  if (args.weight == nullptr && args.column_scale == nullptr && args.pattern.columns != nullptr) {
     sum_tile<Vectors, true, Index>(tag, args, tile);
   } else {
     sum_tile<Vectors, false, Index>(tag, args, tile);
