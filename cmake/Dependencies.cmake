@@ -1,6 +1,7 @@
 find_package(LibTorch 2.10 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(LibArchive REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(hwy REQUIRED)

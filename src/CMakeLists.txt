@@ -16,7 +16,7 @@ target_include_directories(graphfit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_D
                            PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(graphfit PUBLIC LibTorch::cpu
                       PRIVATE graphfit_kernels CLI11::CLI11 LibArchive::LibArchive nlohmann_json::nlohmann_json
-                              Threads::Threads yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
+                              Threads::Threads yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
 configure_file(core/build_info.h.in generated/core/build_info.h)
 
 # The build picks the back end: each module's cuda/ folder, or its no_cuda/ folder, which only reports the reason.
@@ -24,6 +24,9 @@ if(GRAPHFIT_WITH_CUDA)
   file(GLOB cuda_kernels CONFIGURE_DEPENDS kernels/cuda/*.cu kernels/cuda/*.cpp)
   target_sources(graphfit_kernels PRIVATE ${cuda_kernels})
   target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr>)
+  # A register spill or an array in local memory is a warning, and so an error in CI.
+  target_compile_options(graphfit_kernels PRIVATE
+                         $<$<COMPILE_LANGUAGE:CUDA>:-Xptxas=--warn-on-spills,--warn-on-local-memory-usage>)
   target_link_libraries(graphfit_kernels PRIVATE CUDA::cudart CUDA::cusparse)
   target_link_libraries(graphfit PRIVATE LibTorch::cuda CUDA::cudart)
   file(GLOB backend CONFIGURE_DEPENDS ops/cuda/*.cpp memory/cuda/*.cpp)

@@ -101,6 +101,35 @@ Tensor encode_categorical(const Dataset& dataset, const Column& wanted) {
   return codes;
 }
 
+void warn_of_odd_classes(const Column& target) {
+  const std::vector<std::string>& classes = target.categories;
+  if (classes.size() > 2 && classes[0] == "-1") {
+    warn(fmt::format("column \"{}\" has -1 among its classes. If that means unlabelled, leave those cells blank.",
+                     target.name));
+  }
+  std::map<std::string, std::string_view> spellings;
+  for (const std::string& name : classes) {
+    const auto [first, is_new] = spellings.try_emplace(lower_case(name), name);
+    if (!is_new)
+      return warn(fmt::format("the classes {} and {} differ only in letter case, and count as two.",
+                              excerpt(first->second), excerpt(name)));
+  }
+}
+
+/// For columns that other tools write with a meaning of their own.
+void warn_of_odd_feature(const Column& column, const DataOptions& options) {
+  if (is_named(column, "train_mask")) {
+    warn(
+        "the column train_mask is a feature here, and not a split. Write a column named split, with train, val and "
+        "test.");
+  }
+  if (column.level == Level::edge && !options.undirected &&
+      std::ranges::count(column.categories, "undirected", lower_case) > 0) {
+    warn(fmt::format("the edge column \"{}\" says undirected, but edges are directed unless data.undirected is true.",
+                     column.name));
+  }
+}
+
 }  // namespace
 
 Column choose_target(const Dataset& dataset, const DataOptions& options, Task task) {
@@ -118,7 +147,7 @@ Column choose_target(const Dataset& dataset, const DataOptions& options, Task ta
             ? fmt::format("It has a {0} column of that name; did you mean the task {0}_classification?", name_of(other))
             : suggest(options.target, column_names(dataset, level)));
   }
-  Column target{column->name, level, column->type, categorize(dataset, *column).names};
+  Column target{column->name, level, ColumnType::categorical, categorize(dataset, *column).names};
   if (type_of(*column, options) == ColumnType::numeric) {
     for (const std::string& name : target.categories) {
       if (parse_integer(name)) continue;
@@ -128,6 +157,7 @@ Column choose_target(const Dataset& dataset, const DataOptions& options, Task ta
           target.name, name);
     }
   }
+  warn_of_odd_classes(target);
   return target;
 }
 
@@ -137,8 +167,9 @@ Tensor encode_labels(const Dataset& dataset, const Column& target) {
   if (const Tensor unknown = (labels.lt(0) & found.codes.ge(0)).nonzero(); unknown.numel() > 0) {
     const auto row = unknown[0].item<int64_t>();
     const std::string& name = found.names[found.codes[row].item<int32_t>()];
-    fail("{}: {} {} has the class {}, which the model does not know. {}", dataset.name, name_of(target.level),
-         dataset.id(target.level, row), excerpt(name), suggest(name, target.categories));
+    fail("{}: {} {} has the class {}, which the model does not know. Its classes are {}.", dataset.name,
+         name_of(target.level), dataset.id(target.level, row), excerpt(name),
+         excerpt(fmt::format("{}", fmt::join(target.categories, ", "))));
   }
   return labels;
 }
@@ -179,6 +210,7 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
       }
       continue;
     }
+    warn_of_odd_feature(column, options);
     Schema::Feature& feature = features.emplace_back(Column{column.name, column.level, type});
     if (type == ColumnType::numeric) {
       feature.means = finite_means(numbers_of(dataset, column), training_rows(column.level));

@@ -1,23 +1,31 @@
 #include "graphfit/data/options.h"
 
+#include <array>
+#include <cmath>
+
 #include "core/fail.h"
 #include "graphfit/core/registry.h"
 
 namespace graphfit {
 
 void SplitOptions::describe(Fields& f) {
-  const bool any_given = f.has("train") || f.has("val") || f.has("test");
-  if (any_given) train = val = test = 0;
   f("train", train, between(0, 1));
   f("val", val, between(0, 1));
   f("test", test, between(0, 1));
   f("seed", seed, at_least(0));
-  if (any_given && !f.has("train")) {
-    train = 1 - val - test;
-    f.record("train", Setting::scalar(fmt::to_string(train)));
+  // The parts that a config leaves out share what the others leave, in the ratio of their defaults.
+  const std::array parts{std::pair("train", &train), std::pair("val", &val), std::pair("test", &test)};
+  double given = 0;
+  double defaults = 0;
+  for (const auto& [name, part] : parts) (f.has(name) ? given : defaults) += *part;
+  const bool any_given = f.has("train") || f.has("val") || f.has("test");
+  for (const auto& [name, part] : parts) {
+    if (!any_given || f.has(name) || defaults == 0) continue;
+    *part = std::round(std::max(1 - given, 0.0) * *part / defaults * 1e12) / 1e12;
+    f.record(name, Setting::scalar(fmt::to_string(*part)));
   }
-  f.check(train >= 0 && train + val + test <= 1 + 1e-9, {},
-          fmt::format("the parts must sum to at most 1, but sum to {:g}.", std::max(train, 0.0) + val + test));
+  f.check(train + val + test <= 1 + 1e-9, {},
+          fmt::format("the parts must sum to at most 1, but sum to {:g}.", train + val + test));
 }
 
 void DataOptions::describe(Fields& f) {

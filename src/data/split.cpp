@@ -27,6 +27,23 @@ Tensor stored_split(const Dataset& dataset, const Column& column) {
   return to_tensor(parts).index_select(0, categories.codes + 1);
 }
 
+/// From a split column that repeats each graph's part on its nodes.
+Tensor split_of_graphs(const Dataset& dataset, const Tensor& of_nodes) {
+  const auto offsets = to_vector<int64_t>(dataset.graph.graph_offsets());
+  std::vector<int8_t> parts(offsets.size() - 1, -1);
+  for (int64_t graph = 0; graph < std::ssize(parts); ++graph) {
+    const auto own = elements<const int8_t>(of_nodes).subspan(offsets[graph], offsets[graph + 1] - offsets[graph]);
+    if (own.empty()) continue;
+    parts[graph] = own[0];
+    if (std::ranges::count(own, own[0]) == std::ssize(own)) continue;
+    fail(
+        "{}: the nodes of graph {} are in different parts of the split, but the task classifies whole graphs. Put a "
+        "split column in graphs.csv, or set data.split.",
+        dataset.name, dataset.id(Level::graph, graph));
+  }
+  return to_tensor(parts);
+}
+
 /// Spreads each class's shuffled members evenly over [0, 1) and cuts that line, so that the parts have their exact
 /// sizes and each class is shared out in proportion.
 Tensor stratified_split(const Tensor& labels, const SplitOptions& options, uint64_t seed) {
@@ -62,7 +79,7 @@ Tensor stratified_split(const Tensor& labels, const SplitOptions& options, uint6
 
 const Column* own_split(const Dataset& dataset, Level level) {
   const Column* column = dataset.find(level, "split");
-  return column != nullptr ? column : dataset.find(Level::graph, "split");
+  return column != nullptr ? column : dataset.find(level == Level::graph ? Level::node : Level::graph, "split");
 }
 
 Tensor split_rows(const Dataset& dataset, Level level, const Tensor& labels, const std::optional<SplitOptions>& options,
@@ -73,8 +90,10 @@ Tensor split_rows(const Dataset& dataset, Level level, const Tensor& labels, con
   };
   if (const Column* column = own_split(dataset, level); column != nullptr && !options) {
     const Tensor split = stored_split(dataset, *column);
-    return column->level == level ? split : by_node(split);
+    if (column->level == level) return split;
+    return level == Level::node ? by_node(split) : split_of_graphs(dataset, split);
   }
+  if (own_split(dataset, level) != nullptr) warn("data.split replaces the data's own split with a random one.");
   const SplitOptions fractions = options.value_or(SplitOptions{});
   check_options(fractions, "data.split");
   if (level == Level::graph || !dataset.is_collection) return stratified_split(labels, fractions, seed);

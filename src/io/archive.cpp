@@ -99,6 +99,7 @@ std::string without_compression_suffix(std::string name) {
 
 std::unique_ptr<ByteStream> decompressed(std::unique_ptr<ByteStream> stream) {
   if (without_compression_suffix(stream->name()) == stream->name()) return stream;
+  if (lower_case(stream->name()).ends_with(".gz")) return gunzipped(std::move(stream));
   auto source = std::make_unique<std::string>(stream->read_all());
   Archive handle = new_decompressor();
   archive_read_support_format_raw(handle.get());

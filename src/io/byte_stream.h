@@ -39,6 +39,7 @@ std::unique_ptr<ByteStream> open_file(const std::filesystem::path& path);
 std::string without_compression_suffix(std::string name);
 /// Undoes the compression that the stream's name declares, if any.
 std::unique_ptr<ByteStream> decompressed(std::unique_ptr<ByteStream> stream);
+std::unique_ptr<ByteStream> gunzipped(std::unique_ptr<ByteStream> stream);
 
 /// The files in a zip or tar archive, or nothing if `path` is not one.
 std::optional<std::vector<std::string>> archive_members(const std::filesystem::path& path);

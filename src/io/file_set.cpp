@@ -16,7 +16,9 @@ FileSet::FileSet(std::filesystem::path path) : path_(std::move(path)) {
 
 void FileSet::add(const std::filesystem::path& file) {
   const std::string name = file.filename().string();
-  if (!name.starts_with('.')) files_.emplace(without_compression_suffix(lower_case(name)), file.string());
+  std::filesystem::path key = without_compression_suffix(lower_case(name));
+  if (key.extension() == ".tsv") key.replace_extension(".csv");
+  if (!name.starts_with('.')) files_.emplace(key.string(), file.string());
 }
 
 // Unzipping leaves the files in a lone subfolder, and PyG keeps them in raw/.

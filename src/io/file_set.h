@@ -11,7 +11,8 @@
 namespace graphfit {
 
 /// The files of a dataset, alike whether they lie in a folder or an archive, plain or compressed.
-/// A file goes by its lower-case name without folders or a compression suffix: `DD/Nodes.csv.gz` is "nodes.csv".
+/// A file goes by its lower-case name without folders or a compression suffix: `DD/Nodes.csv.gz` is "nodes.csv", and
+/// so is `nodes.tsv`.
 class FileSet {
  public:
   /// A path that is neither a folder nor an archive gives an empty set.

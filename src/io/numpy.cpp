@@ -114,8 +114,10 @@ NumpyArray read_npy(ByteStream& stream) {
 
   if (const auto size = stream.size()) {
     const auto before_data = static_cast<int64_t>(magic.size() + length_bytes + header_bytes);
-    return decode_array(stream.name(), layout, *size - before_data,
-                        [&](std::span<char> out) { stream.read_exactly(out); });
+    return decode_array(stream.name(), layout, *size - before_data, [&](std::span<char> out) {
+      stream.read_exactly(out);
+      stream.read(magic);  // an archive checks its checksum on reaching the end
+    });
   }
   const std::string data = stream.read_all();
   return decode_array(stream.name(), layout, std::ssize(data),

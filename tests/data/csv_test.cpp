@@ -85,6 +85,22 @@ TEST(CsvFormat, NamesFileAndLineOfBadInput) {
               Mentions("edges.csv:2", "edge 0 > 2", "graph 0"));
 }
 
+TEST(CsvFormat, DoesNotMisreadGapsThousandsOrDamagedFiles) {
+  EXPECT_THAT(read_tables({{"nodes.csv", "label\nNa\nNA\ncat\n"}}).columns[0].categories, ElementsAre("Na", "cat"));
+  EXPECT_THAT(tables_error({{"nodes.csv", "id\tx\na\t987\nb\t1,234\n"}}),
+              Mentions("nodes.csv:3", "decimals or thousands"));
+  const Scratch folder;
+  const std::string first = read_file(folder.write_gzip("first", "x\n1\n"));
+  EXPECT_EQ(
+      read_dataset(folder.write("two.csv.gz", first + read_file(folder.write_gzip("second", "2\n")))).graph.num_nodes(),
+      2);
+  std::string damaged = first;
+  damaged[damaged.size() - 6] ^= 1;  // in the checksum
+  for (const std::string& bytes : {damaged, first.substr(0, first.size() - 3)}) {
+    EXPECT_THAT(error_of([&] { read_dataset(folder.write("bad.csv.gz", bytes)); }), HasSubstr("cannot be unpacked"));
+  }
+}
+
 TEST(CsvFormat, AsksAboutAColumnThatIsMostlyNumbers) {
   const Files typo{{"nodes.csv", "x\n1\n2\n3\n4\n5O\n"}};
   EXPECT_THAT(tables_error(typo), Mentions("nodes.csv:6", "\"5O\"", "data.types.x"));

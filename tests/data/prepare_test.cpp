@@ -89,6 +89,23 @@ TEST(Prepare, ANodeTaskOnACollectionDrawsGraphsAndMasksTheirNodes) {
   EXPECT_THAT(values_of(pack.targets), ElementsAre(1, 0));
 }
 
+TEST(Prepare, AGraphTaskTakesASplitThatIsRepeatedOnTheNodes) {
+  const auto prepared = [](const std::string& nodes) {
+    const Scratch folder({{"graphs.csv", "graph,label\ng,a\nh,b\n"}, {"nodes.csv", "graph,split\n" + nodes}});
+    return prepare(read_dataset(folder.path()), {}, Task::graph_classification);
+  };
+  EXPECT_THAT(rows_of(*prepared("g,test\ng,test\nh,train\n").test), ElementsAre(0));
+  EXPECT_THAT(error_of([&] { prepared("g,test\ng,train\nh,train\n"); }), Mentions("graph g", "different parts"));
+}
+
+TEST(Prepare, WarnsOfLabelsAndColumnsThatProbablyMeanSomethingElse) {
+  const Warnings warnings;
+  prepare(table_of("label,train_mask\n-1,1\n0,0\n1,1\n"), {}, Task::node_classification);
+  prepare(table_of("label,split\nyes,train\nYes,test\n"), {.split = SplitOptions{}}, Task::node_classification);
+  EXPECT_THAT(warnings.text(), Mentions("-1 among its classes", "train_mask is a feature", "letter case",
+                                        "replaces the data's own split"));
+}
+
 TEST(Prepare, ExplainsAWrongTargetFeatureOrSplit) {
   const auto error = [](const std::string& text, const DataOptions& options, Task task = Task::node_classification) {
     return error_of([&] { prepare(table_of(text), options, task); });

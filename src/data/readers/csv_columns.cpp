@@ -22,6 +22,33 @@ bool means_missing(std::string_view cell) {
          word == "?" || word == "-";
 }
 
+/// As R, pandas and spreadsheets write a gap. Letter case counts here, since "Na" is sodium.
+bool marks_missing_category(std::string_view cell) {
+  return cell == "NA" || cell == "N/A" || cell == "#N/A" || cell == "NaN" || cell == "nan" || cell == "NULL" ||
+         cell == "null";
+}
+
+/// A comma in a number is a decimal comma only if it could not be a thousands separator throughout the column.
+void check_commas(const CsvTable& table, size_t column) {
+  int64_t first_comma = -1;
+  bool all_group_thousands = true;
+  bool has_point = false;
+  for (int64_t row = 0; row < table.rows(); ++row) {
+    std::string_view cell = trim(table.cell(row, column));
+    if (cell.starts_with('-')) cell.remove_prefix(1);
+    has_point = has_point || cell.find('.') != std::string_view::npos;
+    const size_t comma = cell.find(',');
+    if (comma == std::string_view::npos) continue;
+    if (first_comma < 0) first_comma = row;
+    all_group_thousands = all_group_thousands && comma >= 1 && comma <= 3 && cell[0] != '0' && cell.size() == comma + 4;
+  }
+  if (first_comma < 0 || !(all_group_thousands || has_point)) return;
+  fail(
+      "{}: in column \"{}\", the comma of {} may mark decimals or thousands. Save the numbers with a decimal point and "
+      "no thousands separator.",
+      table.place(first_comma), table.header()[column], excerpt(table.cell(first_comma, column)));
+}
+
 /// Such as "1,234.5", "12%" or "$3": surely meant as a number, but not safely readable as one.
 bool looks_like_formatted_number(std::string_view cell) {
   bool has_digit = false;
@@ -74,6 +101,7 @@ bool add_if_numeric(DatasetBuilder& builder, const CsvTable& table, Level level,
   const std::string& name = table.header()[column];
   const NumberScan scan = scan_numbers(table, column, order);
   if (scan.first_failure < 0 && (scan.numbers > 0 || must_be)) {
+    if (table.separator() != ',') check_commas(table, column);
     builder.add_numeric(level, name, scan.values);
     return true;
   }
@@ -98,8 +126,15 @@ void add_csv_columns(DatasetBuilder& builder, const CsvTable& table, Level level
     const bool may_be_numeric = type.value_or(ColumnType::numeric) == ColumnType::numeric;
     if (may_be_numeric && add_if_numeric(builder, table, level, column, order, type.has_value())) continue;
 
-    Categories categories =
-        categorize_texts(std::ssize(order), [&](int64_t row) { return table.cell(order[row], column); });
+    std::string_view marker;
+    Categories categories = categorize_texts(std::ssize(order), [&](int64_t row) {
+      const std::string_view cell = table.cell(order[row], column);
+      if (!marks_missing_category(cell)) return cell;
+      marker = cell;
+      return std::string_view();
+    });
+    if (!marker.empty())
+      warn(fmt::format("{}: {} in column \"{}\" is read as a blank.", table.name(), excerpt(marker), name));
     const size_t distinct = categories.names.size();
     const bool hardly_repeats = distinct > 20 && 2 * distinct > order.size();
     if (!type)

@@ -139,6 +139,11 @@ Dataset CsvReader::read(const std::filesystem::path& path, const ColumnTypes& ty
   CsvJoin join(types);
   if (!std::filesystem::is_directory(path) && !archive_members(path)) {
     const CsvTable table(decompressed(open_file(path)));
+    if (std::filesystem::exists(path.parent_path() / "edges.csv") || (table.find("source") && table.find("target"))) {
+      warn(fmt::format(
+          "{}: a single table is read as nodes with no edges. For a graph, name a folder with nodes.csv and edges.csv.",
+          path.string()));
+    }
     join.add_nodes(table, /*needs_ids=*/false);
     return std::move(join).build();
   }

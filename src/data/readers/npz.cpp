@@ -1,4 +1,4 @@
-#include <array>
+#include <set>
 
 #include "core/fail.h"
 #include "core/tensors.h"
@@ -18,7 +18,15 @@ class NpzFile {
   std::string name() const { return files_.path().string(); }
   std::vector<std::string> members() const { return files_.names_ending_in(".npy"); }
   bool has(const std::string& array) const { return files_.has(array + ".npy"); }
-  NumpyArray read(const std::string& array) const { return read_npy(*files_.open(array + ".npy")); }
+  NumpyArray read(const std::string& array) const {
+    read_.insert(array + ".npy");
+    return read_npy(*files_.open(array + ".npy"));
+  }
+  void warn_of_unread() const {
+    std::vector<std::string> unread = members();
+    std::erase_if(unread, [&](const std::string& member) { return read_.contains(member); });
+    if (!unread.empty()) warn(fmt::format("{}: these arrays are not used: {}.", name(), fmt::join(unread, ", ")));
+  }
 
   Tensor numbers(const std::string& array) const {
     Tensor values = read(array).numbers;
@@ -36,6 +44,7 @@ class NpzFile {
 
  private:
   FileSet files_;
+  mutable std::set<std::string> read_;
 };
 
 void add_npz_labels(DatasetBuilder& builder, const NpzFile& file, const std::string& array) {
@@ -130,8 +139,11 @@ bool NpzReader::recognizes(const std::filesystem::path& path) const { return !Np
 
 Dataset NpzReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
   const NpzFile file(path);
-  if (file.has("adj_indptr")) return read_sparse_layout(file);
-  if (file.has("edges")) return read_edge_list_layout(file);
+  if (file.has("adj_indptr") || file.has("edges")) {
+    Dataset dataset = file.has("adj_indptr") ? read_sparse_layout(file) : read_edge_list_layout(file);
+    file.warn_of_unread();
+    return dataset;
+  }
   fail("{}: needs the arrays edges and node_features, or adj_indptr, adj_indices and adj_shape, but has {}.",
        file.name(), fmt::join(file.members(), ", "));
 }

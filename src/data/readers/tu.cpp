@@ -16,7 +16,9 @@ namespace {
 /// The numbers of the current line, between commas or white space.
 void parse_numbers(const LineReader& lines, std::vector<double>& numbers) {
   numbers.clear();
-  const auto separates = [](char letter) { return letter == ',' || letter == ' ' || letter == '\t' || letter == ';'; };
+  const auto separates = [](char letter) {
+    return letter == ',' || letter == ' ' || letter == '\t' || letter == ';' || letter == '"';
+  };
   const std::string_view line = lines.line();
   for (const char* start = line.begin(); (start = std::find_if_not(start, line.end(), separates)) != line.end();) {
     const std::string_view word(start, std::find_if(start, line.end(), separates));
@@ -97,6 +99,7 @@ std::pair<Tensor, Tensor> read_tu_edges(const TuFiles& files, const std::vector<
   std::vector<int32_t> targets;
   for (std::vector<double> numbers; lines.next_filled();) {
     parse_numbers(lines, numbers);
+    if (numbers.empty()) continue;  // a spreadsheet's blank row
     if (numbers.size() != 2) fail("{}: needs \"source, target\", but has {}.", lines.place(), excerpt(lines.line()));
     const int32_t source = sources.emplace_back(tu_index(lines, numbers[0], std::ssize(node_graphs), "node"));
     const int32_t target = targets.emplace_back(tu_index(lines, numbers[1], std::ssize(node_graphs), "node"));
@@ -105,6 +108,7 @@ std::pair<Tensor, Tensor> read_tu_edges(const TuFiles& files, const std::vector<
            lines.place(), source + 1, target + 1, node_graphs[source], node_graphs[target]);
     }
   }
+  if (sources.empty()) warn(lines.name() + ": is empty, so the graphs have no edges.");
   Tensor from = to_tensor(std::exchange(sources, {}));
   return {std::move(from), to_tensor(targets)};
 }
