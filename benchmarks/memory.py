@@ -125,7 +125,9 @@ def check_time(job: Job, minimum: int) -> bool:
         for setting, times in seconds.items():
             times += [epoch["train_seconds"] for epoch in job.train(setting, 4, watch=False).epochs]
     ratio = statistics.median(seconds[budget]) / statistics.median(seconds["auto"])
-    return report(ratio <= 1.15, f"{budget / MIB:.1f} MiB takes {ratio:.2f}x the time of {uncapped / MIB:.0f} MiB uncapped")
+    return report(
+        ratio <= 1.15, f"{budget / MIB:.1f} MiB takes {ratio:.2f}x the time of {uncapped / MIB:.0f} MiB uncapped"
+    )
 
 
 def main() -> int:

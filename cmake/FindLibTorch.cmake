@@ -4,7 +4,8 @@
 # global compiler flags. The search order is LibTorch_ROOT, Torch_ROOT, Torch_DIR, CMAKE_PREFIX_PATH, then the
 # `torch` that python3 would import.
 #
-# Defines LibTorch::cpu, LibTorch::openmp, LibTorch_VERSION and, in a CUDA build of LibTorch, LibTorch::cuda.
+# Defines LibTorch::cpu, LibTorch::openmp, LibTorch_VERSION and, in a CUDA build of LibTorch, LibTorch::cuda and
+# LibTorch_CUDA_MAJOR.
 
 set(_hints ${Torch_ROOT} $ENV{Torch_ROOT})
 foreach(_dir IN LISTS Torch_DIR ITEMS $ENV{Torch_DIR})
@@ -64,6 +65,10 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::cpu)
   endif()
 
   if(LibTorch_CUDA_LIBRARY AND LibTorch_C10_CUDA_LIBRARY)
+    file(STRINGS "${LibTorch_C10_CUDA_LIBRARY}" _runtime REGEX "^libcudart.*\\.so\\.[0-9]+" LIMIT_COUNT 1)
+    if(_runtime MATCHES "\\.so\\.([0-9]+)")
+      set(LibTorch_CUDA_MAJOR ${CMAKE_MATCH_1})
+    endif()
     add_library(LibTorch::cuda INTERFACE IMPORTED GLOBAL)
     # libtorch_cuda registers its kernels on load, so it must be kept although no symbol of it may be used.
     target_link_libraries(LibTorch::cuda INTERFACE

@@ -1,3 +1,4 @@
+device: cpu  # a GPU needs a larger budget than this one
 data:
   generate: {type: mixing, graphs: 1000}
 task: graph_classification

@@ -15,6 +15,14 @@ Config evaluation_config(const std::filesystem::path& directory, const std::opti
     fail("{}: is not a run directory, since it has no {}. Give the folder that graphfit train wrote.",
          directory.string(), run_file::config);
   }
+  for (const std::string& assignment : overrides) {
+    constexpr std::array free_keys{"device",     "metrics",         "batch",
+                                   "memory",     "data.path",       "data.format",
+                                   "data.types", "train.precision", "train.deterministic"};
+    if (std::ranges::any_of(free_keys, [&](const char* key) { return assignment.starts_with(key); })) continue;
+    fail("override {}: the run's model, features and split are fixed. evaluate takes overrides of {}.", assignment,
+         fmt::join(free_keys, ", "));
+  }
   Config config = load_config(directory / run_file::config, overrides, registry);
   if (data) {
     config.data.path = *data;
@@ -30,7 +38,7 @@ Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool
     fail("{}: has no {}, so its run stopped before any epoch was scored.", directory.string(), run_file::weights);
   }
   Schema schema = Schema::load(directory / run_file::schema);
-  config.data.types = schema.column_types();
+  for (const auto& [column, type] : schema.column_types()) config.data.types[column] = type;
   bool whole = false;
   const PreparedData data = [&] {
     const Dataset dataset = load_dataset(config.data);
@@ -39,10 +47,10 @@ Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool
     return prepare(dataset, config.data, std::move(schema), config.seed[0]);
   }();
   if (data.val->count() + data.test->count() == 0) {
-    fail(
-        "{}: there is no labelled validation or test example. Name data to evaluate on: graphfit evaluate RUN_DIR "
-        "DATA.",
-        directory.string());
+    fail("{}: has no labelled validation or test example. {}",
+         on_other_data ? config.data.path.string() : directory.string(),
+         on_other_data ? "To score all of it, remove its split column."
+                       : "Name other data: graphfit evaluate RUN_DIR DATA.");
   }
 
   Executor executor = make_executor(config, data.shape, config.seed[0]);

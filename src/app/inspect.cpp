@@ -72,6 +72,7 @@ Json inspect(const Dataset& dataset, const std::string& target) {
                  {"max_edges", largest(graph_edges)},
                  {"median_nodes", graph_nodes.numel() == 0 ? 0 : graph_nodes.median().item<int64_t>()},
                  {"max_in_degree", largest(at::diff(graph.incoming().offsets))},
+                 {"target", target},
                  {"classes", 0}};
 
   const Column* labels = dataset.find(Level::graph, target);
@@ -96,9 +97,10 @@ std::string format_inspection(const Json& report) {
   for (const char* key : {"graphs", "nodes", "edges", "max_nodes", "max_edges", "median_nodes", "max_in_degree"}) {
     line(key, report.at(key).dump());
   }
-  line("classes", report.contains("class_counts")
-                      ? fmt::format("{} ({})", report.at("classes").dump(), format_counts(report.at("class_counts")))
-                      : "no column of classes is named label; name one with --target");
+  line("classes",
+       report.contains("class_counts")
+           ? fmt::format("{} ({})", report.at("classes").dump(), format_counts(report.at("class_counts")))
+           : fmt::format("no column of classes is named {}; name one with --target", report.at("target").dump()));
   if (report.contains("split")) line("split", format_counts(report.at("split")));
   line("oddities", format_counts(report.at("oddities")));
   for (const Json& column : report.at("columns")) {

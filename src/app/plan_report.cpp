@@ -77,7 +77,7 @@ Json plan_to_json(const Plan& plan) {
 
 std::string format_plan(const Plan& plan) {
   std::string text = fmt::format("device          {}\n", plan.device);
-  text += fmt::format("budget          {} ({})\n", format_bytes(plan.budget_bytes), plan.budget_source);
+  text += fmt::format("budget          {} ({})\n", format_bytes_up(plan.budget_bytes), plan.budget_source);
   text += fmt::format("minimum budget  {}{}\n", format_bytes_up(plan.min_budget_bytes),
                       plan.min_is_estimate ? " (extrapolated)" : "");
   text += fmt::format("predicted peak  {}{}\n", format_bytes(plan.predicted_peak_bytes),

@@ -48,7 +48,7 @@ void Progress::on_start(const Trainer& trainer) {
                       trainer.config().seed[0]);
   out_ << "device " << describe_device_choice(trainer.config().device) << '\n';
   if (const Budget* budget = trainer.budget()) {
-    out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes(budget->bytes()),
+    out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes_up(budget->bytes()),
                         budget->keeper().allowance().source, format_bytes_up(budget->minimum()));
   }
   start_ = Clock::now();

@@ -1,5 +1,9 @@
 #include "app/run_directory.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
 #include <array>
 
 #include "app/json.h"
@@ -37,6 +41,22 @@ bool holds_run(const fs::path& directory) {
          (fs::exists(directory / run_file::schema) || !seed_directories(directory).empty());
 }
 
+void check_replaceable(const fs::path& directory, const RunOptions& options) {
+  if (is_free(directory)) return;
+  if (!holds_run(directory))
+    fail("output: {} holds something other than a run. Choose a new or empty folder.", directory.string());
+  if (!options.overwrite) {
+    fail("output: {} already holds a run. Choose another with output=FOLDER, or replace it with --overwrite.",
+         directory.string());
+  }
+}
+
+void make_directory(const fs::path& directory) {
+  std::error_code error;
+  fs::create_directories(directory, error);
+  if (error) fail("output: {} cannot be created: {}.", directory.string(), error.message());
+}
+
 void remove_run(const fs::path& directory) {
   for (const char* file : run_files) fs::remove(directory / file);
   for (const fs::path& seed : seed_directories(directory)) {
@@ -59,25 +79,43 @@ void add_statistics(Json& json, const std::string& name, const std::vector<doubl
 
 fs::path seed_directory(const fs::path& run, int64_t seed) { return run / fmt::format("seed-{}", seed); }
 
-fs::path choose_run_directory(const Config& config, const RunOptions& options) {
-  fs::path directory = config.output.empty() ? fs::path("runs") / options.name : config.output;
-  for (int number = 2; config.output.empty() && !options.overwrite && !is_free(directory); ++number) {
-    directory.replace_filename(fmt::format("{}-{}", options.name, number));
+void check_run_directory(const Config& config, const RunOptions& options) {
+  if (!config.output.empty()) check_replaceable(config.output, options);
+}
+
+ClaimedDirectory::ClaimedDirectory(const Config& config, const RunOptions& options) {
+  const bool may_move_on = config.output.empty() && !options.overwrite;
+  for (int number = 1;; ++number) {
+    path_ = config.output;
+    if (path_.empty())
+      path_ = fs::path("runs") / (number == 1 ? options.name : fmt::format("{}-{}", options.name, number));
+    if (may_move_on && !is_free(path_)) continue;
+    const bool is_ours = try_lock();
+    if (is_ours && (!may_move_on || is_free(path_))) break;
+    unlock();
+    if (!may_move_on) fail("output: another run is writing to {}. Choose another with output=FOLDER.", path_.string());
   }
-  if (is_free(directory)) return directory;
-  if (!holds_run(directory))
-    fail("output: {} holds something other than a run. Choose a new or empty folder.", directory.string());
-  if (!options.overwrite) {
-    fail("output: {} already holds a run. Choose another with output=FOLDER, or replace it with --overwrite.",
-         directory.string());
+  try {
+    check_replaceable(path_, options);
+  } catch (const std::exception&) {
+    unlock();
+    throw;
   }
-  return directory;
+}
+
+// Some network file systems cannot lock a folder. There, only a folder that is not empty keeps other runs away.
+bool ClaimedDirectory::try_lock() {
+  make_directory(path_);
+  descriptor_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  return descriptor_ < 0 || flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+}
+
+void ClaimedDirectory::unlock() {
+  if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
 }
 
 void start_run_directory(const fs::path& directory, const Config& config) {
-  std::error_code error;
-  fs::create_directories(directory, error);
-  if (error) fail("output: {} cannot be created: {}.", directory.string(), error.message());
+  make_directory(directory);
   remove_run(directory);
   Config saved = config;
   saved.output.clear();  // so that training from the saved config starts a run of its own

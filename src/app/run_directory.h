@@ -22,8 +22,26 @@ inline constexpr const char* memory_trace = "memory.csv";
 /// Where a run of several seeds keeps one of them.
 std::filesystem::path seed_directory(const std::filesystem::path& run, int64_t seed);
 
-/// The directory that a run will use. It touches nothing, and throws rather than lose what is there.
-std::filesystem::path choose_run_directory(const Config& config, const RunOptions& options);
+/// Throws if the run could not have its directory without losing what is there. It touches nothing.
+void check_run_directory(const Config& config, const RunOptions& options);
+
+/// A run's directory, made and locked, so that no other run takes it while this one lives.
+class ClaimedDirectory {
+ public:
+  ClaimedDirectory(const Config& config, const RunOptions& options);
+  ClaimedDirectory(const ClaimedDirectory&) = delete;
+  ClaimedDirectory& operator=(const ClaimedDirectory&) = delete;
+  ~ClaimedDirectory() { unlock(); }
+
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  bool try_lock();
+  void unlock();
+
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+};
 
 /// Makes the directory, removes an earlier run's files and no others, and writes the config.
 void start_run_directory(const std::filesystem::path& directory, const Config& config);

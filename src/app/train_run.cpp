@@ -2,18 +2,28 @@
 
 #include "app/progress.h"
 #include "app/run_directory.h"
+#include "train/job.h"
 
 namespace graphfit {
 
 RunResult train(const Config& config, const RunOptions& options) {
   check_options(config);
-  RunResult result{choose_run_directory(config, options), {}};
+  check_run_directory(config, options);
   const bool repeats = config.seed.size() > 1;
+  // Nothing is written or removed until the job has shown that it can start, with every seed.
+  if (repeats) {
+    for_each_distinct_job(config, [](Job& job) { job.make_loaders(); });
+  }
+  std::optional<ClaimedDirectory> directory;
+  RunResult result;
   for (const int64_t seed : config.seed) {
     Config single = config;
     single.seed = {seed};
-    Trainer trainer(single);  // nothing is written or removed until this has shown that the job can start
-    if (repeats && result.summaries.empty()) start_run_directory(result.directory, config);
+    Trainer trainer(single);
+    if (!directory) {
+      result.directory = directory.emplace(config, options).path();
+      if (repeats) start_run_directory(result.directory, config);
+    }
 
     RunWriter writer(repeats ? seed_directory(result.directory, seed) : result.directory);
     std::optional<Progress> progress;

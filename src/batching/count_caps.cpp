@@ -52,11 +52,12 @@ std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions
   const int64_t largest =
       std::ranges::max(oversized, {}, [&](int64_t example) { return examples.size(example).nodes; });
   const PackSize size = examples.size(largest);
-  fail<DoesNotFit>("{} ({} nodes, {} edges) exceeds {}{}.\nRaise {}{}.", examples.name(largest), size.nodes, size.edges,
-                   broken_caps(size, options),
-                   oversized.size() > 1 ? fmt::format(", and it is one of {} that break a cap", oversized.size()) : "",
-                   sufficient_caps(needed, options),
-                   none_left ? "; skipping would leave nothing" : ", or set batch.oversize to skip");
+  fail<DoesNotFit>(
+      "{} ({} nodes, {} edges) exceeds {}{}.\nRaise {}{}.", examples.name(largest), size.nodes, size.edges,
+      broken_caps(size, options),
+      oversized.size() > 1 ? fmt::format(", and it is one of {} that break a cap", oversized.size()) : "",
+      sufficient_caps(needed, options),
+      none_left ? "; skipping would leave nothing in its part of the split" : ", or set batch.oversize to skip");
 }
 
 }  // namespace graphfit

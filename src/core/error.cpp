@@ -2,6 +2,7 @@
 
 #include <iostream>
 #include <mutex>
+#include <set>
 #include <utility>
 
 namespace graphfit {
@@ -9,7 +10,9 @@ namespace {
 
 struct WarningSink {
   std::mutex mutex;
-  WarningHandler handler = [](const std::string& message) { std::cerr << "warning: " << message << '\n'; };
+  WarningHandler handler = [seen = std::set<std::string>()](const std::string& message) mutable {
+    if (seen.insert(message).second) std::cerr << "warning: " << message << '\n';
+  };
 };
 
 WarningSink& warning_sink() {

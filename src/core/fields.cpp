@@ -37,8 +37,12 @@ Setting Fields::finish() {
       if (resolved_.find(item.key) != nullptr) continue;
       Setting key;
       key.origin = item.key_origin;
-      const std::string hint =
-          item.key.find(':') != std::string::npos ? "YAML needs a space after each colon." : suggest(item.key, names);
+      std::string hint = suggest(item.key, names);
+      for (const Setting& section : resolved_.items) {
+        if (section.find(item.key) != nullptr) hint = fmt::format("Did you mean \"{}.{}\"?", section.key, item.key);
+      }
+      if (names == std::vector<std::string>{"type"}) hint = "It has none; is another type meant?";
+      if (item.key.find(':') != std::string::npos) hint = "YAML needs a space after each colon.";
       Field(&key, nullptr, field_.path())
           .fail(fmt::format("{} {}. {}", owner_.empty() ? "unknown key" : owner_ + " has no option", excerpt(item.key),
                             hint));

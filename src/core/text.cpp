@@ -71,13 +71,14 @@ std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole
 std::optional<double> parse_real(std::string_view text) { return parse_whole<double>(text); }
 
 std::string suggest(std::string_view given, const std::vector<std::string>& valid) {
-  if (valid.empty()) return "There are none.";
+  if (valid.empty()) return "There is nothing to choose from.";
   const std::string wanted = lower_case(given.substr(0, 100));
   const auto distance = [&](const std::string& name) {
     return edit_distance(wanted, lower_case(std::string_view(name).substr(0, 100)));
   };
   const std::string& nearest = *std::ranges::min_element(valid, {}, distance);
-  if (distance(nearest) <= std::max<size_t>(1, std::max(wanted.size(), nearest.size()) / 3)) {
+  if (distance(nearest) < wanted.size() &&
+      distance(nearest) <= std::max<size_t>(1, std::max(wanted.size(), nearest.size()) / 3)) {
     return fmt::format("Did you mean \"{}\"?", nearest);
   }
   const size_t shown = std::min<size_t>(valid.size(), 20);

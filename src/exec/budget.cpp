@@ -11,7 +11,7 @@ class KeeperCap final : public ByteCap {
   KeeperCap(std::shared_ptr<const Keeper> keeper, Mode mode, bool packs_wait_on_device)
       : keeper_(std::move(keeper)), mode_(mode), packs_wait_on_device_(packs_wait_on_device) {}
 
-  int64_t room() const override { return keeper_->room(); }
+  int64_t room() const override { return keeper_->room(mode_); }
   int64_t peak(const PackSize& size) const override { return keeper_->survey(mode_).model.peak(size); }
   int64_t waiting(const PackSize& size) const override {
     return packs_wait_on_device_ ? keeper_->survey(mode_).model.input(size) : 0;

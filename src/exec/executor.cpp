@@ -1,5 +1,7 @@
 #include "graphfit/exec/executor.h"
 
+#include <set>
+
 #include "core/fail.h"
 #include "exec/keeper.h"
 #include "graphfit/core/bytes.h"
@@ -65,7 +67,7 @@ class StepRun {
     const int64_t failed = std::min(next_, step_.num_packs() - 1);
     const PackSize size = step_.pack_size(failed);
     const bool can_split = step_.examples().shared_size().graphs == 0 && size.graphs > 1;
-    if (!can_split && ++failures_alone_ > 1) give_up(failed, cause);
+    if (!can_split && !failed_alone_.insert(step_.draws(failed)[0].position).second) give_up(failed, cause);
 
     // Where splitting would change the maths, the packs first get a try without the prefetched one beside them.
     const bool split =
@@ -102,7 +104,7 @@ class StepRun {
   Step step_;
   Mode mode_;
   int64_t next_ = 0;
-  int failures_alone_ = 0;
+  std::set<int64_t> failed_alone_;  // positions in the step
   Tensor loss_;
   StepResult result_;
 };

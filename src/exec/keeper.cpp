@@ -9,6 +9,12 @@ namespace graphfit {
 
 Keeper::Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const BudgetSize& size)
     : memory_(memory), workload_(std::move(workload)), allowance_(resolve_budget(size, memory)) {
+  if (runner.device().is_cuda()) {
+    // cuBLAS takes a workspace for each thread that uses it, forward and backward, and keeps it. It counts as resident.
+    const at::AutoGradMode with_gradients(true);
+    const Tensor weight = at::ones({8, 8}, runner.gradients().options()).requires_grad_();
+    at::linear(weight, weight, weight[0]).mm(weight).sum().backward();
+  }
   // A budget with no room for any pack will be refused, but the refusal should still say what would work. Only then
   // may probes pass it, by enough for a tiny pack and the gradient of each weight.
   const int64_t tiny_probes =
@@ -74,9 +80,10 @@ int64_t Keeper::minimum(Oversize oversize) const {
   return budget_for(std::max(needed(Mode::train, oversize), needed(Mode::evaluate, oversize)));
 }
 
-int64_t Keeper::room() const {
+int64_t Keeper::room(Mode mode) const {
+  const double ceiling = ceilings_[static_cast<size_t>(mode)];
   const int64_t room = memory_.overhead().room_in(allowance_.bytes - std::max(resident_, memory_.used()));
-  return static_cast<double>(room) <= ceiling_ ? room : static_cast<int64_t>(ceiling_);
+  return static_cast<double>(room) <= ceiling ? room : static_cast<int64_t>(ceiling);
 }
 
 bool Keeper::rules_out(Mode mode, const PackSize& size) const {
@@ -91,11 +98,12 @@ bool Keeper::rules_out(Mode mode, const PackSize& size) const {
 
 void Keeper::observe(Mode mode, const PackSize& size, int64_t peak_bytes) {
   surveys_[static_cast<size_t>(mode)].model.observe(size, peak_bytes);
-  ceiling_ *= 1.0005;  // a shortage may pass, so the ceiling doubles over 1,400 good packs
+  ceilings_[static_cast<size_t>(mode)] *= 1.0005;  // a shortage may pass, so the ceiling doubles over 1,400 good packs
 }
 
 void Keeper::observe_failure(Mode mode, const PackSize& size) {
-  ceiling_ = std::min(ceiling_, 0.9 * static_cast<double>(survey(mode).model.peak(size)));
+  double& ceiling = ceilings_[static_cast<size_t>(mode)];
+  ceiling = std::min(ceiling, 0.9 * static_cast<double>(survey(mode).model.peak(size)));
   memory_.release_cached();
 }
 

@@ -31,7 +31,7 @@ class Keeper {
   /// For packs, as things stood before step one.
   int64_t planned_room() const { return memory_.overhead().room_in(allowance_.bytes - resident_); }
   /// For packs now. It is less if the caller has made more tensors since, and for a while after an allocation failed.
-  int64_t room() const;
+  int64_t room(Mode mode) const;
   bool rules_out(Mode mode, const PackSize& size) const;
 
   void observe(Mode mode, const PackSize& size, int64_t peak_bytes);
@@ -48,7 +48,7 @@ class Keeper {
   std::vector<NamedBytes> resident_parts_;
   int64_t resident_ = 0;
   std::string split_dependence_;
-  double ceiling_ = INFINITY;
+  std::array<double, 2> ceilings_{HUGE_VAL, HUGE_VAL};  // by mode
 };
 
 /// Why the job does not fit, and the settings that would; empty if it fits.

@@ -15,11 +15,7 @@ class PhaseRecorder final : public PassListener {
     memory_.take_peak_used();
   }
 
-  void after_collation(const Pack& pack) {
-    const Graph& graph = pack.graph;
-    measurement_.size = {graph.num_nodes(), graph.num_edges(), graph.num_graphs(), pack.targets.size(0), 0};
-    measurement_.input = memory_.used() - base_;
-  }
+  void after_collation() { measurement_.input = memory_.used() - base_; }
 
   void after_stage(size_t stage, const State& state) override {
     measurement_.after_stage[stage] = memory_.used() - base_;
@@ -51,10 +47,6 @@ class PhaseRecorder final : public PassListener {
   Measurement measurement_;
 };
 
-int64_t node_pairs_of(const Graph& graph) {
-  return at::diff(graph.to(at::kCPU).graph_offsets()).to(at::kLong).square().sum().item<int64_t>();
-}
-
 Pack collated(const Candidate& candidate) {
   return candidate.examples->collate(candidate.draws, std::launch::deferred).get();
 }
@@ -64,14 +56,12 @@ Pack collated(const Candidate& candidate) {
 Measurement Prober::measure(const std::function<Pack()>& make, bool shares_graph) {
   PhaseRecorder recorder(memory_, runner_.model().stages().size());
   const Pack pack = runner_.to_device(make(), shares_graph);
-  recorder.after_collation(pack);
+  recorder.after_collation();
   runner_.run(pack, mode_, 0, &recorder);
-  Measurement measurement = recorder.finish();
-  measurement.size.node_pairs = node_pairs_of(pack.graph);
-  return measurement;
+  return recorder.finish();
 }
 
-bool Prober::probe(const std::function<Pack()>& make, bool shares_graph) {
+bool Prober::probe(const PackSize& size, const std::function<Pack()>& make, bool shares_graph) {
   try {
     // What a first pass leaves behind for good, such as a library's workspace or a lone graph's normalisation, belongs
     // to no pack.
@@ -81,7 +71,7 @@ bool Prober::probe(const std::function<Pack()>& make, bool shares_graph) {
       runner_.run(pack, mode_, 0);
       is_warm_ = true;
     }
-    measurements_.push_back(measure(make, shares_graph));
+    measurements_.emplace_back(measure(make, shares_graph)).size = size;
     return true;
   } catch (const std::exception& error) {
     if (!is_out_of_memory(error)) throw;
@@ -92,7 +82,7 @@ bool Prober::probe(const std::function<Pack()>& make, bool shares_graph) {
 
 bool Prober::probe(const Candidate& candidate) {
   if (std::ranges::count(measurements_, candidate.size, &Measurement::size) > 0) return true;
-  return probe([&] { return collated(candidate); }, candidate.examples->shared_size().graphs > 0);
+  return probe(candidate.size, [&] { return collated(candidate); }, candidate.examples->shared_size().graphs > 0);
 }
 
 void Prober::probe_shrunken(const Candidate& candidate) {
@@ -103,11 +93,13 @@ void Prober::probe_shrunken(const Candidate& candidate) {
     for (const auto& make : shrunken_copies(pack)) {
       // Making a copy takes more than the copy, so that happens outside the measurement.
       const Pack copy = make();
-      if (!probe([&] { return Pack{copy.graph.with_attributes(copy.graph.attributes()), copy.rows, copy.targets}; },
-                 false))
+      const int64_t nodes = copy.graph.num_nodes();
+      const PackSize size{nodes, copy.graph.num_edges(), 1, copy.targets.size(0), nodes * nodes};
+      if (!probe(
+              size, [&] { return Pack{copy.graph.with_attributes(copy.graph.attributes()), copy.rows, copy.targets}; },
+              false))
         break;
-      Measurement& measured = measurements_.back();
-      measured.add_input(input * measured.size.nodes / candidate.size.nodes);
+      measurements_.back().add_input(input * nodes / candidate.size.nodes);
     }
   } catch (const std::exception& error) {
     if (!is_out_of_memory(error)) throw;

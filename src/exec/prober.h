@@ -36,7 +36,7 @@ class Prober {
  private:
   /// Each returns whether the pack fitted, and then keeps its measurement.
   bool probe(const Candidate& candidate);
-  bool probe(const std::function<Pack()>& make, bool shares_graph);
+  bool probe(const PackSize& size, const std::function<Pack()>& make, bool shares_graph);
   void probe_shrunken(const Candidate& candidate);
   Measurement measure(const std::function<Pack()>& make, bool shares_graph);
 

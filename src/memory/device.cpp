@@ -18,7 +18,9 @@ std::optional<DeviceName> parse_device_name(const std::string& name) {
 }
 
 std::string unknown_device_message(const std::string& name) {
-  return fmt::format("unknown value {}. {}", excerpt(name), suggest(name, {"auto", "cpu", "cuda", "cuda:0", "cuda:1"}));
+  return fmt::format("unknown value {}. {}", excerpt(name),
+                     suggest(lower_case(name).starts_with("gpu") ? "cuda" + name.substr(3) : name,
+                             {"auto", "cpu", "cuda", "cuda:0", "cuda:1"}));
 }
 
 c10::Device choose_device(const std::string& name) {

@@ -36,7 +36,9 @@ int64_t GpuMemory::take_peak_held() {
 void GpuMemory::set_limit(std::optional<int64_t> bytes) {
   if (!bytes) return gpu_->set_memory_fraction(1);
   // The allocator truncates fraction * total, so rounding down keeps its cap within ours, and below 1.
-  const double fraction = static_cast<double>(*bytes) / static_cast<double>(gpu_->capacity().total);
+  // It also checks the cap before it rounds a request up to whole pages, so the cap stays one page short.
+  const double fraction =
+      static_cast<double>(std::max<int64_t>(*bytes - page_bytes, 0)) / static_cast<double>(gpu_->capacity().total);
   gpu_->set_memory_fraction(std::nextafter(std::min(fraction, 1.0), 0.0));
   if (held() > *bytes) gpu_->empty_cache();
 }

@@ -9,14 +9,17 @@ namespace graphfit {
 /// A budget on a GPU is a cap on what LibTorch's caching allocator reserves.
 class GpuMemory final : public DeviceMemory {
  public:
+  /// The largest page of an expandable segment.
+  static constexpr int64_t page_bytes = 20 << 20;
+
   /// Throws `DoesNotFit`, naming who holds the card, if nothing of it is free.
   explicit GpuMemory(std::shared_ptr<Gpu> gpu);
 
   std::string name() const override { return "cuda:" + std::to_string(gpu_->index()); }
   Capacity capacity() const override { return gpu_->capacity(); }
   std::vector<Holder> other_holders() const override { return gpu_->other_holders(); }
-  // Expandable segments are mapped in pages of up to 20 MiB, and live blocks pin whole pages.
-  Overhead overhead() const override { return {.fixed = 64 << 20, .share = 0.1}; }
+  // Live blocks pin whole pages.
+  Overhead overhead() const override { return {.fixed = 4 * page_bytes, .share = 0.1}; }
   // Kernels are loaded on first use, and cuBLAS and cuSPARSE handles take memory of their own.
   int64_t outside_bytes() const override { return 256 << 20; }
 

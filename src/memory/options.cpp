@@ -18,7 +18,7 @@ BudgetSize::BudgetSize(const std::string& text) : text_(trim(text)) {
     fail("must be auto, or a size such as 512MiB, 2GB, 1.5g or 80%, but got {}.", excerpt(text));
   // Nobody means a budget of 8 bytes.
   if (*bytes_ < 1024 && parse_real(text_)) {
-    fail("{0} would be {1}. Add a unit, as in {0}GiB, or write a share as a percentage.", text_,
+    fail("{0} would be {1}. Add a unit, as in {0}MiB or {0}GiB, or write a share as a percentage.", text_,
          counted(*bytes_, "byte"));
   }
 }

@@ -21,9 +21,10 @@ BestEpoch::BestEpoch(const Config& config, bool has_validation, const Model& mod
 
 std::optional<double> BestEpoch::merit(const EpochReport& report) const {
   if (monitor_.empty()) return static_cast<double>(report.epoch);
-  if (monitor_ == "train_loss") return -report.train_loss;
-  if (report.val.empty()) return std::nullopt;
-  const double score = report.val.of(monitor_.substr(std::string_view("val_").size()));
+  const bool of_training = monitor_ == "train_loss";
+  if (!of_training && report.val.empty()) return std::nullopt;
+  const double score =
+      of_training ? report.train_loss : report.val.of(monitor_.substr(std::string_view("val_").size()));
   return std::isnan(score) ? -std::numeric_limits<double>::infinity() : sign_ * score;
 }
 

@@ -2,6 +2,7 @@
 
 #include "batching/count_caps.h"
 #include "core/fail.h"
+#include "data/split.h"
 #include "exec/keeper.h"
 #include "graphfit/core/bytes.h"
 #include "graphfit/memory/device.h"
@@ -68,6 +69,9 @@ Dataset load_job_data(const Config& config) {
 
 Job::Job(Config given, Dataset dataset)
     : config(std::move(given)),
+      split_follows_seed(
+          dataset.is_collection &&
+          (config.data.split ? !config.data.split->seed : own_split(dataset, level_of(config.task)) == nullptr)),
       data(prepare_for_training(config, std::move(dataset), sampler)),
       executor(within_machine(config, "parameters and their gradients",
                               [&] { return make_executor(config, data.shape, config.seed[0]); })) {
@@ -89,6 +93,17 @@ void Job::make_loaders() {
   warn_of_skips(*train, "training");
   val = make_evaluation_loader(config, data.val, "validation", budget);
   test = make_evaluation_loader(config, data.test, "test", budget);
+}
+
+void for_each_distinct_job(const Config& config, const std::function<void(Job&)>& visit) {
+  check_options(config);
+  for (const int64_t seed : config.seed) {
+    Config single = config;
+    single.seed = {seed};
+    Job job(single, load_job_data(single));
+    visit(job);
+    if (!job.split_follows_seed) return;
+  }
 }
 
 std::string Job::why_inexact() const {

@@ -25,6 +25,7 @@ struct Job {
   std::string why_inexact() const;
 
   Config config;
+  bool split_follows_seed;  ///< so that other graphs train under another seed
   std::shared_ptr<Sampler> sampler;
   PreparedData data;
   Executor executor;
@@ -35,5 +36,8 @@ struct Job {
   std::optional<Loader> val;
   std::optional<Loader> test;
 };
+
+/// Builds the job of each seed that may need different memory, one at a time.
+void for_each_distinct_job(const Config& config, const std::function<void(Job&)>& visit);
 
 }  // namespace graphfit

@@ -65,13 +65,8 @@ std::vector<Plan::Stage> plan_stages(const Model& model, const CostModel& cost, 
   return stages;
 }
 
-}  // namespace
-
-Plan plan(const Config& config) {
-  Config unchecked = config;
-  unchecked.seed.resize(std::min<size_t>(config.seed.size(), 1));
-  unchecked.memory.check = false;
-  Job job(unchecked, load_job_data(unchecked));
+Plan plan_job(Job& job) {
+  const Config& config = job.config;
   if (!job.budget) fail("planning on the CPU needs graphfit's allocator. Call graphfit::install_arena() first.");
   const Keeper& keeper = job.budget->keeper();
   const Survey& training = keeper.survey(Mode::train);
@@ -117,6 +112,19 @@ Plan plan(const Config& config) {
   for (const NamedBytes& part : result.parts) result.predicted_peak_bytes += part.bytes;
   result.stages = plan_stages(job.executor.model(), training.model, highest.size);
   return result;
+}
+
+}  // namespace
+
+Plan plan(const Config& config) {
+  Config unchecked = config;
+  unchecked.memory.check = false;
+  Plan neediest;
+  for_each_distinct_job(unchecked, [&](Job& job) {
+    Plan found = plan_job(job);
+    if (found.min_budget_bytes > neediest.min_budget_bytes) neediest = std::move(found);
+  });
+  return neediest;
 }
 
 }  // namespace graphfit

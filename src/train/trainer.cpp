@@ -43,6 +43,7 @@ EpochReport Trainer::train_epoch(int64_t epoch, const std::vector<Observer*>& ob
   EpochReport report;
   report.epoch = epoch;
   report.skipped = steps.skipped();
+  if (steps.size() == 0) warn("an epoch drew only graphs that are skipped as too large, so it trained nothing.");
   double weight = 0;
   for (const Step& step : steps) {
     const StepResult result = executor().accumulate(step);

@@ -80,6 +80,12 @@ TEST(Configs, PathsStartFromWhereTheyWereWritten) {
   EXPECT_EQ(load_config(folder / "configs/a.yaml", {"data.path=a: #b"}).data.path, fs::current_path() / "a: #b");
 }
 
+TEST(Configs, PartsOfASplitThatAreLeftOutShareTheRest) {
+  EXPECT_THAT(to_yaml(config_from(minimal_config, {"data.split.train=0.6"})), Mentions("val: 0.2\n", "test: 0.2\n"));
+  EXPECT_THAT(to_yaml(config_from(minimal_config, {"data.split={train: 0.7, test: 0.3}"})), HasSubstr("val: 0\n"));
+  EXPECT_THAT(config_error(minimal_config, {"epochs=3"}), HasSubstr("Did you mean \"train.epochs\"?"));
+}
+
 TEST(Configs, MergeKeysShareOptions) {
   const Config config =
       config_from(minimal_config + "    - &wide {type: gcn, width: 64, repeat: 2}\n    - {<<: *wide, repeat: 3}\n");

@@ -2,6 +2,7 @@
 
 #include "app/json.h"
 #include "app/progress.h"
+#include "app/run_directory.h"
 #include "core/text.h"
 #include "io/output_file.h"
 #include "support/checks.h"
@@ -78,6 +79,22 @@ TEST(RunDirectory, IsNeverOverwrittenUnaskedNorByAJobThatCannotStart) {
   EXPECT_EQ(read_file(run / "notes.txt"), "mine");
   const Scratch project(Files{{"config.yaml", "mine"}});
   EXPECT_THAT(error_of([&] { train_quietly(papers_job(project.path()), true); }), HasSubstr("other than a run"));
+}
+
+TEST(RunDirectory, TwoRunsCannotShareOne) {
+  const Scratch run;
+  const ClaimedDirectory first(papers_job(run.path()), {});
+  EXPECT_THAT(error_of([&] { train_quietly(papers_job(run.path()), true); }), HasSubstr("another run is writing"));
+}
+
+TEST(RunDirectory, EvaluateKeepsNumberedClassesAndTheTypesOfUnusedColumns) {
+  const Scratch folder(
+      Files{{"nodes.csv", "code,label,split\n1,0,train\n2,1.0,train\n3,0,val\n4,01,test\n12A,0,test\n"}});
+  const Config config = papers_job(
+      folder / "run", {fmt::format("data={{path: {}, types: {{code: text}}}}", (folder / "nodes.csv").string())});
+  const double loss = train_quietly(config).summaries[0].test.of("loss");
+  EXPECT_EQ(evaluate_run(folder / "run").of("test_loss"), loss);
+  EXPECT_THAT(error_of([&] { evaluate_run(folder / "run", {}, {"seed=5"}); }), HasSubstr("split are fixed"));
 }
 
 TEST(RunDirectory, AFailedWriteKeepsTheOldFile) {

@@ -165,6 +165,22 @@ TEST(Budgets, SkipLowersTheMinimumAndLeavesOutWhatDoesNotFit) {
   EXPECT_THAT(error_of<DoesNotFit>([&] { Trainer(with_budget(skipping, lowest - 1)); }), HasSubstr("even graph"));
 }
 
+TEST(Budgets, TheMinimumCoversTheSplitOfEverySeed) {
+  const auto job = [](const std::string& seeds) {
+    return generated_job({"data.split={train: 0.1, test: 0.9}", "seed=" + seeds});
+  };
+  std::vector<int64_t> minima;
+  for (const char* seed : {"0", "1", "2", "3"}) minima.push_back(plan(job(seed)).min_budget_bytes);
+  const auto [least, most] = std::ranges::minmax(minima);
+  ASSERT_LT(least, most);
+  EXPECT_EQ(plan(job("[0, 1, 2, 3]")).min_budget_bytes, most);
+  const Scratch folder;
+  Config config = with_budget(job("[0, 1, 2, 3]"), most - 1);
+  config.output = folder / "run";
+  EXPECT_THROW(train(config, {.progress = false}), DoesNotFit);
+  EXPECT_FALSE(fs::exists(config.output));
+}
+
 TEST(Budgets, FillUsesMostOfTheRoom) {
   const Config config = with_budget(generated_job({"batch.size=fill"}), 4 << 20);
   const int64_t room = plan(config).room_bytes;

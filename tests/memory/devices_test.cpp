@@ -79,11 +79,11 @@ TEST(FakeDevice, TheAllocatorsCapIsNeverAboveTheBudgetAndNeverOff) {
   GpuMemory memory(gpu);
   RandomStream random{RandomKey(0)};
   for (int i = 0; i < 1000; ++i) {
-    const int64_t budget = i == 0 ? 22 * gib : 1 + random.below(22 * gib);
+    const int64_t budget = i == 0 ? 22 * gib : gib + random.below(21 * gib);
     const MemoryCap cap(memory, budget);
     ASSERT_LT(gpu->fraction, 1);
-    ASSERT_LE(gpu->cap(), budget);
-    ASSERT_GE(gpu->cap(), budget - 1);
+    ASSERT_LE(gpu->cap() + GpuMemory::page_bytes, budget);
+    ASSERT_GE(gpu->cap() + GpuMemory::page_bytes, budget - 1);
     ASSERT_GE(memory.overhead().room_in(memory.overhead().needed_for(budget)), budget);
   }
   EXPECT_EQ(gpu->fraction, 1);

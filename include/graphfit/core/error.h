@@ -26,7 +26,7 @@ class DoesNotFit : public Error {
 
 using WarningHandler = std::function<void(const std::string& message)>;
 
-/// Reports something the user should know that does not stop the job.
+/// Reports something the user should know that does not stop the job. By default each message is printed once.
 void warn(const std::string& message);
 
 /// Sends warnings to `handler` in place of standard error, and returns the previous handler.

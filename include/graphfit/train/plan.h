@@ -49,7 +49,7 @@ struct Plan {
 };
 
 /// What `graphfit plan` does: loads the data, builds the model, measures it and plans the epochs, but trains nothing.
-/// A job that breaks the budget gives a plan with a `refusal`. Of several seeds it plans the first.
+/// A job that breaks the budget gives a plan with a `refusal`. Of several seeds, it is for the one that needs the most.
 Plan plan(const Config& config);
 
 }  // namespace graphfit
