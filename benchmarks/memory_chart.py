@@ -6,6 +6,7 @@ usage: memory_chart.py CHART.svg BUDGET_MIB PROGRAM CONFIG [key=value ...]
 import sys
 
 import matplotlib.pyplot as plt
+
 from memory import MIB, Job, Run
 
 EPOCHS = 8

@@ -1,12 +1,13 @@
-// Sum SpMM beside LibTorch's own CSR product, on the CPU:
+// Sum SpMM beside LibTorch's own CSR product, which on a GPU is cuSPARSE:
 //
-//     build/benchmark_spmm [DATA...]
+//     build/benchmark_spmm [--device=cuda] [DATA...]
 //
 // Each graph is made undirected. With no DATA it generates a power-law graph. The contenders take turns within each
 // iteration, so that noise meets them alike, and `speedup` compares medians with the fastest of LibTorch's paths.
 
 #include <benchmark/benchmark.h>
 #include <graphfit/graphfit.h>
+#include <torch/cuda.h>
 
 #include <chrono>
 #include <iostream>
@@ -33,17 +34,17 @@ double median(std::vector<double> values) {
 std::vector<std::function<Tensor()>> contenders(const Graph& graph, const Tensor& x) {
   std::vector<std::function<Tensor()>> products{[=] { return spmm(graph, x); }};
   for (const at::ScalarType index : {at::kInt, at::kLong}) {
-    const Tensor matrix =
-        at::sparse_csr_tensor(graph.incoming().offsets.to(index), graph.incoming().indices.to(index),
-                              at::ones({graph.num_edges()}), {graph.num_nodes(), graph.num_nodes()}, at::kFloat);
+    const Tensor matrix = at::sparse_csr_tensor(graph.incoming().offsets.to(index), graph.incoming().indices.to(index),
+                                                at::ones({graph.num_edges()}, x.options()),
+                                                {graph.num_nodes(), graph.num_nodes()}, x.options());
     products.emplace_back([=] { return at::mm(matrix, x); });
-    products.emplace_back([=] { return at::_sparse_mm(matrix, x, "sum"); });
+    if (x.is_cpu()) products.emplace_back([=] { return at::_sparse_mm(matrix, x, "sum"); });
   }
   return products;
 }
 
 void compare(benchmark::State& state, const Graph& graph) {
-  const auto products = contenders(graph, at::randn({graph.num_nodes(), state.range(0)}));
+  const auto products = contenders(graph, at::randn({graph.num_nodes(), state.range(0)}, graph.device()));
   const Tensor ours = products[0]();
   for (const auto& product : products) {
     if (((product() - ours).norm() / ours.norm()).item<double>() > 1e-4)
@@ -55,6 +56,7 @@ void compare(benchmark::State& state, const Graph& graph) {
     for (size_t i = 0; i < products.size(); ++i) {
       const auto start = std::chrono::steady_clock::now();
       benchmark::DoNotOptimize(products[i]());
+      if (graph.device().is_cuda()) torch::cuda::synchronize();
       seconds[i].push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
     }
     state.SetIterationTime(seconds[0].back());
@@ -66,8 +68,8 @@ void compare(benchmark::State& state, const Graph& graph) {
   state.counters["speedup"] = theirs / median(seconds[0]);
 }
 
-void add_graph(const std::string& name, const Graph& graph) {
-  benchmark::RegisterBenchmark(name.c_str(), compare, make_undirected(graph.with_attributes({})))
+void add_graph(const std::string& name, const Graph& graph, at::Device device) {
+  benchmark::RegisterBenchmark(name.c_str(), compare, make_undirected(graph.with_attributes({})).to(device))
       ->Arg(32)
       ->Arg(128)
       ->Arg(256)
@@ -81,10 +83,17 @@ void add_graph(const std::string& name, const Graph& graph) {
 int main(int argc, char** argv) try {
   benchmark::Initialize(&argc, argv);
   graphfit::install_arena();  // for both sides: with the default allocator, page faults take most of the time
-  benchmark::AddCustomContext("kernels", graphfit::kernel_name(at::kCPU));
-  if (argc == 1) add_graph("power-law", power_law_graph());
-  for (const std::filesystem::path path : std::span(argv + 1, argc - 1))
-    add_graph(path.stem(), graphfit::read_dataset(path).graph);
+  std::vector<std::string> paths(argv + 1, argv + argc);
+  constexpr std::string_view device_flag = "--device=";
+  at::Device device = at::kCPU;
+  if (!paths.empty() && paths[0].starts_with(device_flag)) {
+    device = graphfit::choose_device(paths[0].substr(device_flag.size()));
+    paths.erase(paths.begin());
+  }
+  benchmark::AddCustomContext("kernels", graphfit::kernel_name(device));
+  if (paths.empty()) add_graph("power-law", power_law_graph(), device);
+  for (const std::string& path : paths)
+    add_graph(std::filesystem::path(path).stem(), graphfit::read_dataset(path).graph, device);
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
 } catch (const std::exception& error) {
