@@ -5,6 +5,8 @@ graphfit_warnings(graphfit_kernels)
 set_target_properties(graphfit_kernels PROPERTIES POSITION_INDEPENDENT_CODE ON)
 target_include_directories(graphfit_kernels PRIVATE . ../include)
 target_link_libraries(graphfit_kernels PRIVATE hwy::hwy)
+# These let loops with a choice or a marked sum be vectorised. Nothing else is reordered, and no thread is started.
+target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd -fno-trapping-math>)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp)
 add_library(graphfit STATIC)

@@ -16,5 +16,7 @@
 #include "graphfit/nn/mlp.h"
 #include "graphfit/nn/norms.h"
 #include "graphfit/nn/sage.h"
+#include "graphfit/ops/attention.h"
+#include "graphfit/ops/edge_messages.h"
 #include "graphfit/sampling/weighted_sampler.h"
 #include "graphfit/train/plan.h"

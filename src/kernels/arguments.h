@@ -7,9 +7,13 @@
 
 #ifdef __CUDACC__
 #define GRAPHFIT_HOST_DEVICE __host__ __device__
+#define GRAPHFIT_UNROLL _Pragma("unroll")
 #else
 #define GRAPHFIT_HOST_DEVICE
+#define GRAPHFIT_UNROLL _Pragma("GCC unroll 16")
 #endif
+/// For arithmetic that has to end up inside a vectorised loop.
+#define GRAPHFIT_INLINE GRAPHFIT_HOST_DEVICE inline __attribute__((always_inline))
 
 namespace graphfit::kernels {
 
@@ -119,6 +123,62 @@ struct ExtremeGradient {
   int64_t width = 0;
 };
 
+/// edge_formulas.h defines each.
+enum class EdgeFormula {
+  weighted_message,
+  weighted_targets,
+  target_times_message,
+  ends_times_edge,
+  relu_message,
+  relu_gradient,
+  gated_ends,
+  gate_gradient,
+  squared_deviation,
+  deviation_gradient,
+  leaky_sum,
+  leaky_gradient,
+  softmax,
+  softmax_gradient,
+};
+inline constexpr int edge_formula_count = static_cast<int>(EdgeFormula::softmax_gradient) + 1;
+
+enum class EdgeOutput {
+  row_sum,    ///< [rows, width]
+  each_edge,  ///< [edges, width]
+  head_sum,   ///< [edges, heads]
+};
+
+/// A formula for each edge and feature. Any operand may be null, which stands for zeros.
+struct EdgeTerms {
+  Types types;
+  Pattern pattern;
+  bool rows_are_sources = false;
+  EdgeFormula formula = EdgeFormula::weighted_message;
+  EdgeOutput output = EdgeOutput::row_sum;
+  const void* target = nullptr;         ///< [targets, width]
+  const void* second_target = nullptr;  ///< [targets, width]
+  const void* source = nullptr;         ///< [sources, width]
+  const void* edge = nullptr;           ///< [edges, width]
+  const void* weight = nullptr;         ///< [edges, heads]
+  const void* second_weight = nullptr;  ///< [edges, heads]
+  const void* channel = nullptr;        ///< [width]
+  double slope = 0;
+  void* y = nullptr;
+  int64_t width = 0;
+  int64_t heads = 1;  ///< divides the width
+};
+
+/// In one pass over each row's scores [entries, width]: the largest, and 1 / sum of e^(score - largest), or 0 for no
+/// sum.
+struct SoftmaxStatistics {
+  Types types;
+  Pattern pattern;
+  const void* scores = nullptr;
+  void* largest = nullptr;
+  void* inverse_sum = nullptr;
+  int64_t width = 0;
+};
+
 /// y[i, c] = x[i, c] * scale where `dropout_bits` is at least `threshold`, and 0 elsewhere.
 struct Dropout {
   Types types;
@@ -135,6 +195,8 @@ struct Dropout {
 }  // namespace graphfit::kernels
 
 /// Applies a macro to each kernel's arguments, for explicit instantiations.
-#define GRAPHFIT_FOR_EACH_KERNEL(APPLY) \
-  APPLY(kernels::Spmm)                  \
-  APPLY(kernels::EntryDots) APPLY(kernels::Extreme) APPLY(kernels::ExtremeGradient) APPLY(kernels::Dropout)
+#define GRAPHFIT_FOR_EACH_KERNEL(APPLY)                                                                               \
+  APPLY(kernels::Spmm)                                                                                                \
+  APPLY(kernels::EntryDots)                                                                                           \
+  APPLY(kernels::Extreme) APPLY(kernels::ExtremeGradient) APPLY(kernels::EdgeTerms) APPLY(kernels::SoftmaxStatistics) \
+      APPLY(kernels::Dropout)

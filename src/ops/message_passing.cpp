@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "ops/device_switch.h"
+#include "ops/edge_terms.h"
 #include "ops/sparse_matrix.h"
 
 namespace graphfit {
@@ -32,12 +33,24 @@ Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce, const Tensor& ed
   check_features("spmm", x, graph.num_sources(), "source", graph.device());
   if (!edge_weight.defined()) return reduce_rows({graph}, x, reduce);
   check_features("spmm", edge_weight, graph.num_edges(), "edge", graph.device());
-  if (edge_weight.dim() != 1)
-    fail("spmm: takes one weight for each edge, but got [{}].", fmt::join(edge_weight.sizes(), ", "));
+  const bool by_head = edge_weight.dim() == 2 && x.dim() >= 2 && edge_weight.size(1) == x.size(1);
+  if (edge_weight.dim() != 1 && !by_head) {
+    fail("spmm: takes a weight for each edge, or for each head of x [{}] too, but got [{}].",
+         fmt::join(x.sizes(), ", "), fmt::join(edge_weight.sizes(), ", "));
+  }
   if (reduce == Reduce::max || reduce == Reduce::min) {
     fail("spmm: max and min take no edge weights. Use aggregate on the weighted gather_source.");
   }
-  return reduce_rows({graph}, x, reduce, edge_weight.to(x.scalar_type()));
+  const Tensor weight = edge_weight.to(x.scalar_type());
+  if (!by_head) return reduce_rows({graph}, x, reduce, weight);
+  const Tensor sum = multiply_by_head(graph, x, weight);
+  return reduce == Reduce::sum ? sum : divided_by_degree(graph, sum);
+}
+
+Tensor divided_by_degree(const Graph& graph, const Tensor& x) {
+  at::DimVector shape(x.dim(), 1);
+  shape[0] = x.size(0);
+  return x * inverse_counts({graph}, x.scalar_type()).view(shape);
 }
 
 Tensor target_rows(const Graph& graph, const Tensor& x) {

@@ -54,6 +54,13 @@ void run(const Extreme& args, int64_t begin, int64_t end) {
 void run(const ExtremeGradient& args, int64_t begin, int64_t end) {
   emulate(args, begin, end, args.x_grad, args.transposed.rows * args.width);
 }
+void run(const EdgeTerms& args, int64_t begin, int64_t end) {
+  const int64_t rows = args.output == EdgeOutput::row_sum ? args.pattern.rows : args.pattern.entries;
+  emulate(args, begin, end, args.y, rows * (args.output == EdgeOutput::head_sum ? args.heads : args.width));
+}
+void run(const SoftmaxStatistics& args, int64_t begin, int64_t end) {
+  emulate(args, begin, end, args.inverse_sum, args.pattern.rows * args.width);
+}
 void run(const Dropout& args, int64_t begin, int64_t end) { emulate(args, begin, end, args.y, args.rows * args.width); }
 
 std::vector<std::string> simd_targets() { return {"emulated_forward", "emulated_backward", "emulated_shuffled"}; }

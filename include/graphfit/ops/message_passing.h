@@ -16,8 +16,8 @@ enum class Reduce { sum, mean, max, min };
 std::vector<std::string> enum_names(Reduce);
 
 /// y_i = reduce over edges e: j > i of edge_weight_e * x_j, without a tensor of edges x features.
-/// [sources, ...] to [targets, ...]. `edge_weight` [edges] is optional, and for sum and mean only; a mean divides by
-/// the number of edges.
+/// [sources, ...] to [targets, ...]. `edge_weight` is optional, and for sum and mean only; a mean divides by the number
+/// of edges. It is [edges], or [edges, heads] for x [sources, heads, ...], which then has no second derivative.
 Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum, const Tensor& edge_weight = {});
 
 /// y = D^-1/2 (A + I) D^-1/2 x, the propagation of GCN, with D the weighted in-degrees of A + I. A holds the edge

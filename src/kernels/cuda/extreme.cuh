@@ -16,7 +16,7 @@ struct FirstExtreme {
 
   __device__ State empty() const { return offer({}, -1); }
 
-  __device__ void add(State& state, int64_t entry, int64_t packet) const {
+  __device__ void add(State& state, int64_t /*row*/, int64_t entry, int64_t packet) const {
     const TypedPattern<Index> pattern(args.pattern);
     merge(state, offer(load<Size, Real>(args.x, pattern.column(entry) * packets + packet), pattern.id(entry)));
   }
@@ -42,25 +42,19 @@ struct FirstExtreme {
 };
 
 template <class Real, class Index, int Size>
-struct WinnersSum {
+struct WinnersSum : PacketSum<Real, Size> {
   using State = Packet<Real, Size>;
 
   ExtremeGradient args;
   int64_t packets;
 
-  __device__ State empty() const { return {}; }
-
-  __device__ void add(State& sum, int64_t entry, int64_t packet) const {
+  __device__ void add(State& sum, int64_t /*row*/, int64_t entry, int64_t packet) const {
     const TypedPattern<Index> pattern(args.transposed);
     const int64_t at = pattern.column(entry) * packets + packet;
     const auto winner = load<Size, Index>(args.winner, at);
     const auto gradient = load<Size, Real>(args.y_grad, at);
     for (int i = 0; i < Size; ++i)
       sum.values[i] += winner.values[i] == pattern.id(entry) ? gradient.values[i] : Real{0};
-  }
-
-  __device__ void merge(State& sum, const State& later) const {
-    for (int i = 0; i < Size; ++i) sum.values[i] += later.values[i];
   }
 
   __device__ void finish(const State& sum, int64_t row, int64_t packet) const {
@@ -83,7 +77,7 @@ void launch_on(const ExtremeGradient& args, Device& device) {
   visit_packets(args.types, args.width, {args.winner, args.y_grad, args.x_grad},
                 [&]<class Real, class Index, class Size>(Real, Index, Size) {
                   const int64_t packets = args.width / Size::value;
-                  reduce_rows<Index>(args.transposed, packets, WinnersSum<Real, Index, Size::value>{args, packets},
+                  reduce_rows<Index>(args.transposed, packets, WinnersSum<Real, Index, Size::value>{{}, args, packets},
                                      device);
                 });
 }

@@ -103,4 +103,27 @@ __device__ int64_t row_of_entry(const TypedPattern<Index>& pattern, int64_t rows
   return low;
 }
 
+/// Long enough to pay for finding the run's first row.
+inline constexpr int64_t entries_per_run = 16;
+
+GRAPHFIT_HOST_DEVICE inline int64_t runs_of(const Pattern& pattern) {
+  return (pattern.entries + entries_per_run - 1) / entries_per_run;
+}
+
+/// Calls `body(row, entry)` on all the lanes of a group, in a launch with a task for each of `runs_of`. A group takes a
+/// short run of entries, whichever rows they lie in, so hubs need no special care.
+template <class Index, class Body>
+__device__ void for_each_entry(const Pattern& untyped, const Body& body) {
+  const TypedPattern<Index> pattern(untyped);
+  for_each_task(runs_of(untyped), [&](int64_t run) {
+    int64_t entry = run * entries_per_run;
+    int64_t row = row_of_entry(pattern, untyped.rows, entry);
+    for (; entry < (run + 1) * entries_per_run && entry < untyped.entries; ++entry) {
+      if (entry >= pattern.start(row + 1)) ++row;
+      if (entry >= pattern.start(row + 1)) row = row_of_entry(pattern, untyped.rows, entry);  // past empty rows
+      body(row, entry);
+    }
+  });
+}
+
 }  // namespace graphfit::kernels::cuda

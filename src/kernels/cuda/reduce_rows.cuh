@@ -10,13 +10,24 @@
 // A `Reduction` has a `State`, and:
 //
 //     State empty()
-//     void add(State&, int64_t entry, int64_t packet)
+//     void add(State&, int64_t row, int64_t entry, int64_t packet)
 //     void merge(State&, const State& later)
 //     void finish(const State&, int64_t row, int64_t packet)
 
 #include "kernels/cuda/geometry.cuh"
 
 namespace graphfit::kernels::cuda {
+
+/// The start of any reduction that is a plain sum.
+template <class Real, int Size>
+struct PacketSum {
+  using State = Packet<Real, Size>;
+
+  __device__ State empty() const { return {}; }
+  __device__ void merge(State& sum, const State& later) const {
+    for (int i = 0; i < Size; ++i) sum.values[i] += later.values[i];
+  }
+};
 
 struct RowWork {
   Pattern pattern;
@@ -27,10 +38,10 @@ struct RowWork {
 };
 
 template <class Reduction>
-__device__ typename Reduction::State reduce_entries(const Reduction& reduction, int64_t begin, int64_t end,
+__device__ typename Reduction::State reduce_entries(const Reduction& reduction, int64_t row, int64_t begin, int64_t end,
                                                     int64_t packet) {
   typename Reduction::State state = reduction.empty();
-  for (int64_t entry = begin; entry < end; ++entry) reduction.add(state, entry, packet);
+  for (int64_t entry = begin; entry < end; ++entry) reduction.add(state, row, entry, packet);
   return state;
 }
 
@@ -45,7 +56,7 @@ __global__ void reduce_chunks_kernel(RowWork work, Reduction reduction) {
     const int64_t end = begin + work.chunk_entries < row_end ? begin + work.chunk_entries : row_end;
     for_each_item(work.packets, [&](int64_t packet) {
       static_cast<typename Reduction::State*>(work.partials)[chunk * work.packets + packet] =
-          reduce_entries(reduction, begin, end, packet);
+          reduce_entries(reduction, row, begin, end, packet);
     });
   });
 }
@@ -60,7 +71,7 @@ __global__ void reduce_rows_kernel(RowWork work, Reduction reduction) {
     const bool is_heavy = end - begin > work.chunk_entries;
     const int64_t first_chunk = is_heavy ? begin / work.chunk_entries + 1 : 0;
     for_each_item(work.packets, [&](int64_t packet) {
-      auto state = reduce_entries(reduction, begin, is_heavy ? first_chunk * work.chunk_entries : end, packet);
+      auto state = reduce_entries(reduction, row, begin, is_heavy ? first_chunk * work.chunk_entries : end, packet);
       for (int64_t chunk = first_chunk; is_heavy && chunk * work.chunk_entries < end; ++chunk) {
         reduction.merge(state, partials[chunk * work.packets + packet]);
       }

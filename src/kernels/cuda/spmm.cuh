@@ -5,23 +5,17 @@
 namespace graphfit::kernels::cuda {
 
 template <class Real, class Index, int Size>
-struct WeightedSum {
+struct WeightedSum : PacketSum<Real, Size> {
   using State = Packet<Real, Size>;
 
   Spmm args;
   int64_t packets;
 
-  __device__ State empty() const { return {}; }
-
-  __device__ void add(State& sum, int64_t entry, int64_t packet) const {
+  __device__ void add(State& sum, int64_t /*row*/, int64_t entry, int64_t packet) const {
     const TypedPattern<Index> pattern(args.pattern);
     const int64_t column = pattern.column(entry);
     add_row(sum, factor<Real>(args.weight, pattern.id(entry)) * factor<Real>(args.column_scale, column), column,
             packet);
-  }
-
-  __device__ void merge(State& sum, const State& later) const {
-    for (int i = 0; i < Size; ++i) sum.values[i] += later.values[i];
   }
 
   __device__ void finish(State sum, int64_t row, int64_t packet) const {
@@ -40,7 +34,7 @@ template <class Device>
 void launch_on(const Spmm& args, Device& device) {
   visit_packets(args.types, args.width, {args.x, args.y}, [&]<class Real, class Index, class Size>(Real, Index, Size) {
     const int64_t packets = args.width / Size::value;
-    reduce_rows<Index>(args.pattern, packets, WeightedSum<Real, Index, Size::value>{args, packets}, device);
+    reduce_rows<Index>(args.pattern, packets, WeightedSum<Real, Index, Size::value>{{}, args, packets}, device);
   });
 }
 

@@ -1,0 +1,158 @@
+// The three forms differ only in their score. Each pass makes a few tensors of edges x heads and frees them again.
+
+#include "graphfit/ops/attention.h"
+
+#include "core/fail.h"
+#include "graphfit/ops/dropout.h"
+#include "ops/device_switch.h"
+#include "ops/edge_terms.h"
+#include "ops/first_order.h"
+
+namespace graphfit {
+namespace {
+
+/// The inputs of every form, in order. `score_vector` is undefined in the dot product.
+enum AttentionInput : uint8_t { target_input, source_input, edge_input, value_input, score_vector };
+
+struct Attention {
+  Graph graph;
+  double slope;
+  double rate;
+  RandomKey key;
+
+  static bool is_dot(const std::vector<Tensor>& in) { return !in[score_vector].defined(); }
+  static double dot_scale(const std::vector<Tensor>& in) {
+    return 1 / std::sqrt(static_cast<double>(in[target_input].size(2)));
+  }
+
+  EdgeTerms score_terms(const std::vector<Tensor>& in, EdgeFormula formula) const {
+    return {.graph = graph,
+            .formula = formula,
+            .target = in[target_input],
+            .source = in[source_input],
+            .edge = in[edge_input],
+            .slope = slope};
+  }
+
+  Tensor weights(const std::vector<Tensor>& in) const {
+    EdgeTerms terms = score_terms(in, is_dot(in) ? EdgeFormula::target_times_message : EdgeFormula::leaky_sum);
+    terms.channel = in[score_vector];
+    return softmax_weights(graph, is_dot(in) ? terms.sum_by_head().mul_(dot_scale(in)) : terms.sum_by_head());
+  }
+
+  Tensor dropped(const Tensor& per_edge) const {
+    return rate == 0 ? per_edge : dropout(per_edge, rate, graph.keys(Level::edge), key);
+  }
+
+  EdgeTerms value_terms(const std::vector<Tensor>& in, EdgeFormula formula) const {
+    return {
+        .graph = graph, .formula = formula, .source = in[value_input], .edge = is_dot(in) ? in[edge_input] : Tensor()};
+  }
+
+  Tensor forward(const std::vector<Tensor>& in) const {
+    EdgeTerms terms = value_terms(in, EdgeFormula::weighted_message);
+    terms.weight = dropped(weights(in));
+    return terms.sum_by_target();
+  }
+
+  std::vector<Tensor> backward(const Backward& pass) const {
+    const std::vector<Tensor>& in = pass.inputs;
+    std::vector<Tensor> grads(in.size());
+    Tensor weight = weights(in);
+    EdgeTerms for_weight = value_terms(in, EdgeFormula::target_times_message);
+    for_weight.target = pass.grad;
+    const Tensor score_grad = softmax_gradient(graph, weight, dropped(for_weight.sum_by_head()));
+    weight = dropped(weight);
+    if (pass.wants[value_input]) {
+      grads[value_input] =
+          EdgeTerms{.graph = graph, .formula = EdgeFormula::weighted_targets, .target = pass.grad, .weight = weight}
+              .sum_by_source();
+    }
+    is_dot(in) ? dot_gradients(pass, score_grad.mul_(dot_scale(in)), weight, grads)
+               : leaky_gradients(pass, score_grad, grads);
+    return grads;
+  }
+
+  void dot_gradients(const Backward& pass, const Tensor& score_grad, const Tensor& weight,
+                     std::vector<Tensor>& grads) const {
+    const std::vector<Tensor>& in = pass.inputs;
+    const EdgeTerms keys{.graph = graph,
+                         .formula = EdgeFormula::weighted_message,
+                         .source = in[source_input],
+                         .edge = in[edge_input],
+                         .weight = score_grad};
+    if (pass.wants[target_input]) grads[target_input] = keys.sum_by_target();
+    EdgeTerms queries{
+        .graph = graph, .formula = EdgeFormula::weighted_targets, .target = in[target_input], .weight = score_grad};
+    if (pass.wants[source_input]) grads[source_input] = queries.sum_by_source();
+    // An edge's features are part of both its key and its value.
+    queries.second_target = pass.grad;
+    queries.second_weight = weight;
+    if (pass.wants[edge_input]) grads[edge_input] = queries.each_edge();
+  }
+
+  void leaky_gradients(const Backward& pass, const Tensor& score_grad, std::vector<Tensor>& grads) const {
+    EdgeTerms terms = score_terms(pass.inputs, EdgeFormula::leaky_sum);
+    terms.weight = score_grad;
+    if (pass.wants[score_vector]) grads[score_vector] = terms.sum_by_target().sum(0);
+    terms.formula = EdgeFormula::leaky_gradient;
+    terms.channel = pass.inputs[score_vector];
+    if (pass.wants[target_input]) grads[target_input] = terms.sum_by_target();
+    if (pass.wants[source_input]) grads[source_input] = terms.sum_by_source();
+    if (pass.wants[edge_input]) grads[edge_input] = terms.each_edge();
+  }
+};
+
+Tensor attend(const char* op, const Graph& graph, const Tensor& target, const Tensor& source, const Tensor& value,
+              const Tensor& vector, const AttentionOptions& options) {
+  const Tensor own = checked_targets(op, graph, target);
+  check_features(op, source, graph.num_sources(), "source", graph.device());
+  if (options.edge.defined()) check_features(op, options.edge, graph.num_edges(), "edge", graph.device());
+  check_alike(op, source, {own, options.edge, vector.defined() ? vector.unsqueeze(0) : vector});
+  const Attention attention{graph, options.negative_slope, options.dropout, options.key};
+  return FirstOrderOp{op, [attention](const std::vector<Tensor>& in) { return attention.forward(in); },
+                      [attention](const Backward& pass) { return attention.backward(pass); }}(
+      {own, source, options.edge, value, vector});
+}
+
+void check_values(const char* op, const Graph& graph, const Tensor& value) {
+  check_features(op, value, graph.num_sources(), "source", graph.device());
+  if (value.dim() != 3) fail("{}: needs [sources, heads, channels], but got [{}].", op, fmt::join(value.sizes(), ", "));
+}
+
+}  // namespace
+
+Tensor edge_softmax(const Graph& graph, const Tensor& scores) {
+  check_features("edge_softmax", scores, graph.num_edges(), "edge", graph.device());
+  return FirstOrderOp{
+      .name = "edge_softmax",
+      .forward = [graph](const std::vector<Tensor>& in) { return softmax_weights(graph, in[0]); },
+      .backward =
+          [graph](const Backward& pass) { return std::vector{softmax_gradient(graph, pass.output, pass.grad)}; },
+      .keeps_inputs = false,
+      .keeps_output = true}({scores});
+}
+
+Tensor gat_attention(const Graph& graph, const Tensor& target, const Tensor& source, const Tensor& value,
+                     const AttentionOptions& options) {
+  check_values("gat_attention", graph, value);
+  // This is GATv2's score with one channel for each head.
+  return attend("gat_attention", graph, target, source, value, at::ones({value.size(1)}, value.options()), options);
+}
+
+Tensor gatv2_attention(const Graph& graph, const Tensor& target, const Tensor& source, const Tensor& attention,
+                       const AttentionOptions& options) {
+  check_values("gatv2_attention", graph, source);
+  check_features("gatv2_attention", attention, source.size(1), "head", graph.device());
+  return attend("gatv2_attention", graph, target, source, source, attention, options);
+}
+
+Tensor dot_attention(const Graph& graph, const Tensor& query, const Tensor& key, const Tensor& value,
+                     const AttentionOptions& options) {
+  check_values("dot_attention", graph, value);
+  check_values("dot_attention", graph, key);
+  check_alike("dot_attention", key, {value});
+  return attend("dot_attention", graph, query, key, value, {}, options);
+}
+
+}  // namespace graphfit
