@@ -1,5 +1,8 @@
 find_package(benchmark REQUIRED)
 
-add_executable(benchmark_spmm spmm.cpp)
-graphfit_torch_target(benchmark_spmm)
-target_link_libraries(benchmark_spmm PRIVATE graphfit::graphfit benchmark::benchmark)
+foreach(name attention spmm)
+  add_executable(benchmark_${name} ${name}.cpp)
+  graphfit_torch_target(benchmark_${name})
+  target_include_directories(benchmark_${name} PRIVATE ../src)
+  target_link_libraries(benchmark_${name} PRIVATE graphfit::graphfit benchmark::benchmark)
+endforeach()

@@ -1,4 +1,4 @@
-// Sum SpMM beside LibTorch's own CSR product, which on a GPU is cuSPARSE:
+// Sum SpMM beside LibTorch's own CSR product, and on a GPU beside cuSPARSE with cached descriptors:
 //
 //     build/benchmark_spmm [--device=cuda] [DATA...]
 //
@@ -6,33 +6,30 @@
 // iteration, so that noise meets them alike, and `speedup` compares medians with the fastest of LibTorch's paths.
 
 #include <benchmark/benchmark.h>
-#include <graphfit/graphfit.h>
 #include <torch/cuda.h>
 
 #include <chrono>
 #include <iostream>
+
+#include "common.h"
+#include "ops/device_switch.h"
 
 namespace {
 
 using graphfit::Graph;
 using graphfit::Tensor;
 
-/// The size of ogbn-arxiv. One end of each edge is uniform; the other has rank r with a chance of about r^-0.75.
-Graph power_law_graph() {
-  constexpr int64_t nodes = 169'343;
-  constexpr int64_t edges = 1'166'243;
-  torch::manual_seed(0);
-  const Tensor chances = torch::arange(1, nodes + 1, torch::kDouble).pow(-0.75).index_select(0, torch::randperm(nodes));
-  return Graph::from_edges(torch::randint(nodes, {edges}, torch::kLong), chances.multinomial(edges, true), nodes);
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return values[values.size() / 2];
-}
-
 std::vector<std::function<Tensor()>> contenders(const Graph& graph, const Tensor& x) {
   std::vector<std::function<Tensor()>> products{[=] { return spmm(graph, x); }};
+  if (x.is_cuda()) {
+    graphfit::always_cusparse = true;  // with the descriptors that the graph keeps
+    products.emplace_back([=] {
+      graphfit::set_deterministic(false);
+      Tensor y = spmm(graph, x);
+      graphfit::set_deterministic(true);
+      return y;
+    });
+  }
   for (const at::ScalarType index : {at::kInt, at::kLong}) {
     const Tensor matrix = at::sparse_csr_tensor(graph.incoming().offsets.to(index), graph.incoming().indices.to(index),
                                                 at::ones({graph.num_edges()}, x.options()),

@@ -17,12 +17,15 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
 
 MIB = 2**20
-SECONDS_PER_PROGRAM = 150
+CUDA_HOME = os.environ.get("CUDA_HOME", "/usr/local/cuda")
+HAS_PYG = importlib.util.find_spec("torch_geometric") is not None
+DEADLINE = time.monotonic() + 450
 Row = tuple[str, str, str]  # what was checked; pass, FAIL, skip or measured; the figures
 
 
@@ -36,14 +39,11 @@ class Host:
         site = Path(torch.__file__).parent.parent
         folders = [self.programs / "lib", site / "torch/lib", *site.glob("nvidia/*/lib")]
         libraries = ":".join(filter(None, [*map(str, folders), os.environ.get("LD_LIBRARY_PATH")]))
-        return subprocess.run(
-            [*under, str(self.programs / program), *arguments],
-            env=os.environ | {"LD_LIBRARY_PATH": libraries},
-            capture_output=True,
-            text=True,
-            timeout=SECONDS_PER_PROGRAM,
-            check=False,
-        )
+        # `timeout` ends the program's children too, which might otherwise keep the card's memory.
+        seconds = max(1, int(min(150, DEADLINE - time.monotonic())))
+        command = ["timeout", "--signal=KILL", str(seconds), *under, str(self.programs / program), *arguments]
+        environment = os.environ | {"LD_LIBRARY_PATH": libraries}
+        return subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
 
     def result(self, program: str, *arguments: str) -> dict[str, Any]:
         done = self.run(program, *arguments)
@@ -63,6 +63,10 @@ class Host:
             summary = self.result("graphfit", "train", *self.job(f"output={folder}", *overrides))
             epochs = Path(folder, "metrics.jsonl").read_text().splitlines()
             return summary, sum(json.loads(epoch)["retries"] for epoch in epochs)
+
+    def target(self, is_met: bool) -> str:
+        """Speed targets hold on a GPU alone."""
+        return verdict(is_met) if self.device == "cuda" else "measured"
 
     def memory(self) -> dict[str, Any]:
         devices = self.result("graphfit", "doctor", "--json")["devices"]
@@ -85,7 +89,7 @@ def run_tests(host: Host, name: str, selection: str, under: tuple[str, ...] = ()
 
 def tests(host: Host) -> Iterator[Row]:
     if host.device == "cpu":
-        yield run_tests(host, "ops", "Reductions.*:DropoutMask.*")
+        yield run_tests(host, "ops", "Reductions.*:DropoutMask.*:EdgeOps.*:Epilogues.*")
         return
     yield run_tests(host, "ops on our kernels", "*/cuda")
     yield run_tests(host, "ops through cuSPARSE", "*/cusparse")
@@ -93,13 +97,15 @@ def tests(host: Host) -> Iterator[Row]:
 
 
 def sanitizer(host: Host) -> Iterator[Row]:
-    tool = shutil.which("compute-sanitizer")
+    tool = shutil.which("compute-sanitizer", path=f"{os.environ['PATH']}:{CUDA_HOME}/bin")
     if tool is None or host.device == "cpu":
-        yield "compute-sanitizer", "skip", "it is not on PATH" if tool is None else "it needs a GPU"
+        yield "compute-sanitizer", "skip", "it is not installed" if tool is None else "it needs a GPU"
         return
     for check in ("memcheck", "synccheck"):
         under = ("env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", tool, f"--tool={check}", "--error-exitcode=1")
-        yield run_tests(host, f"compute-sanitizer {check}", "*/cuda:-*Widths1To300*:*20000*:*Scatter*", under)
+        yield run_tests(
+            host, f"compute-sanitizer {check}", "*/cuda:*Duplicate*/cusparse:-*Widths1To300*:*20000*", under
+        )
 
 
 def budget(host: Host) -> Iterator[Row]:
@@ -121,45 +127,70 @@ def second_process(host: Host) -> Iterator[Row]:
         try:
             if holder.stdout is None or not holder.stdout.readline():
                 raise RuntimeError("the second process could not take its memory")
-            named = any((other["bytes"] or 0) >= held for other in host.memory()["holders"])
+            sizes = [other["bytes"] for other in host.memory()["holders"] if other["bytes"] is not None]
             summary, retries = host.train("memory.budget=auto")
         finally:
             holder.kill()
-    yield "doctor names a second process", verdict(named), f"it holds {held / MIB:.0f} MiB"
+    if sizes or host.device == "cpu":
+        yield "doctor names a second process", verdict(max(sizes, default=0) >= held), f"it holds {held / MIB:.0f} MiB"
+    else:
+        yield "doctor names a second process", "skip", "the driver gives no memory by process here"
     figures = f"budget {summary['budget_bytes'] / MIB:.0f} MiB, {retries} retries"
     yield "auto leaves it its memory", verdict(summary["budget_bytes"] <= before - held and retries == 0), figures
 
 
-def pyg_sum_ms(device: str, width: int) -> float:
-    """PyG's sum aggregation on a graph drawn by the same law as benchmark_spmm's."""
-    from torch_geometric.nn import SimpleConv
-    from torch_geometric.utils import to_undirected
+def time_pyg(device: str, width: int, make_step: Callable[[Any], Callable[[Any, Any], Any]]) -> tuple[float, int]:
+    """Milliseconds, and peak bytes on a GPU, on a graph drawn by the same law as the benchmarks'."""
+    import torch_geometric
 
     nodes, pairs = 169_343, 1_166_243
     chances = torch.arange(1, nodes + 1, dtype=torch.float64).pow(-0.75)[torch.randperm(nodes)]
-    edges = to_undirected(torch.stack([torch.randint(nodes, (pairs,)), chances.multinomial(pairs, True)])).to(device)
-    x, layer, seconds = torch.randn(nodes, width, device=device), SimpleConv("sum"), []
-    for _ in range(7):
+    ends = torch.stack([torch.randint(nodes, (pairs,)), chances.multinomial(pairs, True)])
+    edges, x = torch_geometric.utils.to_undirected(ends).to(device), torch.randn(nodes, width, device=device)
+    step, seconds, before = make_step(torch_geometric.nn), [], torch.cuda.memory_allocated()
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+    for _ in range(5):
         start = time.perf_counter()
-        layer(x, edges)[0, 0].item()  # waits for the device
+        step(x, edges).flatten()[0].item()  # waits for the device
         seconds.append(time.perf_counter() - start)
-    return 1e3 * statistics.median(seconds)
+    return 1e3 * statistics.median(seconds), torch.cuda.max_memory_allocated() - before
+
+
+def attention(host: Host) -> Iterator[Row]:
+    def gat_step(layers: ModuleType) -> Callable[[Any, Any], Any]:
+        layer = layers.GATConv(128, 32, heads=4, add_self_loops=False, bias=False).to(host.device)
+        return lambda x, edges: torch.autograd.grad(layer(x, edges).sum(), list(layer.parameters()))[0]
+
+    ours = host.result("benchmark_attention", host.device)
+    figures = f"{ours['ms']:.4g} ms in {ours['peak_bytes'] / MIB:.0f} MiB"
+    if not HAS_PYG:
+        yield "GAT layer, forward and backward", "measured", f"{figures}; PyG is absent"
+        return
+    ms, peak = time_pyg(host.device, 128, gat_step)
+    figures += f"; {ms / ours['ms']:.1f}x PyG's speed" + (
+        f" in 1/{peak / ours['peak_bytes']:.1f} of its memory" if peak else ""
+    )
+    yield (
+        "GAT layer, forward and backward",
+        host.target(ms >= 3 * ours["ms"] and peak >= 5 * ours["peak_bytes"]),
+        figures,
+    )
 
 
 def benchmarks(host: Host) -> Iterator[Row]:
-    peer = "cuSPARSE through LibTorch" if host.device == "cuda" else "LibTorch"
-    has_pyg = importlib.util.find_spec("torch_geometric") is not None
+    peer = "cuSPARSE" if host.device == "cuda" else "LibTorch"
     for run in host.result("benchmark_spmm", f"--device={host.device}", "--benchmark_format=json")["benchmarks"]:
         width = int(run["name"].split("/")[1])
         if run.get("error_occurred"):
             yield f"sum SpMM, width {width}", "FAIL", run["error_message"]
             continue
-        pyg = f"{pyg_sum_ms(host.device, width):.3g} ms" if has_pyg else "not installed"
+        pyg = f"{time_pyg(host.device, width, lambda layers: layers.SimpleConv())[0]:.4g} ms" if HAS_PYG else "absent"
         figures = f"{run['graphfit_ms']:.3g} ms; {peer} {run['libtorch_ms']:.3g} ms; PyG {pyg}"
-        yield f"sum SpMM, width {width}", "measured", figures
+        yield f"sum SpMM, width {width}", host.target(run["speedup"] >= 1), figures
 
 
-CHECKS: list[Callable[[Host], Iterator[Row]]] = [tests, sanitizer, budget, second_process, benchmarks]
+CHECKS: list[Callable[[Host], Iterator[Row]]] = [tests, budget, second_process, benchmarks, attention, sanitizer]
 
 
 def main() -> int:
@@ -181,7 +212,7 @@ def main() -> int:
         rows: list[Row] = []
         try:
             rows.extend(check(host))
-        except (RuntimeError, subprocess.TimeoutExpired) as error:  # the other checks still count
+        except Exception as error:  # the other checks still count
             rows.append((check.__name__, "FAIL", str(error)))
         for name, outcome, figures in rows:
             print(f"{name:<34}{outcome:<10}{figures}", flush=True)

@@ -10,6 +10,15 @@
 
 namespace graphfit {
 
+/// Queues a copy from the CPU to a GPU through pinned memory, so that the host does not wait. LibTorch keeps pinned
+/// blocks for reuse, so a tensor too large to be a part of a pack goes the ordinary way.
+inline Tensor transfer(const Tensor& tensor, at::Device device) {
+  constexpr size_t most_pinned_bytes = size_t{256} << 20;
+  if (!tensor.is_cpu() || !device.is_cuda() || tensor.numel() == 0 || tensor.nbytes() > most_pinned_bytes)
+    return tensor.to(device);
+  return tensor.contiguous().pin_memory().to(device, /*non_blocking=*/true);
+}
+
 /// The elements of a contiguous CPU tensor, valid while its storage lives.
 template <class T>
 std::span<T> elements(const Tensor& tensor) {

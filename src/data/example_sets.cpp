@@ -120,6 +120,10 @@ class NodeExamples final : public Examples {
 
 }  // namespace
 
+Pack Pack::to(at::Device device) const {
+  return {graph.to(device), rows.defined() ? transfer(rows, device) : rows, transfer(targets, device)};
+}
+
 std::shared_ptr<const Examples> graph_examples(const Graph& collection, const Tensor& labels, Level label_level,
                                                const std::vector<std::string>& graph_ids) {
   collection.outgoing();  // computed once here, and copied into each pack

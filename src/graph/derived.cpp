@@ -58,7 +58,7 @@ const Csr& Graph::outgoing() const {
     const Graph on_cpu(storage_->on_cpu);
     const Csr& csr = on_cpu.outgoing();
     if (csr.indices.is_same(on_cpu.incoming().indices)) return outgoing.emplace(incoming());
-    return outgoing.emplace(Csr{csr.offsets.to(device()), csr.indices.to(device())});
+    return outgoing.emplace(Csr{transfer(csr.offsets, device()), transfer(csr.indices, device())});
   }
   // An undirected graph is its own transpose, which halves its memory and its collation.
   const Csr csr = sort_by_source(*this, /*edge_ids=*/false);

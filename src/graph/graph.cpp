@@ -4,6 +4,7 @@
 #include <ATen/core/grad_mode.h>
 
 #include "core/fail.h"
+#include "core/tensors.h"
 #include "graph/storage.h"
 #include "graphfit/core/fields.h"
 
@@ -85,7 +86,7 @@ Tensor Graph::cached(std::string_view name, const std::function<Tensor(const Gra
   const std::scoped_lock lock(storage_->cache_mutex);
   if (const auto found = storage_->cache.find(name); found != storage_->cache.end()) return found->second;
   const at::NoGradGuard constant;
-  Tensor tensor = compute(storage_->on_cpu ? Graph(storage_->on_cpu) : *this).to(device());
+  Tensor tensor = transfer(compute(storage_->on_cpu ? Graph(storage_->on_cpu) : *this), device());
   storage_->cache.emplace(name, tensor);
   return tensor;
 }
@@ -95,13 +96,13 @@ Graph Graph::to(at::Device device) const {
   const std::shared_ptr<const Storage> on_cpu = storage_->on_cpu ? storage_->on_cpu : storage_;
   if (device.is_cpu()) return Graph(on_cpu);
   auto storage = std::make_shared<Storage>();
-  storage->incoming = {on_cpu->incoming.offsets.to(device), on_cpu->incoming.indices.to(device)};
+  storage->incoming = {transfer(on_cpu->incoming.offsets, device), transfer(on_cpu->incoming.indices, device)};
   storage->num_sources = on_cpu->num_sources;
-  storage->graph_offsets = on_cpu->graph_offsets.to(device);
+  storage->graph_offsets = transfer(on_cpu->graph_offsets, device);
   storage->positions = on_cpu->positions;
   for (const Level level : {Level::node, Level::edge, Level::graph}) {
     for (const auto& [name, tensor] : on_cpu->attributes.at(level))
-      storage->attributes.at(level)[name] = tensor.to(device);
+      storage->attributes.at(level)[name] = transfer(tensor, device);
   }
   storage->on_cpu = on_cpu;
   return Graph(std::move(storage));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <limits>
 #include <mutex>
 #include <optional>
@@ -19,6 +20,7 @@ struct Graph::Storage {
   mutable std::recursive_mutex cache_mutex;
   mutable std::optional<Csr> outgoing;
   mutable TensorMap cache;
+  mutable std::array<std::shared_ptr<void>, 4> library_state;  ///< cuSPARSE's, by direction and real type
 };
 
 /// The narrowest index type for a graph of this size.

@@ -4,6 +4,7 @@
 // the types with `visit_types`. All dense data is row-major and contiguous.
 
 #include <cstdint>
+#include <memory>
 
 #ifdef __CUDACC__
 #define GRAPHFIT_HOST_DEVICE __host__ __device__
@@ -32,6 +33,13 @@ void visit_types(Types types, const Body& body) {
   }
 }
 
+/// What cuSPARSE needs for one pattern and one real type. It lives on the host, with the pattern's graph.
+struct Descriptors {
+  bool is_transposed = false;
+  const void* ones = nullptr;  ///< [entries] on the device
+  std::shared_ptr<void> matrix{};
+};
+
 /// Where a CSR matrix has entries. A null array stands for 0, 1, 2, ..., which makes a gather (one entry a row) and a
 /// segment reduction (consecutive columns) cases of the same product.
 struct Pattern {
@@ -40,6 +48,7 @@ struct Pattern {
   const void* ids = nullptr;      ///< [entries]; a transpose names each entry by its place in the original
   int64_t rows = 0;
   int64_t entries = 0;
+  Descriptors* descriptors = nullptr;  ///< set where cuSPARSE may be used
 };
 
 template <class Index>
@@ -90,6 +99,7 @@ struct EntryDots {
   const void* column_scale = nullptr;
   const void* left = nullptr;
   const void* right = nullptr;
+  int64_t right_rows = 0;
   void* dots = nullptr;
   int64_t width = 0;
 };
@@ -179,6 +189,46 @@ struct SoftmaxStatistics {
   int64_t width = 0;
 };
 
+enum class EpiloguePass {
+  forward,         ///< [rows, width]
+  moments,         ///< [chunks, 2, width] The sums of n and of n^2 over each chunk of rows.
+  gradient_sums,   ///< [chunks, 2, width] The sums of z's gradient, and of that times n.
+  input_gradient,  ///< [rows, width]
+};
+
+/// dropout(relu(z)) with z = n * scale + shift, where n is x + offset, normalised over its row if `row_statistics` is
+/// given.
+struct Epilogue {
+  static constexpr int64_t chunk_rows = 128;
+
+  Types types;
+  EpiloguePass pass = EpiloguePass::forward;
+  const void* x = nullptr;
+  const void* grad = nullptr;
+  const void* offset = nullptr;  ///< [width], as are scale and shift
+  const void* scale = nullptr;
+  const void* shift = nullptr;
+  /// [2, width] Without `row_statistics`, x's gradient is scale * (z's gradient - corrections[0] - n * corrections[1]).
+  const void* corrections = nullptr;
+  void* row_statistics = nullptr;  ///< [rows, 2] Mean and inverse deviation, which the forward pass writes.
+  double eps = 0;
+  bool relu = false;
+  const int64_t* row_keys = nullptr;
+  uint64_t key = 0;
+  uint32_t threshold = 0;
+  double kept_scale = 1;
+  void* y = nullptr;
+  int64_t rows = 0;
+  int64_t width = 0;
+  double inverse_width = 0;
+
+  GRAPHFIT_HOST_DEVICE bool sums_columns() const {
+    return pass == EpiloguePass::moments || pass == EpiloguePass::gradient_sums;
+  }
+  /// The rows of the output.
+  GRAPHFIT_HOST_DEVICE int64_t tasks() const { return sums_columns() ? (rows + chunk_rows - 1) / chunk_rows : rows; }
+};
+
 /// y[i, c] = x[i, c] * scale where `dropout_bits` is at least `threshold`, and 0 elsewhere.
 struct Dropout {
   Types types;
@@ -195,8 +245,12 @@ struct Dropout {
 }  // namespace graphfit::kernels
 
 /// Applies a macro to each kernel's arguments, for explicit instantiations.
-#define GRAPHFIT_FOR_EACH_KERNEL(APPLY)                                                                               \
-  APPLY(kernels::Spmm)                                                                                                \
-  APPLY(kernels::EntryDots)                                                                                           \
-  APPLY(kernels::Extreme) APPLY(kernels::ExtremeGradient) APPLY(kernels::EdgeTerms) APPLY(kernels::SoftmaxStatistics) \
-      APPLY(kernels::Dropout)
+#define GRAPHFIT_FOR_EACH_KERNEL(APPLY) \
+  APPLY(kernels::Spmm)                  \
+  APPLY(kernels::EntryDots)             \
+  APPLY(kernels::Extreme)               \
+  APPLY(kernels::ExtremeGradient)       \
+  APPLY(kernels::EdgeTerms)             \
+  APPLY(kernels::SoftmaxStatistics)     \
+  APPLY(kernels::Epilogue)              \
+  APPLY(kernels::Dropout)

@@ -16,7 +16,7 @@ GRAPHFIT_HOST_DEVICE inline uint64_t dropout_row_seed(uint64_t key, int64_t row_
 
 /// Two multiply-xorshift rounds. Each half of the seed enters before its own round, so that no row is a shifted copy
 /// of another.
-GRAPHFIT_HOST_DEVICE inline uint32_t dropout_bits(uint64_t row_seed, uint32_t column) {
+GRAPHFIT_INLINE uint32_t dropout_bits(uint64_t row_seed, uint32_t column) {
   uint32_t bits = static_cast<uint32_t>(row_seed) + column * 0x9E3779B9U;
   bits = (bits ^ (bits >> 16U)) * 0x85EBCA6BU;
   bits ^= static_cast<uint32_t>(row_seed >> 32U);

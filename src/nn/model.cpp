@@ -29,8 +29,6 @@ std::vector<PlacedLayer> make_layers(const ModelOptions& options, const DataShap
 
 }  // namespace
 
-std::vector<std::string> enum_names(Norm /*norm*/) { return {"none", "layer", "batch"}; }
-
 void LayerOptions::describe(Fields& f) {
   type.describe(f);
   f("width", width, between(1, 1 << 20));

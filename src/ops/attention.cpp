@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "graphfit/ops/dropout.h"
 #include "ops/device_switch.h"
+#include "ops/dropout_mask.h"
 #include "ops/edge_terms.h"
 #include "ops/first_order.h"
 
@@ -109,7 +110,8 @@ Tensor attend(const char* op, const Graph& graph, const Tensor& target, const Te
   check_features(op, source, graph.num_sources(), "source", graph.device());
   if (options.edge.defined()) check_features(op, options.edge, graph.num_edges(), "edge", graph.device());
   check_alike(op, source, {own, options.edge, vector.defined() ? vector.unsqueeze(0) : vector});
-  const Attention attention{graph, options.negative_slope, options.dropout, options.key};
+  const Attention attention{graph, options.negative_slope, options.dropout,
+                            required_key(op, options.dropout, options.key)};
   return FirstOrderOp{op, [attention](const std::vector<Tensor>& in) { return attention.forward(in); },
                       [attention](const Backward& pass) { return attention.backward(pass); }}(
       {own, source, options.edge, value, vector});

@@ -21,6 +21,7 @@ kernels::Pattern rows_of(const Args& args) {
   return args.pattern;
 }
 kernels::Pattern rows_of(const kernels::ExtremeGradient& args) { return args.transposed; }
+kernels::Pattern rows_of(const kernels::Epilogue& args) { return {.rows = args.tasks(), .entries = args.tasks()}; }
 kernels::Pattern rows_of(const kernels::Dropout& args) { return {.rows = args.rows, .entries = args.rows}; }
 
 /// Rows are cut into parts with equal numbers of entries, since a few hubs may hold most of the edges. Entries still
@@ -29,7 +30,8 @@ template <class Args>
 void run_on_cpu(const Args& args) {
   constexpr int64_t parts_per_thread = 16;
   const kernels::Pattern pattern = rows_of(args);
-  const int64_t worthwhile = (pattern.entries + pattern.rows) * args.width / elements_per_part;
+  int64_t worthwhile = (pattern.entries + pattern.rows) * args.width / elements_per_part;
+  if constexpr (std::is_same_v<Args, kernels::Epilogue>) worthwhile = args.rows * args.width / elements_per_part;
   const int64_t threads = std::min<int64_t>(worthwhile, at::get_num_threads());
   if (threads <= 1) return kernels::cpu::run(args, 0, pattern.rows);
   const int64_t parts = std::min(worthwhile, threads * parts_per_thread);

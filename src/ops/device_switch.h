@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "graphfit/core/tensor.h"
 #include "kernels/arguments.h"
 
@@ -12,6 +14,10 @@ void run_kernel(const Args& args, const Tensor& output);
 /// Defined under ops/cuda or ops/no_cuda.
 template <class Args>
 void run_on_cuda(const Args& args, const Tensor& output);
+
+/// For tests and benchmarks: while set, cuSPARSE takes every product that it can, without a race.
+inline std::atomic<bool> always_cusparse = false;
+inline std::atomic<int64_t> cusparse_calls = 0;
 
 /// Throws unless x is a float32 or float64 tensor on `device` with `rows` rows, one for each `row_noun`.
 void check_features(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device);

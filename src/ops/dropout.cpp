@@ -2,16 +2,11 @@
 
 #include "core/fail.h"
 #include "ops/device_switch.h"
+#include "ops/dropout_mask.h"
 #include "ops/saved_value.h"
 
 namespace graphfit {
 namespace {
-
-struct Mask {
-  double rate;
-  Tensor row_keys;
-  RandomKey key;
-};
 
 /// Dropout multiplies by a constant mask, so its gradient is the same dropout.
 struct DropoutFunction : torch::autograd::Function<DropoutFunction> {
@@ -21,8 +16,8 @@ struct DropoutFunction : torch::autograd::Function<DropoutFunction> {
     run_kernel(kernels::Dropout{.types = {.float64 = x.scalar_type() == at::kDouble},
                                 .row_keys = mask.row_keys.const_data_ptr<int64_t>(),
                                 .key = mask.key.bits(),
-                                .threshold = static_cast<uint32_t>(mask.rate * 0x1p32),
-                                .scale = 1 / (1 - mask.rate),
+                                .threshold = mask.threshold(),
+                                .scale = mask.kept_scale(),
                                 .x = dense_x.const_data_ptr(),
                                 .y = y.data_ptr(),
                                 .rows = x.size(0),
@@ -39,15 +34,25 @@ struct DropoutFunction : torch::autograd::Function<DropoutFunction> {
 
 }  // namespace
 
-Tensor dropout(const Tensor& x, double rate, const Tensor& row_keys, RandomKey key) {
+RandomKey required_key(const char* op, double rate, std::optional<RandomKey> key) {
+  if (rate != 0 && !key) fail("{}: dropout needs a key that changes with the step, such as context.key(*this).", op);
+  return key.value_or(RandomKey(0));
+}
+
+Mask checked_mask(const char* op, const Tensor& x, double rate, const Tensor& row_keys, RandomKey key) {
   if (std::isnan(rate) || rate < 0 || rate >= 1)
-    fail("dropout: the rate must be at least 0 and below 1, but got {}.", rate);
+    fail("{}: the rate must be at least 0 and below 1, but got {}.", op, rate);
   if (!row_keys.defined() || row_keys.dim() != 1 || row_keys.scalar_type() != at::kLong) {
-    fail("dropout: row_keys must be an int64 vector, such as graph.keys(Level::node).");
+    fail("{}: row_keys must be an int64 vector, such as graph.keys(Level::node).", op);
   }
-  check_features("dropout", x, row_keys.numel(), "key", row_keys.device());
-  if (row_width(x) > std::numeric_limits<int32_t>::max()) fail("dropout: a row may have at most 2^31 - 1 elements.");
-  return rate == 0 ? x : DropoutFunction::apply(x, Mask{rate, row_keys.contiguous(), key});
+  check_features(op, x, row_keys.numel(), "key", row_keys.device());
+  if (row_width(x) > std::numeric_limits<int32_t>::max()) fail("{}: a row may have at most 2^31 - 1 elements.", op);
+  return {rate, row_keys.contiguous(), key};
+}
+
+Tensor dropout(const Tensor& x, double rate, const Tensor& row_keys, RandomKey key) {
+  const Mask mask = checked_mask("dropout", x, rate, row_keys, key);
+  return rate == 0 ? x : DropoutFunction::apply(x, mask);
 }
 
 }  // namespace graphfit

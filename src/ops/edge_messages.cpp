@@ -5,6 +5,7 @@
 #include "ops/device_switch.h"
 #include "ops/edge_terms.h"
 #include "ops/first_order.h"
+#include "ops/sparse_matrix.h"
 
 namespace graphfit {
 namespace {
@@ -110,7 +111,7 @@ Tensor sddmm(const Graph& graph, const Tensor& target, const Tensor& source) {
   const Tensor own = checked_targets("sddmm", graph, target);
   check_features("sddmm", source, graph.num_sources(), "source", graph.device());
   check_alike("sddmm", own, {source});
-  if (source.dim() == 2) return sddmm(graph, own.unsqueeze(1), source.unsqueeze(1)).squeeze(1);
+  if (source.dim() == 2) return entry_dots({graph}, own, source);
   if (source.dim() != 3)
     fail("sddmm: needs [nodes, width] or [nodes, heads, width], but got [{}].", fmt::join(source.sizes(), ", "));
   const auto forward = [graph](const Tensors& in) {

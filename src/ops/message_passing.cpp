@@ -63,8 +63,8 @@ Tensor gather_source(const Graph& graph, const Tensor& x) {
 }
 
 Tensor gather_target(const Graph& graph, const Tensor& x) {
-  check_features("gather_target", x, graph.num_sources(), "source", graph.device());
-  return multiply(SparseMatrix{graph, Incidence::target_by_edge}.transposed(), target_rows(graph, x));
+  return multiply(SparseMatrix{graph, Incidence::target_by_edge}.transposed(),
+                  checked_targets("gather_target", graph, x));
 }
 
 Tensor aggregate(const Graph& graph, const Tensor& messages, Reduce reduce) {

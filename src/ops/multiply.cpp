@@ -16,11 +16,12 @@ struct EntryDotsFunction : torch::autograd::Function<EntryDotsFunction> {
     const Tensor dense_right = right.contiguous();
     Tensor dots = at::empty({matrix.entries()}, left.options());
     run_kernel(kernels::EntryDots{.types = matrix.types(left),
-                                  .pattern = matrix.pattern(/*with_ids=*/true),
+                                  .pattern = matrix.pattern_for_cusparse(/*with_ids=*/true, left),
                                   .row_scale = optional_data(matrix.row_scale),
                                   .column_scale = optional_data(matrix.column_scale),
                                   .left = dense_left.const_data_ptr(),
                                   .right = dense_right.const_data_ptr(),
+                                  .right_rows = right.size(0),
                                   .dots = dots.data_ptr(),
                                   .width = row_width(left)},
                dots);
@@ -46,7 +47,7 @@ struct MultiplyFunction : torch::autograd::Function<MultiplyFunction> {
     const Tensor dense_x = x.contiguous();
     Tensor y = matrix.empty_product(x);
     run_kernel(kernels::Spmm{.types = matrix.types(x),
-                             .pattern = matrix.pattern(/*with_ids=*/weight.defined()),
+                             .pattern = matrix.pattern_for_cusparse(/*with_ids=*/weight.defined(), x),
                              .weight = optional_data(dense_weight),
                              .row_scale = optional_data(matrix.row_scale),
                              .column_scale = optional_data(matrix.column_scale),
@@ -74,6 +75,10 @@ struct MultiplyFunction : torch::autograd::Function<MultiplyFunction> {
 };
 
 }  // namespace
+
+Tensor entry_dots(const SparseMatrix& matrix, const Tensor& left, const Tensor& right) {
+  return EntryDotsFunction::apply(left, right, matrix);
+}
 
 Tensor multiply(const SparseMatrix& matrix, const Tensor& x, const Tensor& weight) {
   return MultiplyFunction::apply(x, weight.defined() ? std::optional(weight) : std::nullopt, matrix);

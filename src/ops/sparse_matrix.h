@@ -28,6 +28,8 @@ struct SparseMatrix {
   int64_t entries() const;
   /// Points into tensors that the graph owns. Entry ids cost memory in a transposed adjacency, so they are optional.
   kernels::Pattern pattern(bool with_ids) const;
+  /// The same, with descriptors where cuSPARSE is allowed and sure to be right.
+  kernels::Pattern pattern_for_cusparse(bool with_ids, const Tensor& features) const;
   kernels::Types types(const Tensor& features) const;
   /// An uninitialised result of multiplying by x.
   Tensor empty_product(const Tensor& x) const;
@@ -35,6 +37,9 @@ struct SparseMatrix {
 
 /// The product with x, each entry also multiplied by its `weight` if that is defined. Differentiable to any order.
 Tensor multiply(const SparseMatrix& matrix, const Tensor& x, const Tensor& weight = {});
+
+/// <left[i], right[j]> for each entry (i, j). Differentiable to any order.
+Tensor entry_dots(const SparseMatrix& matrix, const Tensor& left, const Tensor& right);
 
 /// The largest or smallest row of x, feature by feature, among each row's entries. Differentiable once.
 Tensor extreme(const SparseMatrix& matrix, const Tensor& x, bool smallest);

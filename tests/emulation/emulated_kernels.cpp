@@ -31,11 +31,15 @@ class EmulatedDevice {
   std::deque<std::vector<std::byte>> workspaces_;
 };
 
+void poison_reals(Types types, void* data, int64_t elements) {
+  emulator::poison(data, elements * (types.float64 ? sizeof(double) : sizeof(float)));
+}
+
 /// Rows may be shared out in parts; the one that starts at 0 does them all.
 template <class Args>
 void emulate(const Args& args, int64_t begin, int64_t end, void* output, int64_t elements) {
   if (begin > 0 || end == 0) return;
-  emulator::poison(output, elements * (args.types.float64 ? sizeof(double) : sizeof(float)));
+  poison_reals(args.types, output, elements);
   EmulatedDevice device;
   cuda::launch_on(args, device);
 }
@@ -49,6 +53,8 @@ void run(const EntryDots& args, int64_t begin, int64_t end) {
   emulate(args, begin, end, args.dots, args.pattern.entries);
 }
 void run(const Extreme& args, int64_t begin, int64_t end) {
+  if (begin == 0 && end > 0)
+    emulator::poison(args.winner, args.pattern.rows * args.width * (args.types.index64 ? 8 : 4));
   emulate(args, begin, end, args.y, args.pattern.rows * args.width);
 }
 void run(const ExtremeGradient& args, int64_t begin, int64_t end) {
@@ -59,7 +65,13 @@ void run(const EdgeTerms& args, int64_t begin, int64_t end) {
   emulate(args, begin, end, args.y, rows * (args.output == EdgeOutput::head_sum ? args.heads : args.width));
 }
 void run(const SoftmaxStatistics& args, int64_t begin, int64_t end) {
+  if (begin == 0 && end > 0) poison_reals(args.types, args.largest, args.pattern.rows * args.width);
   emulate(args, begin, end, args.inverse_sum, args.pattern.rows * args.width);
+}
+void run(const Epilogue& args, int64_t begin, int64_t end) {
+  const bool measures = args.pass == EpiloguePass::forward && args.row_statistics != nullptr;
+  if (measures && begin == 0 && end > 0) poison_reals(args.types, args.row_statistics, 2 * args.rows);
+  emulate(args, begin, end, args.y, args.tasks() * args.width * (args.sums_columns() ? 2 : 1));
 }
 void run(const Dropout& args, int64_t begin, int64_t end) { emulate(args, begin, end, args.y, args.rows * args.width); }
 

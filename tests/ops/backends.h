@@ -3,6 +3,7 @@
 #include <ATen/Parallel.h>
 
 #include "kernels/cpu/kernels.h"
+#include "ops/device_switch.h"
 #include "support/checks.h"
 
 namespace graphfit::test {
@@ -26,10 +27,12 @@ class OnEveryBackend : public testing::TestWithParam<std::string> {
     if (device().is_cpu()) return kernels::cpu::use_simd_target(GetParam());
     SKIP_WITHOUT_GPU();
     set_deterministic(GetParam() == "cuda");
+    always_cusparse = true;
   }
   void TearDown() override {
     kernels::cpu::use_simd_target("");
     set_deterministic(true);
+    always_cusparse = false;
   }
 };
 
@@ -42,7 +45,10 @@ inline double worst_error(const Function& op, const Function& reference, const s
   std::vector<Tensor> ours;
   std::vector<Tensor> theirs;
   for (const Tensor& input : inputs) {
-    ours.push_back(input.to(device).detach().requires_grad_());
+    // With its place in its storage, so that a misaligned input stays so.
+    const Tensor storage = at::empty({0}, input.options()).set_(input.storage()).to(device);
+    ours.push_back(
+        storage.as_strided(input.sizes(), input.strides(), input.storage_offset()).detach().requires_grad_());
     theirs.push_back(input.to(at::kDouble).detach().requires_grad_());
   }
   const Tensor actual = op(ours);

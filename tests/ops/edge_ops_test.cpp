@@ -186,7 +186,7 @@ TEST_P(EdgeOps, AttentionRepeatsBitForBitAcrossThreadsAndSchedules) {
   const auto run = [&](int threads) {
     at::set_num_threads(threads);
     const Tensor x = start.clone().requires_grad_();
-    const Tensor y = dot_attention(graph, x, x, x, {.dropout = 0.2});
+    const Tensor y = dot_attention(graph, x, x, x, {.dropout = 0.2, .key = RandomKey(1)});
     y.backward(start);
     return at::cat({y.detach(), x.grad()});
   };
@@ -230,6 +230,7 @@ TEST(EdgeOpCases, RefuseASecondDerivativeAndUnlikeOperands) {
                 torch::autograd::grad({dot_attention(graph, x, x, x).sum()}, {x}, {}, true, /*create_graph=*/true);
               }),
               HasSubstr("dot_attention has no second derivative"));
+  EXPECT_THAT(error_of([&] { dot_attention(graph, x, x, x, {.dropout = 0.5}); }), HasSubstr("needs a key"));
   EXPECT_THAT(error_of([&] { sum_messages(graph, x, at::ones({6, 5}), Combine::multiply); }),
               Mentions("[4, 2, 3]", "[6, 5]"));
   EXPECT_THAT(error_of([&] { gat_attention(graph, at::ones({4, 3}), at::ones({4, 3}), x); }),

@@ -49,6 +49,18 @@ TEST_P(Spmm, MatchesDenseWithAHubOf20000Edges) {
   }
 }
 
+TEST_P(Spmm, MatchesDenseWithoutDuplicateEdgesWhichAloneCusparseIsGiven) {
+  const Tensor pairs = at::rand({40, 40}).lt(0.2).nonzero();
+  const Graph simple = Graph::from_edges(pairs.select(1, 0), pairs.select(1, 1), 40);
+  const int64_t before = cusparse_calls;
+  for (const int64_t width : {1, 12, 67}) expect_every_form_matches(simple, width);
+  // For each width and dtype: forward and backward without weights, and forward and SDDMM with them.
+  const int64_t expected = GetParam() == "cusparse" ? 3 * 2 * 4 : 0;
+  EXPECT_EQ(cusparse_calls - before, expected);
+  expect_every_form_matches(graph_of(9, {{0, 1}, {0, 1}, {2, 3}}), 8);
+  EXPECT_EQ(cusparse_calls - before, expected);
+}
+
 TEST_P(Spmm, MatchesDenseWith64BitIndices) {
   for (const int64_t width : {1, 5, 64, 131})
     expect_every_form_matches(with_64_bit_indices(random_graph(40, 150, 2)), width);

@@ -39,9 +39,7 @@ struct Pack {
 
   /// The outputs that `targets` belong to.
   Tensor select(const Tensor& outputs) const { return rows.defined() ? outputs.index_select(0, rows) : outputs; }
-  Pack to(at::Device device) const {
-    return {graph.to(device), rows.defined() ? rows.to(device) : rows, targets.to(device)};
-  }
+  Pack to(at::Device device) const;
 };
 
 /// The things that one part of a split offers to a sampler, numbered from 0: the graphs of a collection, or the

@@ -93,6 +93,7 @@ class Graph {
   /// Internal.
   struct Storage;
   explicit Graph(std::shared_ptr<const Storage> storage);
+  const Storage& storage() const { return *storage_; }
 
  private:
   std::shared_ptr<const Storage> storage_;

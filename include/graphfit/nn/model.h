@@ -9,11 +9,9 @@
 #include "graphfit/graph/features.h"
 #include "graphfit/nn/readout.h"
 #include "graphfit/nn/stage.h"
+#include "graphfit/ops/epilogue.h"
 
 namespace graphfit {
-
-enum class Norm { none, layer, batch };
-std::vector<std::string> enum_names(Norm);
 
 /// One entry of `model.layers`.
 struct LayerOptions {

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
+
 #include "graphfit/core/random.h"
 #include "graphfit/graph/graph.h"
 
 // Attention over each target's edges. Nothing of edges x channels is made, beyond the gradient of edge features that
-// were given. Backward recomputes scores and weights, so between the passes nothing is kept for the edges at all. The
-// ops add no loops, work on bipartite blocks, and have a first derivative only. A target without edges gets 0. A tensor
-// of targets may also have a row for every source, of which the first are read.
+// were given. Backward recomputes scores and weights, so neither is kept between the passes.
+// The ops add no loops, work on bipartite blocks, and have a first derivative only. A target without edges gets 0.
+// A tensor of targets may also have a row for every source, of which the first are read.
 
 namespace graphfit {
 
@@ -17,9 +19,9 @@ struct AttentionOptions {
   /// Edge features, shaped like the sources' part of the score but with a row for each edge.
   Tensor edge{};
   double negative_slope = 0.2;
-  /// On the weights, after the softmax. The mask comes from `key` and the graph's edge keys, as in `dropout`.
+  /// On the weights, after the softmax; pass 0 in evaluation. The mask comes from `key` and the graph's edge keys.
   double dropout = 0;
-  RandomKey key = RandomKey(0);
+  std::optional<RandomKey> key{};  ///< needed with dropout, and new in each step: see `Context::key`
 };
 
 /// GAT (Velickovic et al. 2018): the score is LeakyReLU(target_i + source_j + edge), each [rows, heads].

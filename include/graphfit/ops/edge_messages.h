@@ -6,8 +6,8 @@
 #include "graphfit/graph/graph.h"
 
 // Ops that combine the two ends of each edge with its own features, without storing a message for each edge. They work
-// on bipartite blocks, repeat bit for bit, and have a first derivative only. A tensor of targets may also have a row
-// for every source, of which the first are read.
+// on bipartite blocks, repeat bit for bit, and refuse a second derivative where they have none. A tensor of targets may
+// also have a row for every source, of which the first are read.
 
 namespace graphfit {
 

@@ -22,12 +22,13 @@ Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum, co
 
 /// y = D^-1/2 (A + I) D^-1/2 x, the propagation of GCN, with D the weighted in-degrees of A + I. A holds the edge
 /// attribute `weight`, or ones. Each node gets exactly one loop: its own first one, or a new one of weight 1.
+/// The weights get no gradient, and a bipartite block is refused.
 Tensor gcn_spmm(const Graph& graph, const Tensor& x);
 
 /// The targets' own rows of x [sources, ...]: all of x, unless the graph is a bipartite block.
 Tensor target_rows(const Graph& graph, const Tensor& x);
 
-/// Each edge's source row or target row: [sources, ...] to [edges, ...].
+/// Each edge's source row or target row: [sources, ...] to [edges, ...]. The second also takes [targets, ...].
 Tensor gather_source(const Graph& graph, const Tensor& x);
 Tensor gather_target(const Graph& graph, const Tensor& x);
 
@@ -37,8 +38,8 @@ Tensor aggregate(const Graph& graph, const Tensor& messages, Reduce reduce = Red
 /// Reduces the nodes of each graph: [targets, ...] to [graphs, ...].
 Tensor readout(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum);
 
-/// With `false`, sums on a GPU may go through cuSPARSE, whose results differ in rounding from run to run.
-/// The default is `true`. It holds for the whole process.
+/// With `false`, sums on a GPU go through cuSPARSE where that has been timed as faster; its results differ in rounding
+/// from run to run. The default is `true`. It holds for the whole process.
 void set_deterministic(bool deterministic);
 bool is_deterministic();
 

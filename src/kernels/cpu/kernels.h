@@ -15,6 +15,7 @@ void run(const Extreme& args, int64_t begin, int64_t end);
 void run(const ExtremeGradient& args, int64_t begin, int64_t end);
 void run(const EdgeTerms& args, int64_t begin, int64_t end);
 void run(const SoftmaxStatistics& args, int64_t begin, int64_t end);
+void run(const Epilogue& args, int64_t begin, int64_t end);
 void run(const Dropout& args, int64_t begin, int64_t end);
 
 /// The first row of part `part` when the rows are cut into `parts` of about equal work.

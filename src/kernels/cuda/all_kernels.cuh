@@ -3,5 +3,6 @@
 #include "kernels/cuda/dropout.cuh"
 #include "kernels/cuda/edge_terms.cuh"
 #include "kernels/cuda/entry_dots.cuh"
+#include "kernels/cuda/epilogue.cuh"
 #include "kernels/cuda/extreme.cuh"
 #include "kernels/cuda/spmm.cuh"

@@ -18,8 +18,13 @@ using Allocate = std::function<void*(size_t bytes)>;
 template <class Args>
 void launch(const Args& args, cudaStream_t stream, const Allocate& allocate);
 
-/// The plain product y = A x through cuSPARSE, whose order of summation may change from run to run. It needs at least
-/// one entry, `offsets`, `columns` and `weight` in entry order, no scales or diagonal, and 16-byte aligned pointers.
-void cusparse_spmm(const Spmm& args, cusparseContext* handle, const Allocate& allocate);
+/// cuSPARSE takes only the plain forms, on an adjacency and with 16-byte aligned pointers.
+bool suits_cusparse(const Spmm& args);
+bool suits_cusparse(const EntryDots& args);
+
+/// Its order of summation may change from run to run. The product needs `weight`, and `dots` must start as zeros. Calls
+/// on one graph must not overlap on the host.
+void run_cusparse(const Spmm& args, cusparseContext* handle, const Allocate& allocate);
+void run_cusparse(const EntryDots& args, cusparseContext* handle, const Allocate& allocate);
 
 }  // namespace graphfit::kernels::cuda

@@ -1,0 +1,145 @@
+// A row is read from memory once; the loops after the first find it in L1. The compiler vectorises them for each
+// target.
+
+#include "kernels/cpu/highway_config.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "kernels/cpu/kernels.h"
+#include "kernels/epilogue_formulas.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/epilogue.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace graphfit::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+template <class Real>
+class RowPass {
+ public:
+  RowPass(const Epilogue& args, int64_t row)
+      : row_(args, row),
+        width_(static_cast<int32_t>(args.width)),
+        x_(static_cast<const Real*>(args.x) + row * args.width),
+        grad_(args.grad == nullptr ? nullptr : static_cast<const Real*>(args.grad) + row * args.width),
+        offset_(static_cast<const Real*>(args.offset)),
+        scale_(static_cast<const Real*>(args.scale)),
+        shift_(static_cast<const Real*>(args.shift)) {}
+
+  void measure(Real eps, Real* statistics) {
+    Real sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int32_t c = 0; c < width_; ++c) sum += normalized(c);
+    row_.mean = statistics[0] = sum / static_cast<Real>(width_);
+    Real squares = 0;
+#pragma omp simd reduction(+ : squares)
+    for (int32_t c = 0; c < width_; ++c) squares += normalized(c) * normalized(c);
+    row_.inverse_deviation = statistics[1] = 1 / std::sqrt(squares / static_cast<Real>(width_) + eps);
+  }
+
+  void forward(Real* y) const {
+#pragma omp simd
+    for (int32_t c = 0; c < width_; ++c) y[c] = z(c) * row_.gate(z(c), c);
+  }
+
+  void add_moments(Real* first, Real* second) const {
+#pragma omp simd
+    for (int32_t c = 0; c < width_; ++c) {
+      first[c] += normalized(c);
+      second[c] += normalized(c) * normalized(c);
+    }
+  }
+
+  void add_gradient_sums(Real* first, Real* second) const {
+#pragma omp simd
+    for (int32_t c = 0; c < width_; ++c) {
+      first[c] += z_grad(c);
+      second[c] += z_grad(c) * normalized(c);
+    }
+  }
+
+  void gradient_through_columns(const Real* corrections, Real* x_grad) const {
+#pragma omp simd
+    for (int32_t c = 0; c < width_; ++c)
+      x_grad[c] = scale_[c] * (z_grad(c) - corrections[c] - normalized(c) * corrections[width_ + c]);
+  }
+
+  void gradient_through_row(Real* x_grad) const {
+    Real sum = 0;
+    Real along = 0;
+#pragma omp simd reduction(+ : sum, along)
+    for (int32_t c = 0; c < width_; ++c) {
+      const Real value = z_grad(c) * scale_[c];
+      x_grad[c] = value;
+      sum += value;
+      along += value * normalized(c);
+    }
+    sum /= static_cast<Real>(width_);
+    along /= static_cast<Real>(width_);
+#pragma omp simd
+    for (int32_t c = 0; c < width_; ++c) x_grad[c] = row_.inverse_deviation * (x_grad[c] - sum - normalized(c) * along);
+  }
+
+ private:
+  HWY_INLINE Real normalized(int32_t c) const { return row_.normalized(x_[c], offset_[c]); }
+  HWY_INLINE Real z(int32_t c) const { return normalized(c) * scale_[c] + shift_[c]; }
+  HWY_INLINE Real z_grad(int32_t c) const { return grad_[c] * row_.gate(z(c), c); }
+
+  EpilogueRow<Real> row_;
+  int32_t width_;
+  const Real* x_;
+  const Real* grad_;
+  const Real* offset_;
+  const Real* scale_;
+  const Real* shift_;
+};
+
+template <class Real>
+void epilogue_tasks(const Epilogue& args, int64_t begin, int64_t end) {
+  for (int64_t task = begin; task < end; ++task) {
+    Real* y = static_cast<Real*>(args.y) + task * args.width * (args.sums_columns() ? 2 : 1);
+    if (args.sums_columns()) {
+      std::fill_n(y, 2 * args.width, Real{0});
+      for (int64_t row = task * Epilogue::chunk_rows; row < std::min((task + 1) * Epilogue::chunk_rows, args.rows);
+           ++row) {
+        const RowPass<Real> pass(args, row);
+        args.pass == EpiloguePass::moments ? pass.add_moments(y, y + args.width)
+                                           : pass.add_gradient_sums(y, y + args.width);
+      }
+      continue;
+    }
+    RowPass<Real> pass(args, task);
+    if (args.pass == EpiloguePass::forward) {
+      if (args.row_statistics != nullptr)
+        pass.measure(static_cast<Real>(args.eps), static_cast<Real*>(args.row_statistics) + 2 * task);
+      pass.forward(y);
+    } else if (args.row_statistics != nullptr) {
+      pass.gradient_through_row(y);
+    } else {
+      pass.gradient_through_columns(static_cast<const Real*>(args.corrections), y);
+    }
+  }
+}
+
+void epilogue(const Epilogue& args, int64_t begin, int64_t end) {
+  args.types.float64 ? epilogue_tasks<double>(args, begin, end) : epilogue_tasks<float>(args, begin, end);
+}
+
+}  // namespace
+}  // namespace graphfit::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace graphfit::kernels::cpu {
+
+HWY_EXPORT(epilogue);
+
+void run(const Epilogue& args, int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(epilogue)(args, begin, end); }
+
+}  // namespace graphfit::kernels::cpu
+#endif

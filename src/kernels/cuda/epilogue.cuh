@@ -1,0 +1,119 @@
+#pragma once
+
+// A group of lanes owns a row, and shuffles give it the row's sums. For column sums it owns a chunk of rows instead,
+// and each lane goes down its own columns.
+
+#include <cmath>
+
+#include "kernels/cuda/geometry.cuh"
+#include "kernels/epilogue_formulas.h"
+
+namespace graphfit::kernels::cuda {
+
+template <class Real>
+struct EpilogueElement {
+  Real normalized;
+  Real scale;
+  Real y;
+  Real z_grad;
+};
+
+/// Calls `body(i, element)` for each feature of one packet of a row.
+template <int Size, class Real, class Body>
+__device__ void for_each_element(const Epilogue& args, const EpilogueRow<Real>& state, int64_t row, int64_t packet,
+                                 const Body& body) {
+  const int64_t at = row * (args.width / Size) + packet;
+  const auto x = load<Size, Real>(args.x, at);
+  const auto grad = args.grad == nullptr ? Packet<Real, Size>{} : load<Size, Real>(args.grad, at);
+  const auto offset = load<Size, Real>(args.offset, packet);
+  const auto scale = load<Size, Real>(args.scale, packet);
+  const auto shift = load<Size, Real>(args.shift, packet);
+  GRAPHFIT_UNROLL
+  for (int i = 0; i < Size; ++i) {
+    const Real normalized = state.normalized(x.values[i], offset.values[i]);
+    const Real z = normalized * scale.values[i] + shift.values[i];
+    const Real gate = state.gate(z, static_cast<uint32_t>(packet * Size + i));
+    body(i, EpilogueElement<Real>{normalized, scale.values[i], z * gate, grad.values[i] * gate});
+  }
+}
+
+/// The mean over a row of `term(element)`, on every lane of its group.
+template <int Size, class Real, class Term>
+__device__ Real row_mean(const Epilogue& args, const EpilogueRow<Real>& state, int64_t row, const Term& term) {
+  Real sum = 0;
+  for_each_item(args.width / Size, [&](int64_t packet) {
+    for_each_element<Size>(args, state, row, packet,
+                           [&](int /*i*/, const EpilogueElement<Real>& element) { sum += term(element); });
+  });
+  return group_sum(sum) * static_cast<Real>(args.inverse_width);
+}
+
+template <class Real, int Size>
+__global__ void epilogue_rows_kernel(Epilogue args) {
+  using Element = EpilogueElement<Real>;
+  const int64_t packets = args.width / Size;
+  const bool by_row = args.row_statistics != nullptr;
+  for_each_task(args.rows, [&](int64_t row) {
+    EpilogueRow<Real> state(args, row);
+    Real mean_grad = 0;
+    Real along = 0;
+    if (by_row && args.pass == EpiloguePass::forward) {
+      state.mean = row_mean<Size>(args, state, row, [](const Element& e) { return e.normalized; });
+      const Real variance =
+          row_mean<Size>(args, state, row, [](const Element& e) { return e.normalized * e.normalized; });
+      state.inverse_deviation = 1 / std::sqrt(variance + static_cast<Real>(args.eps));
+      if (threadIdx.x == 0) store(args.row_statistics, row, Packet<Real, 2>{{state.mean, state.inverse_deviation}});
+    } else if (by_row) {
+      mean_grad = row_mean<Size>(args, state, row, [](const Element& e) { return e.z_grad * e.scale; });
+      along = row_mean<Size>(args, state, row, [](const Element& e) { return e.z_grad * e.scale * e.normalized; });
+    }
+    for_each_item(packets, [&](int64_t packet) {
+      Packet<Real, Size> y;
+      for_each_element<Size>(args, state, row, packet, [&](int i, const Element& e) {
+        if (args.pass == EpiloguePass::forward) {
+          y.values[i] = e.y;
+        } else if (by_row) {
+          y.values[i] = state.inverse_deviation * (e.z_grad * e.scale - mean_grad - e.normalized * along);
+        } else {
+          const Real* corrections = static_cast<const Real*>(args.corrections) + packet * Size + i;
+          y.values[i] = e.scale * (e.z_grad - corrections[0] - e.normalized * corrections[args.width]);
+        }
+      });
+      store(args.y, row * packets + packet, y);
+    });
+  });
+}
+
+template <class Real, int Size>
+__global__ void epilogue_columns_kernel(Epilogue args) {
+  const int64_t packets = args.width / Size;
+  for_each_task(args.tasks(), [&](int64_t chunk) {
+    for_each_item(packets, [&](int64_t packet) {
+      Packet<Real, Size> first{};
+      Packet<Real, Size> second{};
+      for (int64_t row = chunk * Epilogue::chunk_rows; row < (chunk + 1) * Epilogue::chunk_rows && row < args.rows;
+           ++row) {
+        for_each_element<Size>(args, EpilogueRow<Real>(args, row), row, packet,
+                               [&](int i, const EpilogueElement<Real>& e) {
+                                 const Real term = args.pass == EpiloguePass::moments ? e.normalized : e.z_grad;
+                                 first.values[i] += term;
+                                 second.values[i] += term * e.normalized;
+                               });
+      }
+      store(args.y, 2 * chunk * packets + packet, first);
+      store(args.y, (2 * chunk + 1) * packets + packet, second);
+    });
+  });
+}
+
+template <class Device>
+void launch_on(const Epilogue& args, Device& device) {
+  visit_packets(args.types, args.width, {args.x, args.grad, args.offset, args.scale, args.shift, args.y},
+                [&]<class Real, class Index, class Size>(Real, Index, Size) {
+                  device.launch(args.sums_columns() ? epilogue_columns_kernel<Real, Size::value>
+                                                    : epilogue_rows_kernel<Real, Size::value>,
+                                groups_for(args.tasks(), args.width / Size::value), args);
+                });
+}
+
+}  // namespace graphfit::kernels::cuda
