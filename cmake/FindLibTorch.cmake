@@ -46,8 +46,15 @@ find_package_handle_standard_args(LibTorch
 
 if(LibTorch_FOUND AND NOT TARGET LibTorch::cpu)
   add_library(LibTorch::cpu INTERFACE IMPORTED GLOBAL)
-  target_include_directories(LibTorch::cpu INTERFACE
-    "${LibTorch_INCLUDE_DIR}" "${LibTorch_INCLUDE_DIR}/torch/csrc/api/include")
+  # LibTorch's include folder also holds other libraries' headers, such as fmt's in a wheel and iconv's in a conda
+  # prefix. They must not hide those of the libraries we link, so only links to its own go ahead of the system's.
+  set(_own "${CMAKE_CURRENT_BINARY_DIR}/libtorch-include")
+  file(MAKE_DIRECTORY "${_own}")
+  foreach(_folder ATen c10 torch)
+    file(CREATE_LINK "${LibTorch_INCLUDE_DIR}/${_folder}" "${_own}/${_folder}" SYMBOLIC)
+  endforeach()
+  target_include_directories(LibTorch::cpu INTERFACE "${_own}" "${_own}/torch/csrc/api/include")
+  target_compile_options(LibTorch::cpu INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-idirafter${LibTorch_INCLUDE_DIR}>")
   target_link_libraries(LibTorch::cpu INTERFACE "${LibTorch_CPU_LIBRARY}" "${LibTorch_C10_LIBRARY}")
   # LibTorch finds its own dependencies when it is loaded; the linker need not resolve them.
   target_link_options(LibTorch::cpu INTERFACE "LINKER:--allow-shlib-undefined")

@@ -8,7 +8,6 @@ endfunction()
 # A target that includes LibTorch. All get the same flags, so that one precompiled header serves them.
 function(graphfit_torch_target target)
   graphfit_warnings(${target})
-  target_include_directories(${target} SYSTEM BEFORE PRIVATE "${GRAPHFIT_FMT_INCLUDE}")
   target_link_libraries(${target} PRIVATE LibTorch::cpu LibTorch::openmp fmt::fmt)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${target} PRIVATE -fPIC)

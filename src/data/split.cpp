@@ -89,7 +89,7 @@ Tensor split_rows(const Dataset& dataset, Level level, const Tensor& labels, con
     return of_graphs.index_select(0, dataset.graph.with_attributes({}).node_graphs());
   };
   if (const Column* column = own_split(dataset, level); column != nullptr && !options) {
-    const Tensor split = stored_split(dataset, *column);
+    Tensor split = stored_split(dataset, *column);
     if (column->level == level) return split;
     return level == Level::node ? by_node(split) : split_of_graphs(dataset, split);
   }

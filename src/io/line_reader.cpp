@@ -1,7 +1,5 @@
 #include "io/line_reader.h"
 
-// A conda LibTorch puts GNU libiconv's header on the include path. This makes it name the C library's functions.
-#define LIBICONV_PLUG
 #include <iconv.h>
 
 #include <algorithm>

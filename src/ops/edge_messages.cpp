@@ -1,5 +1,7 @@
 #include "graphfit/ops/edge_messages.h"
 
+#include <ATen/ATen.h>
+
 #include "core/fail.h"
 #include "graphfit/ops/message_passing.h"
 #include "ops/device_switch.h"

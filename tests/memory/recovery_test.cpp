@@ -106,13 +106,13 @@ TEST(Recovery, PacksShrinkUntilTheyFitAndALoneGraphIsNamed) {
   const Step step = Loader(job.data.train, nullptr, {}).epoch(1)[0];
   job.executor.accumulate(step);
   const Tensor gradient = flat_gradient(*job.model);
-  job.allocator.largest = 30 * 64 * sizeof(double);  // the hidden layer of the graph with the most edges
+  job.allocator.largest = sizeof(double) * 30 * 64;  // the hidden layer of the graph with the most edges
   const StepResult result = job.executor.accumulate(step);
   job.allocator.largest = SIZE_MAX;
   EXPECT_GT(result.retries, 0);
   EXPECT_GT(result.packs.size(), 2U);
   EXPECT_LT(relative_error(flat_gradient(*job.model), gradient), 1e-12);
-  job.allocator.largest = 29 * 64 * sizeof(double);
+  job.allocator.largest = sizeof(double) * 29 * 64;
   EXPECT_THAT(error_of<DoesNotFit>([&] { job.executor.accumulate(step); }),
               Mentions("graph 2 (12 nodes, 30 edges)", "planted"));
 }

@@ -54,7 +54,7 @@ class EdgeOps : public OnEveryBackend {
   }
 
   /// Starts one element into its storage where `misaligned`, which rules out 16-byte loads.
-  static Tensor noise(const Shape& shape, std::vector<int64_t> sizes, bool misaligned = false) {
+  static Tensor noise(const Shape& shape, const std::vector<int64_t>& sizes, bool misaligned = false) {
     return at::randn({c10::multiply_integers(sizes) + 1}, shape.dtype)
         .narrow(0, misaligned ? 1 : 0, c10::multiply_integers(sizes))
         .view(sizes);
@@ -219,7 +219,7 @@ TEST(EdgeOpCases, AttentionNeverHoldsEdgesTimesChannels) {
   };
   // One tensor of 100,000 edges x 8 heads x 64 channels would be 205 MB.
   EXPECT_LT(peak(100'000, 64), 30e6);
-  EXPECT_LT(peak(100'000, 64) - peak(50'000, 64), 50'000 * 8 * sizeof(float) * 4)
+  EXPECT_LT(peak(100'000, 64) - peak(50'000, 64), sizeof(float) * 50'000 * 8 * 4)
       << "a few numbers for each edge and head";
 }
 
