@@ -31,9 +31,10 @@ std::vector<std::function<Tensor()>> contenders(const Graph& graph, const Tensor
     });
   }
   for (const at::ScalarType index : {at::kInt, at::kLong}) {
-    const Tensor matrix = at::sparse_csr_tensor(graph.incoming().offsets.to(index), graph.incoming().indices.to(index),
-                                                at::ones({graph.num_edges()}, x.options()),
-                                                {graph.num_nodes(), graph.num_nodes()}, x.options());
+    const Tensor matrix =
+        at::sparse_csr_tensor(graph.incoming().offsets.to(index), graph.incoming().indices.to(index),
+                              at::ones({graph.num_edges()}, x.options()), {graph.num_nodes(), graph.num_nodes()},
+                              x.options().layout(at::kSparseCsr));
     products.emplace_back([=] { return at::mm(matrix, x); });
     if (x.is_cpu()) products.emplace_back([=] { return at::_sparse_mm(matrix, x, "sum"); });
   }
