@@ -2,7 +2,7 @@
 # data.path is a folder with the ind.cora.* files of github.com/kimiyoung/planetoid.
 seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
 data:
-  path: ../datasets/downloads/cora
+  path: ../datasets/downloads/planetoid/cora
   transforms: [normalize_rows]
 task: node_classification
 model:

@@ -1,6 +1,6 @@
 # GIN on DD, whose proteins have 30 to 5,748 nodes. data.path is DD.zip from the TUDataset collection.
 data:
-  path: ../datasets/downloads/DD.zip
+  path: ../datasets/downloads/tu/DD.zip
 task: graph_classification
 model:
   layers:

@@ -21,11 +21,12 @@ int main(int argc, char** argv) try {
   const graphfit::PreparedData& data = trainer.data();
   const torch::Tensor predicted =
       trainer.model().forward(data.graph.to(trainer.executor().device()), context).argmax(1).cpu();
-  const torch::Tensor labels = dataset.values(data.schema.target);
+  const torch::Tensor labels = dataset.values(data.schema.targets[0].column);
   for (int64_t node = 0; node < data.graph.num_nodes(); ++node) {
-    if (labels[node].item<double>() >= 0) continue;
-    std::cout << dataset.id(graphfit::Level::node, node) << " is probably "
-              << data.schema.target.categories[predicted[node].item<int64_t>()] << '\n';
+    const int64_t row = data.node_rows.defined() ? data.node_rows[node].item<int64_t>() : node;
+    if (labels[row].item<double>() >= 0) continue;
+    std::cout << dataset.id(graphfit::Level::node, row) << " is probably "
+              << data.schema.classes()[predicted[node].item<int64_t>()] << '\n';
   }
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

@@ -16,7 +16,7 @@ int main() try {
                                       .norm = gf::Norm::layer,
                                       .readout = gf::recipe<gf::MeanReadout>("mean")};
   const auto model = std::make_shared<gf::Model>(architecture, data.shape);
-  gf::Adam optimizer(model->parameters(), {.lr = 0.003});  // a torch::optim optimizer works too
+  gf::Adam optimizer(gf::parameters_of(*model), {.lr = 0.003});  // a torch::optim optimizer works too
 
   // Any loss will do, as a sum over the pack. This one is cross-entropy with label smoothing.
   gf::Executor executor(model, [](const torch::Tensor& outputs, const gf::Pack& pack) {

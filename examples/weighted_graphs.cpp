@@ -12,7 +12,7 @@ class DrawReport : public graphfit::Observer {
  public:
   void on_start(const graphfit::Trainer& trainer) override {
     const graphfit::Examples& examples = *trainer.data().train;
-    const std::vector<std::string>& classes = trainer.data().schema.target.categories;
+    const std::vector<std::string>& classes = trainer.data().schema.classes();
     std::vector<int> present(classes.size());
     std::vector<int> drawn(classes.size());
     for (int64_t example = 0; example < examples.count(); ++example) ++present.at(examples.label(example));

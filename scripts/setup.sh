@@ -172,6 +172,28 @@ configure() {
   echo "$cmake ${arguments[*]}" >"$directory/arguments"
 }
 
+# Writes $build_dir/python, an interpreter with PyTorch, PyG and scikit-learn, which the tests compare graphfit with.
+# They go into a folder of their own, so that an environment of the user's stays as it is.
+install_references() {
+  local python=$torch_root/../../../../bin/python
+  [[ -x $python ]] || python=$(command -v python3)
+  rm -f "$build_dir/python"
+  if ! torch_of "$python" >/dev/null; then
+    say "no Python here has PyTorch, so the comparisons with PyG and scikit-learn will be skipped"
+    return
+  fi
+  local packages=(torch_geometric==2.8.1 scikit-learn==1.9.1 safetensors==0.8.0) folder
+  folder=$cache/references-$({ "$python" --version; echo "${packages[*]}"; } | cksum | cut -d ' ' -f 1)
+  if [[ ! -e $folder/installed ]]; then
+    say "installing ${packages[*]} into $folder"
+    rm -rf "$folder"
+    "$python" -m pip install --quiet --disable-pip-version-check --target "$folder" "${packages[@]}" >&2
+    touch "$folder/installed"
+  fi
+  printf '#!/usr/bin/env bash\nPYTHONPATH=%q exec %q "$@"\n' "$folder" "$python" >"$build_dir/python"
+  chmod +x "$build_dir/python"
+}
+
 # A compiler takes up to 2 GiB on LibTorch's headers, so memory limits the jobs too.
 build_jobs() {
   awk -v cores="$(nproc)" '/^MemAvailable/ {n = int($2 / 2097152); print n < 1 ? 1 : n < cores ? n : cores}' /proc/meminfo

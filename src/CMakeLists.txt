@@ -8,7 +8,8 @@ target_link_libraries(graphfit_kernels PRIVATE hwy::hwy)
 # These let loops with a choice or a marked sum be vectorised. Nothing else is reordered, and no thread is started.
 target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd -fno-trapping-math>)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp
+     graph/boost/*.cpp nn/layers/*.cpp)
 add_library(graphfit STATIC)
 add_library(graphfit::graphfit ALIAS graphfit)
 graphfit_sources_by_folder(graphfit ${sources})

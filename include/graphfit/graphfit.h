@@ -1,6 +1,6 @@
 #pragma once
 
-// The whole public interface.
+// The whole public interface, but for the headers that need Boost, and testing/.
 
 #include "graphfit/app/cli.h"
 #include "graphfit/app/config_file.h"
@@ -11,11 +11,9 @@
 #include "graphfit/memory/arena.h"
 #include "graphfit/memory/device.h"
 #include "graphfit/nn/dropout.h"
-#include "graphfit/nn/gcn.h"
-#include "graphfit/nn/gin.h"
+#include "graphfit/nn/layers.h"
 #include "graphfit/nn/mlp.h"
 #include "graphfit/nn/norms.h"
-#include "graphfit/nn/sage.h"
 #include "graphfit/ops/attention.h"
 #include "graphfit/ops/edge_messages.h"
 #include "graphfit/sampling/weighted_sampler.h"

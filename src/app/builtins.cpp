@@ -2,24 +2,41 @@
 
 #include "data/readers/readers.h"
 #include "graphfit/data/mixing_generator.h"
-#include "graphfit/nn/gcn.h"
-#include "graphfit/nn/gin.h"
-#include "graphfit/nn/sage.h"
+#include "graphfit/nn/layers.h"
 #include "graphfit/sampling/weighted_sampler.h"
 #include "graphfit/train/config.h"
 
 namespace graphfit {
+namespace {
 
-Registry builtins() {
-  Registry registry;
+void add_model_parts(Registry& registry) {
   registry.add<Gcn>("gcn");
   registry.add<Sage>("sage");
   registry.add<Gin>("gin");
+  registry.add<Gine>("gine");
+  registry.add<Gat>("gat");
+  registry.add<GatV2>("gatv2");
+  registry.add<GraphTransformer>("transformer");
+  registry.add<GatedGcn>("gated_gcn");
+  registry.add<ResGatedGcn>("res_gated_gcn");
+  registry.add<Pna>("pna");
+  registry.add<Appnp>("appnp");
+  registry.add<GcnII>("gcnii");
+  registry.add<Sgc>("sgc");
+  registry.add<Cheb>("cheb");
+  registry.add<Rgcn>("rgcn");
+  registry.add<EdgeConditioned>("edge_conditioned");
+  registry.add<Gps>("gps");
+  registry.add<LinearLayer>("linear");
 
   registry.add<SumReadout>("sum");
   registry.add<MeanReadout>("mean");
   registry.add<MaxReadout>("max");
+  registry.add<AttentionReadout>("attention");
+  registry.add<Set2Set>("set2set");
+}
 
+void add_training_parts(Registry& registry) {
   registry.add<ShuffleSampler>("shuffle");
   registry.add<WeightedSampler>("weighted");
 
@@ -27,14 +44,53 @@ Registry builtins() {
   registry.add<AdamW>("adamw");
   registry.add<Sgd>("sgd");
 
+  registry.add<RateSchedule>("constant");
+  registry.add<LinearSchedule>("linear");
+  registry.add<CosineSchedule>("cosine");
+  registry.add<PlateauSchedule>("plateau");
+
   registry.add<CrossEntropy>("cross_entropy");
+  registry.add<Bce>("bce");
+  registry.add<MseLoss>("mse");
+  registry.add<MaeLoss>("mae");
+  registry.add<HuberLoss>("huber");
+
   registry.add<Accuracy>("accuracy");
   registry.add<MacroF1>("macro_f1");
+  registry.add<MacroRecall>("macro_recall");
+  registry.add<RocAuc>("roc_auc");
+  registry.add<AveragePrecision>("average_precision");
+  registry.add<Hits>("hits");
+  registry.add<Mrr>("mrr");
+  registry.add<Rmse>("rmse");
+  registry.add<Mae>("mae");
+}
 
-  registry.add<NormalizeRows>("normalize_rows");
-  registry.add<RemoveEdges>("remove_edges");
+void add_data_parts(Registry& registry) {
+  registry.add<PlainTransform<make_undirected>>("undirected");
+  registry.add<PlainTransform<with_loops>>("add_loops");
+  registry.add<PlainTransform<without_loops>>("remove_loops");
+  registry.add<PlainTransform<without_duplicates>>("deduplicate");
+  registry.add<PlainTransform<without_edges>>("remove_edges");
+  registry.add<PlainTransform<largest_component>>("largest_component");
+  registry.add<PlainTransform<reverse_cuthill_mckee>>("reverse_cuthill_mckee");
+  registry.add<PlainTransform<normalize_rows>>("normalize_rows");
+  registry.add<ScaleFeatures>("scale");
+  registry.add<DegreeFeatures>("degree");
+  registry.add<PlainTransform<with_core_numbers>>("core_number");
+  registry.add<RandomWalkFeatures>("random_walk");
+
   registry.add<MixingGenerator>("mixing");
   add_readers(registry);
+}
+
+}  // namespace
+
+Registry builtins() {
+  Registry registry;
+  add_model_parts(registry);
+  add_training_parts(registry);
+  add_data_parts(registry);
   return registry;
 }
 

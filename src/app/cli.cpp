@@ -67,8 +67,8 @@ void inspect_command(const Arguments& arguments, const Registry& registry) {
     fail("inspect takes overrides only after a config, but got {}.", excerpt(arguments.rest[0]));
   const DataOptions options =
       is_config ? load_config(path, arguments.rest, registry).data
-                : DataOptions{.path = path, .target = arguments.target, .readers = registry.all<Reader>()};
-  const Json report = inspect(load_dataset(options), options.target);
+                : DataOptions{.path = path, .target = {arguments.target}, .readers = registry.all<Reader>()};
+  const Json report = inspect(load_dataset(options), options.target.front());
   std::cout << (arguments.json ? to_text(report) + "\n" : format_inspection(report));
 }
 

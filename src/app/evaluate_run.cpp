@@ -4,13 +4,13 @@
 #include "graphfit/app/config_file.h"
 #include "graphfit/io/safetensors.h"
 #include "train/assembly.h"
+#include "train/runs.h"
 
 namespace graphfit {
 namespace {
 
-/// The config of the run, pointed at other data if there is any.
-Config evaluation_config(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data,
-                         const std::vector<std::string>& overrides, const Registry& registry) {
+Config evaluation_config(const std::filesystem::path& directory, const std::vector<std::string>& overrides,
+                         const Registry& registry) {
   if (!std::filesystem::exists(directory / run_file::config)) {
     fail("{}: is not a run directory, since it has no {}. Give the folder that graphfit train wrote.",
          directory.string(), run_file::config);
@@ -23,17 +23,30 @@ Config evaluation_config(const std::filesystem::path& directory, const std::opti
     fail("override {}: the run's model, features and split are fixed. evaluate takes overrides of {}.", assignment,
          fmt::join(free_keys, ", "));
   }
-  Config config = load_config(directory / run_file::config, overrides, registry);
-  if (data) {
-    config.data.path = *data;
-    config.data.generate.reset();
-    config.data.format.reset();
-    config.data.split.reset();
-  }
-  return config;
+  return load_config(directory / run_file::config, overrides, registry);
 }
 
-Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool on_other_data) {
+/// Sets the split for other data, and returns whether all of it is to be scored. Links always need a split, since
+/// the model reads those of the training part.
+bool split_other_data(Config& config, const Dataset& dataset) {
+  auto& split = config.data.split;
+  if (own_split(dataset, level_of(config.task)) != nullptr) {
+    split.reset();
+  } else if (config.task != Task::link_prediction) {
+    split = SplitOptions{.train = 0, .val = 0, .test = 1};
+    return true;
+  }
+  return false;
+}
+
+Scores evaluate_single(const std::filesystem::path& directory, Config config,
+                       const std::optional<std::filesystem::path>& other_data) {
+  const bool on_other_data = other_data.has_value();
+  if (other_data) {
+    config.data.path = *other_data;
+    config.data.generate.reset();
+    config.data.format.reset();
+  }
   if (!std::filesystem::exists(directory / run_file::weights)) {
     fail("{}: has no {}, so its run stopped before any epoch was scored.", directory.string(), run_file::weights);
   }
@@ -42,8 +55,7 @@ Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool
   bool whole = false;
   const PreparedData data = [&] {
     const Dataset dataset = load_dataset(config.data);
-    whole = on_other_data && own_split(dataset, schema.target.level) == nullptr;
-    if (whole) config.data.split = SplitOptions{.train = 0, .val = 0, .test = 1};
+    whole = on_other_data && split_other_data(config, dataset);
     return prepare(dataset, config.data, std::move(schema), config.seed[0]);
   }();
   if (data.val->count() + data.test->count() == 0) {
@@ -53,7 +65,7 @@ Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool
                        : "Name other data: graphfit evaluate RUN_DIR DATA.");
   }
 
-  Executor executor = make_executor(config, data.shape, config.seed[0]);
+  Executor executor = make_executor(config, data);
   load_weights(executor.model(), load_safetensors(directory / run_file::weights));
   const auto budget =
       make_budget(executor, {.evaluation = {data.val, data.test}, .batch = config.batch}, config.memory);
@@ -74,14 +86,16 @@ Scores evaluate_seed(const std::filesystem::path& directory, Config config, bool
 
 Scores evaluate_run(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data,
                     const std::vector<std::string>& overrides, const Registry& registry) {
-  const Config config = evaluation_config(directory, data, overrides, registry);
-  if (config.seed.size() == 1) return evaluate_seed(directory, config, data.has_value());
+  const Config config = evaluation_config(directory, overrides, registry);
+  const std::vector<SingleRun> runs = runs_of(config);
+  if (runs.size() == 1) return evaluate_single(directory, config, data);
+
   Scores means;
-  for (const int64_t seed : config.seed) {
-    const Scores scores = evaluate_run(seed_directory(directory, seed), data, overrides, registry);
+  for (const SingleRun& run : runs) {
+    const Scores scores = evaluate_run(directory / run.name, data, overrides, registry);
     means.resize(scores.size());
     for (size_t i = 0; i < scores.size(); ++i) {
-      means[i] = {scores[i].name, means[i].value + scores[i].value / static_cast<double>(config.seed.size())};
+      means[i] = {scores[i].name, means[i].value + scores[i].value / static_cast<double>(runs.size())};
     }
   }
   return means;

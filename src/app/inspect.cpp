@@ -77,6 +77,7 @@ Json inspect(const Dataset& dataset, const std::string& target) {
 
   const Column* labels = dataset.find(Level::graph, target);
   if (labels == nullptr) labels = dataset.find(Level::node, target);
+  if (labels == nullptr) labels = dataset.find(Level::edge, target);
   if (labels != nullptr && (labels->type != ColumnType::numeric || holds_whole_numbers(dataset.values(*labels)))) {
     report["class_counts"] = value_counts(dataset, *labels);
     report["classes"] = report["class_counts"].size();

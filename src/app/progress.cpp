@@ -41,11 +41,12 @@ Progress::~Progress() {
 
 void Progress::on_start(const Trainer& trainer) {
   const PreparedData& data = trainer.data();
+  const auto& split = trainer.config().data.split;
   epochs_ = trainer.config().train.epochs;
-  out_ << fmt::format("{} train, {} validation and {} test {}s; {}; {}; seed {}\n", data.train->count(),
+  out_ << fmt::format("{} train, {} validation and {} test {}s; {}; {}; seed {}{}\n", data.train->count(),
                       data.val->count(), data.test->count(), name_of(data.train->level()),
                       counted(data.shape.outputs, "output"), counted(trainer.model().parameter_count(), "parameter"),
-                      trainer.config().seed[0]);
+                      trainer.config().seed[0], split && split->fold ? fmt::format(", fold {}", *split->fold) : "");
   out_ << "device " << describe_device_choice(trainer.config().device) << '\n';
   if (const Budget* budget = trainer.budget()) {
     out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes_up(budget->bytes()),

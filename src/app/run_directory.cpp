@@ -12,6 +12,7 @@
 #include "graphfit/app/config_file.h"
 #include "graphfit/io/safetensors.h"
 #include "io/output_file.h"
+#include "train/runs.h"
 
 namespace graphfit {
 namespace {
@@ -25,12 +26,10 @@ bool is_free(const fs::path& directory) {
   return !fs::exists(directory) || (fs::is_directory(directory) && fs::is_empty(directory));
 }
 
-std::vector<fs::path> seed_directories(const fs::path& run) {
+std::vector<fs::path> inner_runs(const fs::path& run) {
   std::vector<fs::path> found;
   for (const auto& entry : fs::directory_iterator(run)) {
-    const std::string name = entry.path().filename().string();
-    if (name.starts_with("seed-") && parse_integer(name.substr(5)) && entry.is_directory())
-      found.push_back(entry.path());
+    if (is_run_name(entry.path().filename()) && entry.is_directory()) found.push_back(entry.path());
   }
   return found;
 }
@@ -38,7 +37,7 @@ std::vector<fs::path> seed_directories(const fs::path& run) {
 /// A config.yaml alone may well be the user's own.
 bool holds_run(const fs::path& directory) {
   return fs::exists(directory / run_file::config) &&
-         (fs::exists(directory / run_file::schema) || !seed_directories(directory).empty());
+         (fs::exists(directory / run_file::schema) || !inner_runs(directory).empty());
 }
 
 void check_replaceable(const fs::path& directory, const RunOptions& options) {
@@ -59,9 +58,9 @@ void make_directory(const fs::path& directory) {
 
 void remove_run(const fs::path& directory) {
   for (const char* file : run_files) fs::remove(directory / file);
-  for (const fs::path& seed : seed_directories(directory)) {
-    remove_run(seed);
-    if (fs::is_empty(seed)) fs::remove(seed);
+  for (const fs::path& inner : inner_runs(directory)) {
+    remove_run(inner);
+    if (fs::is_empty(inner)) fs::remove(inner);
   }
 }
 
@@ -76,8 +75,6 @@ void add_statistics(Json& json, const std::string& name, const std::vector<doubl
 }
 
 }  // namespace
-
-fs::path seed_directory(const fs::path& run, int64_t seed) { return run / fmt::format("seed-{}", seed); }
 
 void check_run_directory(const Config& config, const RunOptions& options) {
   if (!config.output.empty()) check_replaceable(config.output, options);
@@ -168,7 +165,8 @@ void RunWriter::on_epoch(const Trainer& trainer, const EpochReport& report) {
   if (report.is_best) save_safetensors(directory_ / run_file::weights, weights_of(trainer.model()));
   Json line = {{"epoch", report.epoch}, {"train_loss", report.train_loss}};
   for (const Score& score : report.val) line["val_" + score.name] = score.value;
-  line.update({{"train_seconds", report.train_seconds},
+  line.update({{"lr_factor", report.lr_factor},
+               {"train_seconds", report.train_seconds},
                {"steps", report.steps},
                {"packs", report.packs},
                {"max_pack_nodes", report.max_pack_nodes},

@@ -19,9 +19,6 @@ inline constexpr const char* memory_trace = "memory.csv";
 
 }  // namespace run_file
 
-/// Where a run of several seeds keeps one of them.
-std::filesystem::path seed_directory(const std::filesystem::path& run, int64_t seed);
-
 /// Throws if the run could not have its directory without losing what is there. It touches nothing.
 void check_run_directory(const Config& config, const RunOptions& options);
 
@@ -49,7 +46,7 @@ void start_run_directory(const std::filesystem::path& directory, const Config& c
 /// Over several runs: the mean of each score, its `_std`, and `runs`.
 void write_summary(const std::filesystem::path& directory, const std::vector<Summary>& summaries);
 
-/// Writes one seed's files as training goes, so that an interrupted run keeps its best weights.
+/// Writes one run's files as training goes, so that an interrupted run keeps its best weights.
 class RunWriter final : public Observer {
  public:
   explicit RunWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}

@@ -3,29 +3,29 @@
 #include "app/progress.h"
 #include "app/run_directory.h"
 #include "train/job.h"
+#include "train/runs.h"
 
 namespace graphfit {
 
 RunResult train(const Config& config, const RunOptions& options) {
-  check_options(config);
-  check_run_directory(config, options);
-  const bool repeats = config.seed.size() > 1;
-  // Nothing is written or removed until the job has shown that it can start, with every seed.
+  const Config whole = completed(config);
+  check_run_directory(whole, options);
+  const std::vector<SingleRun> runs = runs_of(whole);
+  const bool repeats = runs.size() > 1;
+  // Nothing is written or removed until the job has shown that it can start, with every seed and fold.
   if (repeats) {
-    for_each_distinct_job(config, [](Job& job) { job.make_loaders(); });
+    for_each_distinct_job(whole, [](Job& job) { job.make_loaders(); });
   }
+
   std::optional<ClaimedDirectory> directory;
   RunResult result;
-  for (const int64_t seed : config.seed) {
-    Config single = config;
-    single.seed = {seed};
-    Trainer trainer(single);
+  for (const SingleRun& run : runs) {
+    Trainer trainer(run.config);
     if (!directory) {
-      result.directory = directory.emplace(config, options).path();
-      if (repeats) start_run_directory(result.directory, config);
+      result.directory = directory.emplace(whole, options).path();
+      if (repeats) start_run_directory(result.directory, whole);
     }
-
-    RunWriter writer(repeats ? seed_directory(result.directory, seed) : result.directory);
+    RunWriter writer(repeats ? result.directory / run.name : result.directory);
     std::optional<Progress> progress;
     std::vector<Observer*> observers{&writer};
     if (options.progress) observers.push_back(&progress.emplace(std::cerr, terminal_columns()));

@@ -48,11 +48,14 @@ int64_t Step::prefetched_bytes(int64_t index) const { return (*schedule_)[in_sch
 Pack Step::pack(int64_t index) const { return schedule_->collate(in_schedule(index)); }
 const Examples& Step::examples() const { return schedule_->examples(); }
 
+Step Step::only(int64_t index) const { return {schedule_, number_, in_schedule(index), in_schedule(index) + 1}; }
+
 Step Step::repacked(int64_t first_pack, const Fits& fits) const {
   schedule_->drop_prefetched();
   const std::shared_ptr<Schedule> schedule = schedule_->empty_copy();
   for (int64_t i = in_schedule(first_pack); i < end_pack_; ++i) {
-    for (PlannedPack& piece : pack_step(examples(), (*schedule_)[i].draws, fits)) schedule->add(std::move(piece));
+    for (PlannedPack& piece : pack_step(examples(), (*schedule_)[i].draws, fits))
+      schedule->add(std::move(piece), (*schedule_)[i].step);
   }
   return {schedule, number_, 0, schedule->size()};
 }
@@ -93,7 +96,7 @@ Epoch Loader::epoch(int64_t index) const {
   uint64_t number = static_cast<uint64_t>(index) << 32U;
   const auto add_step = [&](std::vector<PlannedPack> packs) {
     const int64_t first = schedule->size();
-    for (PlannedPack& pack : packs) schedule->add(std::move(pack));
+    for (PlannedPack& pack : packs) schedule->add(std::move(pack), RandomKey(seed_).with("packs").with(number));
     if (!packs.empty()) epoch.steps_.push_back(Step(schedule, number, first, schedule->size()));
     ++number;
   };

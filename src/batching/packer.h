@@ -11,6 +11,7 @@ namespace graphfit {
 struct PlannedPack {
   std::vector<Draw> draws;
   PackSize size;
+  RandomKey step{0};
   int64_t predicted_bytes = 0;
   int64_t prefetched_bytes = 0;
   bool prefetches_next = false;

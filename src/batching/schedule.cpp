@@ -2,7 +2,8 @@
 
 namespace graphfit {
 
-void Schedule::add(PlannedPack pack) {
+void Schedule::add(PlannedPack pack, RandomKey step) {
+  pack.step = step;
   if (cap_) pack.predicted_bytes = cap_->peak(pack.size);
   packs_.push_back(std::move(pack));
 }
@@ -18,12 +19,12 @@ void Schedule::plan_prefetch(int64_t room) {
 Pack Schedule::collate(int64_t index) {
   if (next_index_ != index) {
     drop_prefetched();
-    next_ = examples_->collate(packs_[index].draws, std::launch::deferred);
+    next_ = examples_->collate(packs_[index].draws, packs_[index].step, std::launch::deferred);
   }
   next_index_ = -1;
   Pack pack = next_.get();
   if (packs_[index].prefetches_next) {
-    next_ = examples_->collate(packs_[index + 1].draws, std::launch::async);
+    next_ = examples_->collate(packs_[index + 1].draws, packs_[index + 1].step, std::launch::async);
     next_index_ = index + 1;
   }
   return pack;

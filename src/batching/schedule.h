@@ -17,7 +17,7 @@ class Schedule {
   /// For other packs of the same examples.
   std::shared_ptr<Schedule> empty_copy() const { return std::make_shared<Schedule>(examples_, cap_); }
 
-  void add(PlannedPack pack);
+  void add(PlannedPack pack, RandomKey step);
   /// Prefetching takes only room that the running pack leaves, so it never raises the budget that a job needs.
   void plan_prefetch(int64_t room);
   int64_t size() const { return std::ssize(packs_); }

@@ -1,19 +1,22 @@
 #pragma once
 
+#include <array>
+
 #include "graphfit/data/options.h"
 #include "graphfit/data/schema.h"
 
 namespace graphfit {
 
-/// The target column, with its classes as categories.
-Column choose_target(const Dataset& dataset, const DataOptions& options, Task task);
+/// By `Level`, a bool for each row: whether it counts as a part of the training split.
+using TrainingRows = std::array<Tensor, 3>;
 
-/// int32 [rows] Each row's class in `target`, or -1 where it has no label.
-Tensor encode_labels(const Dataset& dataset, const Column& target);
+/// From the training rows at one level. A node counts with its graph or with any of its edges, and an edge with its
+/// target.
+TrainingRows training_rows(const Graph& graph, Level level, const Tensor& is_training);
 
-/// The feature columns, with their categories and means. `is_training` is a bool for each row at the target's level.
-std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataOptions& options, const Column& target,
-                                             const Tensor& is_training);
+/// The feature columns, with their categories and means.
+std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataOptions& options, Task task,
+                                             const TrainingRows& training);
 
 /// Edge columns named `weight` and `type` have attributes of their own, and are not among the edge features.
 bool is_edge_weight(const Schema::Feature& feature);

@@ -2,17 +2,57 @@
 
 #include <memory>
 
+#include "graphfit/data/dataset.h"
 #include "graphfit/data/examples.h"
 
 namespace graphfit {
 
-// In both, `labels` is int32 with -1 for a row that is unlabelled or belongs to another part of the split.
+/// The labelled nodes, edges or graphs of one part of a split.
+struct Labelled {
+  Level level;
+  Tensor rows;          ///< int64, rising: where they are in the graph, after its transforms
+  Tensor dataset_rows;  ///< int64: where they were before
+  Tensor targets;       ///< as in `Pack`
 
-/// The graphs that have a label, or that have a labelled node when `label_level` is node.
-std::shared_ptr<const Examples> graph_examples(const Graph& collection, const Tensor& labels, Level label_level,
+  /// The class of one of them, or -1 if the targets are not classes.
+  int64_t label(int64_t index) const {
+    return targets.is_floating_point() ? -1 : targets.const_data_ptr<int64_t>()[index];
+  }
+};
+
+/// What messages call the nodes of the graph after its transforms. The parts of a split share it.
+using NodeNames = std::function<std::string(int64_t node)>;
+
+/// The graphs that hold any of `labelled`.
+std::shared_ptr<const Examples> graph_examples(const Graph& collection, Labelled labelled,
                                                const std::vector<std::string>& graph_ids);
 
 /// The labelled nodes of one graph. Every pack is the whole graph.
-std::shared_ptr<const Examples> node_examples(const Graph& graph, const Tensor& labels);
+std::shared_ptr<const Examples> node_examples(const Graph& graph, Labelled labelled, NodeNames names);
+
+/// The base of examples that all lie in one graph.
+class LoneGraphExamples : public Examples {
+ public:
+  int64_t count() const final { return labelled_.targets.size(0); }
+  Level level() const final { return labelled_.level; }
+  int64_t row(int64_t example) const final;
+  int64_t label(int64_t example) const final { return labelled_.label(checked(example)); }
+  PackSize shared_size() const final;
+  PackSize size(int64_t /*example*/) const override { return {.targets = 1}; }
+  std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const final;
+
+ protected:
+  LoneGraphExamples(Graph graph, Labelled labelled);
+  const Graph& graph() const { return graph_; }
+  const Labelled& labelled() const { return labelled_; }
+  int64_t checked(int64_t example) const;
+
+ private:
+  /// `examples` is int64, with one for each draw.
+  virtual Pack pack_of(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const = 0;
+
+  Graph graph_;
+  Labelled labelled_;
+};
 
 }  // namespace graphfit

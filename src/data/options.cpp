@@ -2,17 +2,42 @@
 
 #include <array>
 #include <cmath>
+#include <set>
 
 #include "core/fail.h"
 #include "graphfit/core/registry.h"
 
 namespace graphfit {
 
+namespace {
+
+/// Folds and files decide some parts themselves, so those keys are refused, and left out of a resolved config.
+void describe_fixed_parts(Fields& f, const SplitOptions& split) {
+  const bool has_file = !split.file.empty();
+  for (const char* key : {"train", "test", "val", "seed"}) {
+    if (!has_file && (key == std::string_view("val") || key == std::string_view("seed"))) continue;
+    f.check(!f.has(key), key, fmt::format("cannot be combined with {}. Remove one.", has_file ? "file" : "folds"));
+    f.record(key, {});
+  }
+  if (!split.folds) return;
+  f.check(split.fold.value_or(0) < *split.folds, "fold",
+          fmt::format("counts from 0, so it must be below {}.", *split.folds));
+  f.check(has_file || split.val < 1 - 1 / static_cast<double>(*split.folds), "val", "leaves nothing to train on.");
+}
+
+}  // namespace
+
 void SplitOptions::describe(Fields& f) {
   f("train", train, between(0, 1));
   f("val", val, between(0, 1));
   f("test", test, between(0, 1));
   f("seed", seed, at_least(0));
+  f("folds", folds, between(2, 100000));
+  f("fold", fold, at_least(0));
+  f("file", file);
+  if (folds || !file.empty()) return describe_fixed_parts(f, *this);
+  f.check(!fold, "fold", "needs folds or a file.");
+
   // The parts that a config leaves out share what the others leave, in the ratio of their defaults.
   const std::array parts{std::pair("train", &train), std::pair("val", &val), std::pair("test", &test)};
   double given = 0;
@@ -35,11 +60,15 @@ void DataOptions::describe(Fields& f) {
   f("types", types);
   f("split", split);
   f("target", target);
+  if (target.size() == 1) f.record("target", Setting::scalar(target[0]));
   f("features", features);
   f("undirected", undirected);
+  f("negatives", negatives, between(1, 1000000));
   f("transforms", transforms);
   if (const Registry* registry = f.field().registry()) readers = registry->all<Reader>();
   f.check(f.field().given() == nullptr || !path.empty() || generate, {}, "needs the key \"path\".");
+  f.check(!target.empty() && std::set(target.begin(), target.end()).size() == target.size(), "target",
+          "needs one column, or a list of different columns.");
   f.check(path.empty() || !generate, "path", "cannot be combined with data.generate. Remove one, or set it to null.");
 }
 

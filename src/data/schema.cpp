@@ -18,43 +18,57 @@ Enum enum_from_json(const nlohmann::ordered_json& json) {
   return static_cast<Enum>(Field(&word, nullptr).choice(enum_names(Enum{})));
 }
 
-nlohmann::ordered_json column_to_json(const Column& column) {
-  nlohmann::ordered_json json = {
-      {"name", column.name}, {"level", name_of(column.level)}, {"type", name_of(column.type)}};
-  if (column.type != ColumnType::numeric) json["categories"] = column.categories;
-  return json;
+nlohmann::ordered_json features_to_json(const std::vector<Schema::Feature>& features) {
+  auto list = nlohmann::ordered_json::array();
+  for (const auto& [column, means, deviations] : features) {
+    list.push_back({{"name", column.name}, {"level", name_of(column.level)}, {"type", name_of(column.type)}});
+    if (column.type != ColumnType::numeric) list.back()["categories"] = column.categories;
+    if (!means.empty()) list.back()["means"] = means;
+    if (!deviations.empty()) list.back()["deviations"] = deviations;
+  }
+  return list;
 }
 
-Column column_from_json(const nlohmann::ordered_json& json) {
-  return {json.at("name"), enum_from_json<Level>(json.at("level")), enum_from_json<ColumnType>(json.at("type")),
-          json.value("categories", std::vector<std::string>{})};
+std::vector<Schema::Feature> features_from_json(const nlohmann::ordered_json& list) {
+  std::vector<Schema::Feature> features;
+  for (const auto& json : list) {
+    features.push_back(
+        {{json.at("name"), enum_from_json<Level>(json.at("level")), enum_from_json<ColumnType>(json.at("type")),
+          json.value("categories", std::vector<std::string>{})},
+         json.value("means", std::vector<double>{}),
+         json.value("deviations", std::vector<double>{})});
+  }
+  return features;
 }
 
 }  // namespace
 
-std::vector<std::string> enum_names(Task /*task*/) { return {"node_classification", "graph_classification"}; }
-
-Level level_of(Task task) { return task == Task::graph_classification ? Level::graph : Level::node; }
+int64_t Schema::outputs() const {
+  if (target_kind(task) == TargetKind::classes) return std::ssize(classes());
+  int64_t width = 0;
+  for (const Feature& target : targets) width += std::ssize(target.means);
+  return target_kind(task) == TargetKind::links ? 1 : width;
+}
 
 ColumnTypes Schema::column_types() const {
-  ColumnTypes types{{target.name, target.type}};
-  for (const Feature& feature : features) {
-    // Columns of two levels may share a name but not a type; the reader then has to infer both.
-    const auto [entry, is_new] = types.try_emplace(feature.column.name, feature.column.type);
-    if (!is_new && entry->second != feature.column.type) types.erase(entry);
+  ColumnTypes types;
+  for (const auto* columns : {&targets, &features}) {
+    for (const Feature& feature : *columns) {
+      // Columns of two levels may share a name but not a type; the reader then has to infer both.
+      const auto [entry, is_new] = types.try_emplace(feature.column.name, feature.column.type);
+      if (!is_new && entry->second != feature.column.type) types.erase(entry);
+    }
   }
   return types;
 }
 
 void Schema::save(const std::filesystem::path& path) const {
-  nlohmann::ordered_json json = {{"version", schema_version},
-                                 {"task", name_of(task)},
-                                 {"target", column_to_json(target)},
-                                 {"features", nlohmann::ordered_json::array()}};
-  for (const Feature& feature : features) {
-    auto& entry = json["features"].emplace_back(column_to_json(feature.column));
-    if (feature.column.type == ColumnType::numeric) entry["means"] = feature.means;
-  }
+  const nlohmann::ordered_json json = {{"version", schema_version},
+                                       {"task", name_of(task)},
+                                       {"targets", features_to_json(targets)},
+                                       {"class_counts", class_counts},
+                                       {"features", features_to_json(features)},
+                                       {"transforms", transforms}};
   write_atomically(path, {json.dump(2), "\n"});
 }
 
@@ -65,11 +79,8 @@ Schema Schema::load(const std::filesystem::path& path) {
     if (const int version = json.at("version"); version > schema_version) {
       fail("it has version {}, and this graphfit reads up to {}. Use a newer graphfit", version, schema_version);
     }
-    Schema schema{enum_from_json<Task>(json.at("task")), column_from_json(json.at("target")), {}};
-    for (const auto& entry : json.at("features")) {
-      schema.features.push_back({column_from_json(entry), entry.value("means", std::vector<double>{})});
-    }
-    return schema;
+    return {enum_from_json<Task>(json.at("task")), features_from_json(json.at("targets")), json.at("class_counts"),
+            features_from_json(json.at("features")), json.at("transforms")};
   } catch (const std::exception& error) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());
   }

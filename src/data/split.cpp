@@ -6,24 +6,23 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/categories.h"
+#include "data/split_file.h"
 #include "graphfit/core/random.h"
 
 namespace graphfit {
 namespace {
 
-Part part_named(const Dataset& dataset, const std::string& name) {
-  const std::string word = lower_case(name);
-  if (word == "train" || word == "training") return train_part;
-  if (word == "val" || word == "valid" || word == "validation" || word == "dev") return val_part;
-  if (word == "test" || word == "testing") return test_part;
-  fail("{}: the split column holds {}. Use train, val, test or a blank, or set data.split to ignore the column.",
-       dataset.name, excerpt(name));
-}
-
 Tensor stored_split(const Dataset& dataset, const Column& column) {
   const Categories categories = categorize(dataset, column);
   std::vector<int8_t> parts{-1};
-  for (const std::string& name : categories.names) parts.push_back(part_named(dataset, name));
+  for (const std::string& name : categories.names) {
+    const std::optional<Part> part = part_named(name);
+    if (!part) {
+      fail("{}: the split column holds {}. Use train, val, test or a blank, or set data.split to ignore the column.",
+           dataset.name, excerpt(name));
+    }
+    parts.push_back(*part);
+  }
   return to_tensor(parts).index_select(0, categories.codes + 1);
 }
 
@@ -37,67 +36,114 @@ Tensor split_of_graphs(const Dataset& dataset, const Tensor& of_nodes) {
     parts[graph] = own[0];
     if (std::ranges::count(own, own[0]) == std::ssize(own)) continue;
     fail(
-        "{}: the nodes of graph {} are in different parts of the split, but the task classifies whole graphs. Put a "
-        "split column in graphs.csv, or set data.split.",
+        "{}: the nodes of graph {} are in different parts of the split, but the task is on whole graphs. Put a split "
+        "column in graphs.csv, or set data.split.",
         dataset.name, dataset.id(Level::graph, graph));
   }
   return to_tensor(parts);
 }
 
-/// Spreads each class's shuffled members evenly over [0, 1) and cuts that line, so that the parts have their exact
-/// sizes and each class is shared out in proportion.
-Tensor stratified_split(const Tensor& labels, const SplitOptions& options, uint64_t seed) {
+/// The rows in a random order, with each stratum spread evenly along it, so that any stretch is a stratified sample.
+std::vector<int64_t> stratified_order(const Tensor& strata, RandomKey key) {
   std::map<int32_t, std::vector<int64_t>> members;
-  const auto classes = elements<const int32_t>(labels);
-  for (int64_t row = 0; row < std::ssize(classes); ++row) {
-    if (classes[row] >= 0) members[classes[row]].push_back(row);
+  const auto groups = elements<const int32_t>(strata);
+  for (int64_t row = 0; row < std::ssize(groups); ++row) {
+    if (groups[row] >= 0) members[groups[row]].push_back(row);
   }
-  RandomStream random(RandomKey(options.seed.value_or(seed)).with("split"));
+  RandomStream random(key);
   std::vector<std::pair<double, int64_t>> line;
-  for (auto& [label, rows] : members) {
+  for (auto& [stratum, rows] : members) {
     random.shuffle(rows);
     const double shift = random.uniform();
     for (size_t i = 0; i < rows.size(); ++i)
       line.emplace_back((static_cast<double>(i) + shift) / static_cast<double>(rows.size()), rows[i]);
   }
   std::ranges::sort(line);
+  std::vector<int64_t> order(line.size());
+  std::ranges::transform(line, order.begin(), [](const auto& point) { return point.second; });
+  return order;
+}
 
-  Tensor split = at::full({labels.numel()}, -1, at::kChar);
+Tensor random_split(const Tensor& strata, const SplitOptions& options, uint64_t seed) {
+  std::vector<int64_t> order = stratified_order(strata, RandomKey(options.seed.value_or(seed)).with("split"));
+  const int64_t count = std::ssize(order);
+  const auto share = [&](double fraction) { return std::llround(fraction * static_cast<double>(count)); };
+  std::array<std::pair<Part, int64_t>, 3> ends{{{train_part, share(options.train)},
+                                                {val_part, share(options.train + options.val)},
+                                                {test_part, share(options.train + options.val + options.test)}}};
+  if (const int64_t folds = options.folds.value_or(0); folds > 0) {
+    if (count < folds) fail("data.split: {} folds need as many labelled examples, but there are {}.", folds, count);
+    const int64_t fold = options.fold.value_or(0);
+    const int64_t tested = (fold + 1) * count / folds - fold * count / folds;
+    std::ranges::rotate(order, order.begin() + fold * count / folds);
+    ends = {{{test_part, tested}, {val_part, tested + share(options.val)}, {train_part, count}}};
+  }
+
+  Tensor split = at::full({strata.numel()}, -1, at::kChar);
   const auto parts = elements<int8_t>(split);
-  size_t next = 0;
-  double cut = 0;
-  for (const auto& [part, fraction] :
-       {std::pair(train_part, options.train), {val_part, options.val}, {test_part, options.test}}) {
-    cut += fraction;
-    const size_t end = std::min<size_t>(line.size(), std::llround(cut * static_cast<double>(line.size())));
-    for (; next < end; ++next) parts[line[next].second] = part;
+  int64_t next = 0;
+  for (const auto& [part, end] : ends) {
+    for (; next < std::min(end, count); ++next) parts[order[next]] = part;
   }
   return split;
 }
 
 }  // namespace
 
+std::optional<Part> part_named(std::string_view name) {
+  const std::string word = lower_case(name);
+  if (word == "train" || word == "training") return train_part;
+  if (word == "val" || word == "valid" || word == "validation" || word == "dev") return val_part;
+  if (word == "test" || word == "testing") return test_part;
+  return std::nullopt;
+}
+
 const Column* own_split(const Dataset& dataset, Level level) {
   const Column* column = dataset.find(level, "split");
   return column != nullptr ? column : dataset.find(level == Level::graph ? Level::node : Level::graph, "split");
 }
 
-Tensor split_rows(const Dataset& dataset, Level level, const Tensor& labels, const std::optional<SplitOptions>& options,
+Tensor pair_of_each_edge(const Graph& graph) {
+  const Tensor sources = graph.incoming().indices.to(at::kLong);
+  const Tensor targets = graph.with_attributes({}).edge_targets().to(at::kLong);
+  return std::get<1>(at::_unique(at::minimum(sources, targets) * graph.num_nodes() + at::maximum(sources, targets),
+                                 /*sorted=*/true, /*return_inverse=*/true));
+}
+
+Tensor largest_by_pair(const Tensor& values, const Tensor& pair_of_edge) {
+  const int64_t pairs = pair_of_edge.numel() == 0 ? 0 : pair_of_edge.max().item<int64_t>() + 1;
+  return at::full({pairs}, -1, values.options()).scatter_reduce_(0, pair_of_edge, values, "amax");
+}
+
+Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const std::optional<SplitOptions>& options,
                   uint64_t seed) {
-  // A copy of the graph keeps the derived tensor from staying in the dataset's cache.
-  const auto by_node = [&](const Tensor& of_graphs) {
-    return of_graphs.index_select(0, dataset.graph.with_attributes({}).node_graphs());
+  const Graph structure = dataset.graph.with_attributes({});  // keeps derived tensors out of the dataset's cache
+  const auto from_graphs = [&](const Tensor& of_graphs) {
+    if (level == Level::graph) return of_graphs;
+    const Tensor of_nodes = of_graphs.index_select(0, structure.node_graphs());
+    return level == Level::node ? of_nodes : of_nodes.index_select(0, structure.edge_targets());
   };
-  if (const Column* column = own_split(dataset, level); column != nullptr && !options) {
+  const Column* column = own_split(dataset, level);
+  if (column != nullptr && !options) {
     Tensor split = stored_split(dataset, *column);
     if (column->level == level) return split;
-    return level == Level::node ? by_node(split) : split_of_graphs(dataset, split);
+    return column->level == Level::graph ? from_graphs(split) : split_of_graphs(dataset, split);
   }
-  if (own_split(dataset, level) != nullptr) warn("data.split replaces the data's own split with a random one.");
-  const SplitOptions fractions = options.value_or(SplitOptions{});
-  check_options(fractions, "data.split");
-  if (level == Level::graph || !dataset.is_collection) return stratified_split(labels, fractions, seed);
-  return by_node(stratified_split(at::zeros({dataset.graph.num_graphs()}, at::kInt), fractions, seed));
+
+  const SplitOptions chosen = options.value_or(SplitOptions{});
+  check_options(chosen, "data.split");
+  if (!chosen.file.empty()) {
+    if (dataset.is_collection) return from_graphs(split_from_file(dataset, Level::graph, chosen));
+    if (level == Level::edge)
+      fail("data.split.file: lists nodes or graphs, but this task splits edges. Give the edges a split column.");
+    return split_from_file(dataset, level, chosen);
+  }
+  if (column != nullptr) warn("data.split replaces the data's own split with a random one.");
+  if (dataset.is_collection && level != Level::graph)
+    return from_graphs(random_split(at::zeros({structure.num_graphs()}, at::kInt), chosen, seed));
+  if (level != Level::edge) return random_split(strata, chosen, seed);
+  const Tensor pairs = pair_of_each_edge(structure);
+  return random_split(largest_by_pair(strata, pairs), chosen, seed).index_select(0, pairs);
 }
 
 }  // namespace graphfit

@@ -9,12 +9,21 @@ namespace graphfit {
 /// The code of each part in a split tensor; -1 is a row in no part.
 enum Part : int8_t { train_part, val_part, test_part };
 
+/// For the usual spellings, in any letter case.
+std::optional<Part> part_named(std::string_view name);
+
 /// The data's own split column for a task at `level`, or null.
 const Column* own_split(const Dataset& dataset, Level level);
 
-/// int8 [rows at `level`] The part of each row that `labels` (int32, -1 for none) covers. A random split keeps the
-/// nodes of each graph of a collection together.
-Tensor split_rows(const Dataset& dataset, Level level, const Tensor& labels, const std::optional<SplitOptions>& options,
+/// int8 [rows at `level`] The part of each row. `strata` is int32, with -1 for a row that a random split leaves out.
+/// A random split keeps each graph of a collection together, and so all edges between the same two nodes.
+Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const std::optional<SplitOptions>& options,
                   uint64_t seed);
+
+/// int64 [edges] A number from 0 that is the same for all edges between two nodes, in either direction.
+Tensor pair_of_each_edge(const Graph& graph);
+
+/// For each pair, the largest of `values` [edges] among its edges.
+Tensor largest_by_pair(const Tensor& values, const Tensor& pair_of_edge);
 
 }  // namespace graphfit

@@ -141,6 +141,11 @@ StepResult Executor::accumulate(const Step& step) {
   return run.finish();
 }
 
+void Executor::clip_gradients(double max_norm) {
+  const Tensor& gradients = runner_->gradients();
+  gradients.mul_(gradients.norm().reciprocal_().mul_(max_norm).clamp_max_(1));
+}
+
 StepResult Executor::infer(const Step& step, const std::function<void(const Tensor&, const Pack&)>& visit) {
   StepRun run(*runner_, keeper_.lock(), step, Mode::evaluate);
   while (!run.is_done()) {

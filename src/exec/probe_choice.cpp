@@ -18,13 +18,18 @@ Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
     for (int64_t& value : values) value = random.below(bound);
     return to_tensor(values);
   };
-  Attributes attributes = pack.graph.attributes();
-  for (auto& [name, tensor] : attributes.node) tensor = tensor.narrow(0, 0, nodes);
-  for (auto& [name, tensor] : attributes.edge) tensor = tensor.index_select(0, draw(edges, pack.graph.num_edges()));
-  const Tensor sources = draw(edges, nodes);
-  const Graph graph = Graph::from_edges(sources, draw(edges, nodes), nodes, std::move(attributes));
-  if (!pack.rows.defined()) return {graph, {}, pack.targets};
-  return {graph, draw(targets, nodes), pack.targets.index_select(0, draw(targets, pack.targets.size(0)))};
+  const auto random_like = [&](const Graph& graph, int64_t count) {
+    Attributes attributes = graph.attributes();
+    for (auto& [name, tensor] : attributes.node) tensor = tensor.narrow(0, 0, nodes);
+    for (auto& [name, tensor] : attributes.edge) tensor = tensor.index_select(0, draw(count, graph.num_edges()));
+    const Tensor sources = draw(count, nodes);
+    return Graph::from_edges(sources, draw(count, nodes), nodes, std::move(attributes));
+  };
+  const Graph graph = random_like(pack.graph, edges);
+  if (!pack.wanted.rows.defined() && !pack.wanted.pairs) return {graph, {}, pack.targets};
+  const Wanted wanted =
+      pack.wanted.pairs ? Wanted{.pairs = random_like(*pack.wanted.pairs, targets)} : Wanted{draw(targets, nodes)};
+  return {graph, wanted, pack.targets.index_select(0, draw(targets, pack.targets.size(0)))};
 }
 
 }  // namespace

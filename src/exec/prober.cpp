@@ -21,8 +21,11 @@ class PhaseRecorder final : public PassListener {
     measurement_.after_stage[stage] = memory_.used() - base_;
     enter(stage + 1);
     // The gradient of a stage's output is ready just before the stage runs backward.
-    const Tensor& output = state.node.defined() ? state.node : state.graph;
-    if (output.defined() && output.requires_grad() && !output.is_leaf()) {
+    const Tensor& output = state.node.defined() ? state.node : state.graph.defined() ? state.graph : state.edge;
+    // A stage that passes a tensor on has no backward of its own.
+    const bool is_new =
+        output.defined() && std::exchange(last_function_, output.grad_fn().get()) != output.grad_fn().get();
+    if (is_new && output.requires_grad() && !output.is_leaf()) {
       output.register_hook([this, stage](const Tensor& /*gradient*/) { enter(stages_ + 2 + stage); });
     }
   }
@@ -44,11 +47,12 @@ class PhaseRecorder final : public PassListener {
   size_t stages_;
   int64_t base_;
   size_t phase_ = 0;
+  const void* last_function_ = nullptr;
   Measurement measurement_;
 };
 
 Pack collated(const Candidate& candidate) {
-  return candidate.examples->collate(candidate.draws, std::launch::deferred).get();
+  return candidate.examples->collate(candidate.draws, RandomKey(0), std::launch::deferred).get();
 }
 
 }  // namespace
@@ -96,7 +100,8 @@ void Prober::probe_shrunken(const Candidate& candidate) {
       const int64_t nodes = copy.graph.num_nodes();
       const PackSize size{nodes, copy.graph.num_edges(), 1, copy.targets.size(0), nodes * nodes};
       if (!probe(
-              size, [&] { return Pack{copy.graph.with_attributes(copy.graph.attributes()), copy.rows, copy.targets}; },
+              size,
+              [&] { return Pack{copy.graph.with_attributes(copy.graph.attributes()), copy.wanted, copy.targets}; },
               false))
         break;
       measurements_.back().add_input(input * nodes / candidate.size.nodes);

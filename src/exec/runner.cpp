@@ -66,13 +66,13 @@ void Runner::set_mode(Mode mode) {
 PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener) {
   set_mode(mode);
   const at::AutoGradMode with_gradients(mode == Mode::train);
-  Context context{seed_, step};
+  Context context{seed_, step, pack.wanted};
   State state;
   for (size_t stage = 0; stage < model_->stages().size(); ++stage) {
-    state = model_->stages()[stage]->forward(pack.graph, state, context);
+    state = model_->run(*model_->stages()[stage], pack.graph, state, context);
     if (listener != nullptr) listener->after_stage(stage, state);
   }
-  Tensor outputs = pack.select(model_->output(std::exchange(state, {})));
+  Tensor outputs = model_->output(std::exchange(state, {}), context);
   const LossSum loss = objective_(outputs, pack);
   if (!loss.sum.defined() || loss.sum.numel() != 1)
     fail<Error>("an objective must return its loss summed to one number.");
@@ -109,10 +109,10 @@ void Runner::find_split_dependence(const Pack& pack) {
   const NoTrace no_trace(*this);
   const at::NoGradGuard no_gradients;
   set_mode(Mode::train);
-  Context context{seed_, 0};
+  Context context{seed_, 0, pack.wanted};
   State state;
   for (const auto& stage : model_->stages()) {
-    state = stage->forward(pack.graph, state, context);
+    state = model_->run(*stage, pack.graph, state, context);
     if (!no_trace.generators_moved()) continue;
     split_dependence_ = stage->path() + " draws from LibTorch's global generator, which graphfit::dropout avoids";
     break;

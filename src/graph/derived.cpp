@@ -41,13 +41,6 @@ Tensor segment_of_each(const Tensor& offsets) {
   return segments;
 }
 
-int64_t first_row(const Graph& graph, Level level, int64_t member) {
-  if (member == graph.num_graphs()) return graph.count(level);
-  if (level == Level::graph) return member;
-  const int64_t node = index_at(graph.graph_offsets(), member);
-  return level == Level::node ? node : index_at(graph.incoming().offsets, node);
-}
-
 }  // namespace
 
 const Csr& Graph::outgoing() const {

@@ -9,6 +9,22 @@
 #include "graphfit/core/fields.h"
 
 namespace graphfit {
+namespace {
+
+/// Other cached tensors may derive from the attributes, so only the transpose carries over.
+std::shared_ptr<Graph::Storage> copy_structure(const Graph& on_cpu) {
+  const Graph::Storage& given = on_cpu.storage();
+  auto storage = std::make_shared<Graph::Storage>();
+  storage->incoming = given.incoming;
+  storage->num_sources = given.num_sources;
+  storage->graph_offsets = given.graph_offsets;
+  storage->positions = given.positions;
+  const std::scoped_lock lock(given.cache_mutex);
+  storage->outgoing = given.outgoing;
+  return storage;
+}
+
+}  // namespace
 
 std::vector<std::string> enum_names(Level /*level*/) { return {"node", "edge", "graph"}; }
 
@@ -66,17 +82,8 @@ Graph Graph::with_attributes(Attributes attributes) const {
     }
     return Graph(storage_->on_cpu).with_attributes(std::move(attributes)).to(device());
   }
-  auto storage = std::make_shared<Storage>();
-  storage->incoming = storage_->incoming;
-  storage->num_sources = storage_->num_sources;
-  storage->graph_offsets = storage_->graph_offsets;
-  storage->positions = storage_->positions;
+  auto storage = copy_structure(*this);
   storage->attributes = std::move(attributes);
-  {
-    // Other cached tensors may derive from the attributes, so only the transpose carries over.
-    const std::scoped_lock lock(storage_->cache_mutex);
-    storage->outgoing = storage_->outgoing;
-  }
   Graph graph(std::move(storage));
   check_attributes(graph);
   return graph;
@@ -89,6 +96,17 @@ Tensor Graph::cached(std::string_view name, const std::function<Tensor(const Gra
   Tensor tensor = transfer(compute(storage_->on_cpu ? Graph(storage_->on_cpu) : *this), device());
   storage_->cache.emplace(name, tensor);
   return tensor;
+}
+
+Graph Graph::cached_graph(std::string_view name, const std::function<Graph(const Graph&)>& compute) const {
+  const std::scoped_lock lock(storage_->cache_mutex);
+  if (const auto found = storage_->graph_cache.find(name); found != storage_->graph_cache.end()) return found->second;
+  const at::NoGradGuard constant;
+  const Graph computed = compute(to(at::kCPU)).to(at::kCPU);
+  const auto storage = copy_structure(computed);
+  storage->attributes = computed.attributes();
+  if (computed.num_graphs() == num_graphs()) storage->positions = storage_->positions;
+  return storage_->graph_cache.emplace(name, Graph(storage).to(device())).first->second;
 }
 
 Graph Graph::to(at::Device device) const {

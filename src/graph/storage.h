@@ -20,6 +20,7 @@ struct Graph::Storage {
   mutable std::recursive_mutex cache_mutex;
   mutable std::optional<Csr> outgoing;
   mutable TensorMap cache;
+  mutable std::map<std::string, Graph, std::less<>> graph_cache;
   mutable std::array<std::shared_ptr<void>, 4> library_state;  ///< cuSPARSE's, by direction and real type
 };
 
@@ -37,6 +38,14 @@ decltype(auto) visit_index(const Tensor& indices, const Body& body) {
 /// One element of a CPU index tensor.
 inline int64_t index_at(const Tensor& indices, int64_t position) {
   return visit_index(indices, [&]<class Index>(Index) -> int64_t { return indices.const_data_ptr<Index>()[position]; });
+}
+
+/// Where one graph of a collection on the CPU starts among the rows of a level. `member` may be one past the last.
+inline int64_t first_row(const Graph& graph, Level level, int64_t member) {
+  if (member == graph.num_graphs()) return graph.count(level);
+  if (level == Level::graph) return member;
+  const int64_t node = index_at(graph.graph_offsets(), member);
+  return level == Level::node ? node : index_at(graph.incoming().offsets, node);
 }
 
 /// Throws unless each attribute has a row for every node, edge or graph and lives on the graph's device.

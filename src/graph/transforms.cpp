@@ -1,13 +1,12 @@
 #include "graphfit/graph/transforms.h"
 
 #include "core/fail.h"
+#include "core/statistics.h"
 #include "core/tensors.h"
-#include "graph/storage.h"
-#include "graphfit/graph/features.h"
 
 namespace graphfit {
 
-Graph NormalizeRows::apply(const Graph& graph) const {
+Graph normalize_rows(const Graph& graph) {
   const Tensor x = graph.attribute(Level::node, attribute::numeric);
   if (!x.defined()) fail("normalize_rows needs numeric node features, and this data has none. Remove the transform.");
   Tensor sums = at::norm(x, 1, {1}, /*keepdim=*/true);
@@ -16,45 +15,49 @@ Graph NormalizeRows::apply(const Graph& graph) const {
   return graph.with_attributes(std::move(attributes));
 }
 
-Graph RemoveEdges::apply(const Graph& graph) const {
-  Attributes attributes = graph.attributes();
-  for (auto& [name, tensor] : attributes.edge) tensor = tensor.narrow(0, 0, 0).clone();
-  const Tensor none = at::empty({0}, at::kInt);
-  return Graph::from_edges(none, none, graph.num_nodes(), std::move(attributes), graph.graph_offsets());
+Graph without_edges(const Graph& graph) { return select_edges(graph, at::empty({0}, at::kLong)); }
+
+Graph with_loops(const Graph& graph) {
+  const Tensor targets = graph.with_attributes({}).edge_targets();
+  const Tensor looped = targets.masked_select(targets.eq(graph.incoming().indices)).to(at::kLong);
+  const Tensor lacking = at::ones({graph.num_nodes()}, at::kBool).index_fill_(0, looped, false).nonzero().flatten();
+  return add_edges(graph, lacking, lacking);
 }
 
-Graph make_undirected(const Graph& graph) {
-  if (graph.num_sources() != graph.num_targets() || !graph.device().is_cpu()) {
-    fail("make_undirected needs a graph on the CPU whose sources and targets are the same nodes.");
-  }
-  const Graph scratch = graph.with_attributes({});  // keeps the derived tensors off the caller's graph
-  const Tensor sources = graph.incoming().indices;
-  const Tensor targets = scratch.edge_targets();
-
-  // The edge j > i has a reverse exactly when j is among the targets of i, which the transpose lists in order.
-  std::vector<int64_t> one_way;
-  visit_index(sources, [&]<class Index>(Index) {
-    const auto from = elements<const Index>(sources);
-    const auto to = elements<const Index>(targets);
-    const auto offsets = elements<const Index>(scratch.outgoing().offsets);
-    const auto reached = elements<const Index>(scratch.outgoing().indices);
-    for (size_t edge = 0; edge < from.size(); ++edge) {
-      if (!std::binary_search(reached.begin() + offsets[to[edge]], reached.begin() + offsets[to[edge] + 1],
-                              from[edge])) {
-        one_way.push_back(static_cast<int64_t>(edge));
-      }
+// The result is a shift and a scale for each feature, level by level.
+std::vector<double> ScaleFeatures::fit(const Graph& graph) const {
+  std::vector<double> fitted;
+  for (const Level level : {Level::node, Level::edge, Level::graph}) {
+    const Tensor x = graph.attribute(level, attribute::numeric);
+    if (!x.defined()) continue;
+    for (const ColumnStatistics& column : column_statistics(x, graph.attribute(level, attribute::training))) {
+      const bool is_standard = method_ == Method::standard;
+      const double scale = is_standard ? column.deviation() : column.max - column.min;
+      fitted.insert(fitted.end(), {is_standard ? column.mean : column.min, scale > 0 ? scale : 1});
     }
-  });
-  if (one_way.empty()) return graph;
+  }
+  if (fitted.empty()) fail("scale needs numeric features, and this data has none. Remove the transform.");
+  return fitted;
+}
 
-  const Tensor added = to_tensor(one_way);
-  const auto extended = [&](const Tensor& kept, const Tensor& mirrored) {
-    return at::cat({kept, mirrored.index_select(0, added)});
-  };
+Graph ScaleFeatures::apply(const Graph& graph, Fitted fitted) const {
   Attributes attributes = graph.attributes();
-  for (auto& [name, tensor] : attributes.edge) tensor = extended(tensor, tensor);
-  return Graph::from_edges(extended(sources, targets), extended(targets, sources), graph.num_nodes(),
-                           std::move(attributes), graph.graph_offsets());
+  for (const Level level : {Level::node, Level::edge, Level::graph}) {
+    const Tensor x = graph.attribute(level, attribute::numeric);
+    if (!x.defined()) continue;
+    if (std::ssize(fitted) < 2 * x.size(1)) fail("scale was fitted to fewer features than this data has.");
+    const Fitted own = fitted.first(2 * x.size(1));
+    const Tensor pairs = to_tensor(std::vector(own.begin(), own.end())).view({-1, 2}).to(x.scalar_type());
+    attributes.at(level)[attribute::numeric] = (x - pairs.select(1, 0)).div_(pairs.select(1, 1));
+    fitted = fitted.subspan(own.size());
+  }
+  return graph.with_attributes(std::move(attributes));
+}
+
+Graph DegreeFeatures::apply(const Graph& graph, Fitted /*fitted*/) const {
+  const Tensor degrees = at::diff(graph.incoming().offsets).to(at::kLong).unsqueeze(1);
+  return append_features(graph, Level::node,
+                         one_hot_ ? degrees.clamp_max(*one_hot_).eq(at::arange(*one_hot_ + 1)) : degrees.log1p());
 }
 
 }  // namespace graphfit

@@ -1,33 +1,41 @@
 #include "graphfit/nn/model.h"
 
-#include "core/fail.h"
+#include <ATen/autocast_mode.h>
+
+#include <cstdlib>
+
 #include "core/generator_guard.h"
-#include "graphfit/nn/dropout.h"
-#include "graphfit/nn/norms.h"
-#include "nn/glue.h"
+#include "nn/model_builder.h"
 
 namespace graphfit {
 namespace {
 
-struct PlacedLayer {
-  std::shared_ptr<Stage> stage;
-  Dims dims;
+/// LibTorch's autocast, without its cache of rounded weights, which would outlive the pack.
+class Bfloat16Products {
+ public:
+  explicit Bfloat16Products(at::DeviceType device) : device_(device) {
+    at::autocast::set_autocast_enabled(device_, true);
+    at::autocast::set_autocast_dtype(device_, at::kBFloat16);
+    at::autocast::set_autocast_cache_enabled(false);
+  }
+  Bfloat16Products(const Bfloat16Products&) = delete;
+  Bfloat16Products& operator=(const Bfloat16Products&) = delete;
+  ~Bfloat16Products() {
+    at::autocast::set_autocast_enabled(device_, was_enabled_);
+    at::autocast::set_autocast_dtype(device_, dtype_);
+    at::autocast::set_autocast_cache_enabled(had_cache_);
+  }
+
+ private:
+  at::DeviceType device_;
+  bool was_enabled_ = at::autocast::is_autocast_enabled(device_);
+  at::ScalarType dtype_ = at::autocast::get_autocast_dtype(device_);
+  bool had_cache_ = at::autocast::is_autocast_cache_enabled();
 };
 
-std::vector<PlacedLayer> make_layers(const ModelOptions& options, const DataShape& shape) {
-  std::vector<PlacedLayer> layers;
-  int64_t width = std::max<int64_t>(shape.node.width(), 1);
-  for (const LayerOptions& layer : options.layers) {
-    for (int64_t copy = 0; copy < layer.repeat; ++copy) {
-      const Dims dims{width, layer.width.value_or(shape.outputs), shape.edge.width(), std::ssize(layers)};
-      layers.push_back({layer.type.make(dims), dims});
-      width = dims.out;
-    }
-  }
-  return layers;
-}
-
 }  // namespace
+
+std::vector<std::string> enum_names(JumpingKnowledge /*mode*/) { return {"none", "concat", "max", "sum"}; }
 
 void LayerOptions::describe(Fields& f) {
   type.describe(f);
@@ -39,79 +47,61 @@ void LayerOptions::describe(Fields& f) {
 void ModelOptions::describe(Fields& f) {
   f("layers", layers);
   f("norm", norm);
+  f("activation", activation);
   f("residual", residual);
   f("dropout", dropout, at_least_and_below(0, 1));
   f("input_dropout", input_dropout, at_least_and_below(0, 1));
   f("readout", readout);
+  f("jumping_knowledge", jumping_knowledge);
+  f("virtual_node", virtual_node);
+  f("embedding", embedding, between(1, 1 << 20));
+  f("edge_embedding", edge_embedding, between(1, 1 << 20));
   for (size_t i = 0; i + 1 < layers.size(); ++i) {
     f.check(layers[i].width.has_value(), f.field().member("layers").item(i),
             "needs a width. Only the last layer may have none.");
   }
+  if (jumping_knowledge == JumpingKnowledge::none) return;
+  f.check(!layers.empty() && layers.back().width, "jumping_knowledge",
+          "joins the layers for a head, so it needs layers, and the last one needs a width.");
+  f.check(jumping_knowledge == JumpingKnowledge::concat ||
+              std::ranges::all_of(layers, [&](const LayerOptions& layer) { return layer.width == layers[0].width; }),
+          "jumping_knowledge", "max and sum need layers of one width. Use concat.");
 }
 
 Model::Model(const ModelOptions& options, const DataShape& shape, uint64_t seed) : output_level_(shape.output_level) {
   check_options(options, "model");
   const GeneratorGuard restores_generator(at::kCPU);
   restores_generator.reseed(RandomKey(seed).with("weights").bits());
-
-  const std::vector<PlacedLayer> layers = make_layers(options, shape);
-  const bool has_head = layers.empty() || options.layers.back().width.has_value();
-  const bool reads_edges =
-      std::ranges::any_of(layers, [](const PlacedLayer& layer) { return layer.stage->reads_edge_features(); });
-  if (shape.edge.width() > 0 && !reads_edges) {
-    warn(
-        "the data has edge features, but no layer of this model reads them. To say so, list data.features without "
-        "them.");
-  }
-  if (shape.graph.width() > 0 && !has_head) {
-    warn("the data has graph features, which only a head reads. Give the last layer a width, so that there is one.");
-  }
-
-  const auto input = std::make_shared<InputStage>(shape, reads_edges);
-  add_stage("input", input);
-  if (options.input_dropout > 0) add_stage("input_dropout", std::make_shared<Dropout>(options.input_dropout));
-  for (const auto& [stage, dims] : layers) {
-    if (has_head || stage != layers.back().stage) {
-      add_hidden_layer(stage, dims, options);
-    } else {
-      add_stage(fmt::format("layer{}", dims.depth), stage);
-    }
-  }
-  int64_t width = layers.empty() ? std::max<int64_t>(shape.node.width(), 1) : layers.back().dims.out;
-  if (shape.output_level == Level::graph) {
-    const auto pooling = options.readout.make({width, width, shape.edge.width(), std::ssize(layers)});
-    add_stage("readout", pooling);
-    width = pooling->width(width);
-    if (!has_head && width != shape.outputs)
-      fail("model: this readout changes the width, so the last layer needs a width.");
-  }
-  if (has_head) add_stage("head", std::make_shared<HeadStage>(width, shape));
-  if (const auto all = parameters(); !all.empty()) input->follow_dtype_of(all.front());
+  ModelBuilder(*this, options, shape).build();
   assign_paths(*this);
 }
 
-void Model::add_stage(const std::string& name, std::shared_ptr<Stage> stage) {
-  stages_.push_back(register_module(name, std::move(stage)));
+void Model::set_bfloat16(bool enabled) {
+  bfloat16_ = enabled;
+  if (!enabled) return;
+  // oneDNN keeps a kernel for each shape, outside the budget, and packs seldom repeat one. Both caches are sized once.
+  for (const char* cache : {"ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"}) setenv(cache, "32", 0);
 }
 
-void Model::add_hidden_layer(std::shared_ptr<Stage> layer, const Dims& dims, const ModelOptions& options) {
-  const auto add = [&](std::string_view name, std::shared_ptr<Stage> stage) {
-    add_stage(fmt::format("{}{}", name, dims.depth), std::move(stage));
-  };
-  const bool residual = options.residual && dims.in == dims.out;
-  if (residual) add("skip", std::make_shared<KeepSkipStage>());
-  add("layer", std::move(layer));
-  if (options.norm == Norm::layer) add("norm", std::make_shared<LayerNorm>(dims.out));
-  if (options.norm == Norm::batch) add("norm", std::make_shared<BatchNorm>(dims.out));
-  add("relu", std::make_shared<ReluStage>());
-  if (options.dropout > 0) add("dropout", std::make_shared<Dropout>(options.dropout));
-  if (residual) add("residual", std::make_shared<AddSkipStage>());
+State Model::run(Stage& stage, const Graph& graph, const State& state, Context& context) const {
+  if (!bfloat16_) return stage.forward(graph, state, context);
+  const Bfloat16Products rounds(graph.device().type());
+  State next = stage.forward(graph, state, context);
+  for (Tensor* tensor : {&next.node, &next.edge, &next.graph}) {
+    if (tensor->defined()) *tensor = tensor->to(at::kFloat);
+  }
+  return next;
+}
+
+Tensor Model::output(const State& last, const Context& context) const {
+  if (output_level_ != Level::node) return output_level_ == Level::graph ? last.graph : last.edge;
+  return context.wanted.rows.defined() ? last.node.index_select(0, context.wanted.rows) : last.node;
 }
 
 Tensor Model::forward(const Graph& graph, Context& context) {
   State state;
-  for (const auto& stage : stages_) state = stage->forward(graph, state, context);
-  return output(state);
+  for (const auto& stage : stages_) state = run(*stage, graph, state, context);
+  return output(state, context);
 }
 
 int64_t Model::parameter_count() const {

@@ -1,5 +1,7 @@
 #include "graphfit/nn/norms.h"
 
+#include "graphfit/ops/message_passing.h"
+
 namespace graphfit {
 namespace {
 
@@ -16,6 +18,17 @@ State LayerNorm::forward(const Graph& /*graph*/, const State& state, Context& /*
   return state.with_node(at::layer_norm(state.node, weight_.sizes(), weight_, bias_, norm_epsilon));
 }
 
+GraphNorm::GraphNorm(int64_t width)
+    : weight_(register_parameter("weight", at::ones({width}))),
+      bias_(register_parameter("bias", at::zeros({width}))),
+      mean_scale_(register_parameter("mean_scale", at::ones({width}))) {}
+
+State GraphNorm::forward(const Graph& graph, const State& state, Context& /*context*/) {
+  const Tensor centred = state.node - gather_graph(graph, readout(graph, state.node, Reduce::mean) * mean_scale_);
+  const Tensor scale = weight_ * (readout(graph, centred.square(), Reduce::mean) + norm_epsilon).rsqrt();
+  return state.with_node(at::addcmul(bias_, centred, gather_graph(graph, scale)));
+}
+
 BatchNorm::BatchNorm(int64_t width)
     : weight_(register_parameter("weight", at::ones({width}))),
       bias_(register_parameter("bias", at::zeros({width}))),
@@ -26,6 +39,12 @@ State BatchNorm::forward(const Graph& /*graph*/, const State& state, Context& /*
   const bool measures = is_training() && state.node.size(0) > 1;
   return state.with_node(at::batch_norm(state.node, weight_, bias_, running_mean_, running_var_, measures,
                                         norm_momentum, norm_epsilon, /*cudnn_enabled=*/false));
+}
+
+std::shared_ptr<Stage> make_norm(Norm norm, int64_t width) {
+  if (norm == Norm::layer) return std::make_shared<LayerNorm>(width);
+  if (norm == Norm::graph) return std::make_shared<GraphNorm>(width);
+  return norm == Norm::batch ? std::make_shared<BatchNorm>(width) : nullptr;
 }
 
 }  // namespace graphfit

@@ -3,12 +3,18 @@
 
 namespace graphfit {
 
+TensorMap parameters_of(const torch::nn::Module& module) {
+  TensorMap parameters;
+  for (const auto& item : module.named_parameters()) {
+    if (item.value().defined()) parameters.emplace(item.key(), item.value());
+  }
+  return parameters;
+}
+
 TensorMap weights_of(const torch::nn::Module& module) {
-  TensorMap weights;
-  for (const auto& named : {module.named_parameters(), module.named_buffers()}) {
-    for (const auto& item : named) {
-      if (item.value().defined()) weights.emplace(item.key(), item.value());
-    }
+  TensorMap weights = parameters_of(module);
+  for (const auto& item : module.named_buffers()) {
+    if (item.value().defined()) weights.emplace(item.key(), item.value());
   }
   return weights;
 }

@@ -108,13 +108,14 @@ Tensor attend(const char* op, const Graph& graph, const Tensor& target, const Te
               const Tensor& vector, const AttentionOptions& options) {
   const Tensor own = checked_targets(op, graph, target);
   check_features(op, source, graph.num_sources(), "source", graph.device());
-  if (options.edge.defined()) check_features(op, options.edge, graph.num_edges(), "edge", graph.device());
-  check_alike(op, source, {own, options.edge, vector.defined() ? vector.unsqueeze(0) : vector});
+  const Tensor edge = widened(options.edge);
+  if (edge.defined()) check_features(op, edge, graph.num_edges(), "edge", graph.device());
+  check_alike(op, source, {own, edge, vector.defined() ? vector.unsqueeze(0) : vector});
   const Attention attention{graph, options.negative_slope, options.dropout,
                             required_key(op, options.dropout, options.key)};
-  return FirstOrderOp{op, [attention](const std::vector<Tensor>& in) { return attention.forward(in); },
-                      [attention](const Backward& pass) { return attention.backward(pass); }}(
-      {own, source, options.edge, value, vector});
+  return FirstOrderOp{
+      op, [attention](const std::vector<Tensor>& in) { return attention.forward(in); },
+      [attention](const Backward& pass) { return attention.backward(pass); }}({own, source, edge, value, vector});
 }
 
 void check_values(const char* op, const Graph& graph, const Tensor& value) {
@@ -125,6 +126,7 @@ void check_values(const char* op, const Graph& graph, const Tensor& value) {
 }  // namespace
 
 Tensor edge_softmax(const Graph& graph, const Tensor& scores) {
+  if (any_bfloat16(scores)) return edge_softmax(graph, widened(scores));
   check_features("edge_softmax", scores, graph.num_edges(), "edge", graph.device());
   return FirstOrderOp{
       .name = "edge_softmax",
@@ -137,6 +139,8 @@ Tensor edge_softmax(const Graph& graph, const Tensor& scores) {
 
 Tensor gat_attention(const Graph& graph, const Tensor& target, const Tensor& source, const Tensor& value,
                      const AttentionOptions& options) {
+  if (any_bfloat16(target, source, value))
+    return gat_attention(graph, widened(target), widened(source), widened(value), options);
   check_values("gat_attention", graph, value);
   // This is GATv2's score with one channel for each head.
   return attend("gat_attention", graph, target, source, value, at::ones({value.size(1)}, value.options()), options);
@@ -144,6 +148,8 @@ Tensor gat_attention(const Graph& graph, const Tensor& target, const Tensor& sou
 
 Tensor gatv2_attention(const Graph& graph, const Tensor& target, const Tensor& source, const Tensor& attention,
                        const AttentionOptions& options) {
+  if (any_bfloat16(target, source, attention))
+    return gatv2_attention(graph, widened(target), widened(source), widened(attention), options);
   check_values("gatv2_attention", graph, source);
   check_features("gatv2_attention", attention, source.size(1), "head", graph.device());
   return attend("gatv2_attention", graph, target, source, source, attention, options);
@@ -151,6 +157,8 @@ Tensor gatv2_attention(const Graph& graph, const Tensor& target, const Tensor& s
 
 Tensor dot_attention(const Graph& graph, const Tensor& query, const Tensor& key, const Tensor& value,
                      const AttentionOptions& options) {
+  if (any_bfloat16(query, key, value))
+    return dot_attention(graph, widened(query), widened(key), widened(value), options);
   check_values("dot_attention", graph, value);
   check_values("dot_attention", graph, key);
   check_alike("dot_attention", key, {value});

@@ -27,4 +27,10 @@ inline const void* optional_data(const Tensor& tensor) { return tensor.defined()
 /// The elements in each row.
 inline int64_t row_width(const Tensor& x) { return c10::multiply_integers(x.sizes().slice(1)); }
 
+template <class... Tensors>
+bool any_bfloat16(const Tensors&... tensors) {
+  return (... || (tensors.defined() && tensors.scalar_type() == at::kBFloat16));
+}
+inline Tensor widened(const Tensor& x) { return any_bfloat16(x) ? x.to(at::kFloat) : x; }
+
 }  // namespace graphfit

@@ -51,6 +51,7 @@ Mask checked_mask(const char* op, const Tensor& x, double rate, const Tensor& ro
 }
 
 Tensor dropout(const Tensor& x, double rate, const Tensor& row_keys, RandomKey key) {
+  if (any_bfloat16(x)) return dropout(widened(x), rate, row_keys, key);
   const Mask mask = checked_mask("dropout", x, rate, row_keys, key);
   return rate == 0 ? x : DropoutFunction::apply(x, mask);
 }

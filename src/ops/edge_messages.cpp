@@ -63,12 +63,14 @@ Tensor gate_totals(const Graph& graph, const Tensor& gate, double eps) {
 std::vector<std::string> enum_names(Combine /*combine*/) { return {"add", "multiply", "relu_add"}; }
 
 Tensor sum_messages(const Graph& graph, const Tensor& x, const Tensor& edge, Combine combine) {
+  if (any_bfloat16(x, edge)) return sum_messages(graph, widened(x), widened(edge), combine);
   check_messages("sum_messages", graph, x, edge);
   if (combine == Combine::add) return spmm(graph, x).add_(aggregate(graph, edge));
   return combine == Combine::multiply ? sum_products(graph, x, edge) : sum_relus(graph, x, edge);
 }
 
 Tensor gated_mean(const Graph& graph, const Tensor& x, const Tensor& gate, double eps) {
+  if (any_bfloat16(x, gate)) return gated_mean(graph, widened(x), widened(gate), eps);
   check_messages("gated_mean", graph, x, gate);
   if (std::isnan(eps) || eps <= 0) fail("gated_mean: eps must be above 0, but got {}.", eps);
   const auto forward = [graph, eps](const Tensors& in) {
@@ -90,6 +92,7 @@ Tensor gated_mean(const Graph& graph, const Tensor& x, const Tensor& gate, doubl
 }
 
 Tensor neighbor_variance(const Graph& graph, const Tensor& x) {
+  if (any_bfloat16(x)) return neighbor_variance(graph, widened(x));
   check_features("neighbor_variance", x, graph.num_sources(), "source", graph.device());
   // Deviations sum to 0, so the mean has no part in the gradient.
   const Tensor mean = spmm(graph, x.detach(), Reduce::mean);
@@ -110,6 +113,7 @@ Tensor neighbor_variance(const Graph& graph, const Tensor& x) {
 }
 
 Tensor sddmm(const Graph& graph, const Tensor& target, const Tensor& source) {
+  if (any_bfloat16(target, source)) return sddmm(graph, widened(target), widened(source));
   const Tensor own = checked_targets("sddmm", graph, target);
   check_features("sddmm", source, graph.num_sources(), "source", graph.device());
   check_alike("sddmm", own, {source});

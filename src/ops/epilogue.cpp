@@ -115,9 +115,10 @@ std::vector<Tensor> epilogue_gradients(const Folded& folded, const Backward& pas
 
 }  // namespace
 
-std::vector<std::string> enum_names(Norm /*norm*/) { return {"none", "layer", "batch"}; }
+std::vector<std::string> enum_names(Norm /*norm*/) { return {"none", "layer", "graph", "batch"}; }
 
 Tensor epilogue(const Tensor& x, const EpilogueOptions& options) {
+  if (any_bfloat16(x)) return epilogue(widened(x), options);
   if (!x.defined() || x.dim() != 2 || x.size(1) > std::numeric_limits<int32_t>::max())
     fail("epilogue: needs x as [rows, width].");
   check_features("epilogue", x, x.size(0), "row", x.device());
@@ -127,6 +128,7 @@ Tensor epilogue(const Tensor& x, const EpilogueOptions& options) {
     check_features("epilogue", vector, x.size(1), "feature", x.device());
     check_alike("epilogue", x, {vector.unsqueeze(0)});
   }
+  if (options.norm == Norm::graph) fail("epilogue: knows nothing of graphs, so it has no graph norm. Use GraphNorm.");
   if (options.norm == Norm::batch && !(options.running_mean.defined() && options.running_var.defined())) {
     fail("epilogue: batch norm needs running_mean and running_var.");
   }

@@ -52,6 +52,7 @@ Tensor edge_weights(const Graph& graph, at::ScalarType dtype) {
 }  // namespace
 
 Tensor gcn_spmm(const Graph& graph, const Tensor& x) {
+  if (any_bfloat16(x)) return gcn_spmm(graph, widened(x));
   check_features("gcn_spmm", x, graph.num_sources(), "node", graph.device());
   if (graph.num_sources() != graph.num_targets())
     fail("gcn_spmm: needs the degree of every source, which a block lacks.");

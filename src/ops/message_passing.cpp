@@ -30,6 +30,7 @@ Tensor reduce_rows(SparseMatrix matrix, const Tensor& x, Reduce reduce, const Te
 std::vector<std::string> enum_names(Reduce /*reduce*/) { return {"sum", "mean", "max", "min"}; }
 
 Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce, const Tensor& edge_weight) {
+  if (any_bfloat16(x, edge_weight)) return spmm(graph, widened(x), reduce, widened(edge_weight));
   check_features("spmm", x, graph.num_sources(), "source", graph.device());
   if (!edge_weight.defined()) return reduce_rows({graph}, x, reduce);
   check_features("spmm", edge_weight, graph.num_edges(), "edge", graph.device());
@@ -54,27 +55,42 @@ Tensor divided_by_degree(const Graph& graph, const Tensor& x) {
 }
 
 Tensor target_rows(const Graph& graph, const Tensor& x) {
-  return graph.num_targets() == graph.num_sources() ? x : x.narrow(0, 0, graph.num_targets());
+  return graph.num_targets() == x.size(0) ? x : x.narrow(0, 0, graph.num_targets());
 }
 
 Tensor gather_source(const Graph& graph, const Tensor& x) {
+  if (any_bfloat16(x)) return gather_source(graph, widened(x));
   check_features("gather_source", x, graph.num_sources(), "source", graph.device());
   return multiply(SparseMatrix{graph, Incidence::source_by_edge}.transposed(), x);
 }
 
 Tensor gather_target(const Graph& graph, const Tensor& x) {
+  if (any_bfloat16(x)) return gather_target(graph, widened(x));
   return multiply(SparseMatrix{graph, Incidence::target_by_edge}.transposed(),
                   checked_targets("gather_target", graph, x));
 }
 
 Tensor aggregate(const Graph& graph, const Tensor& messages, Reduce reduce) {
+  if (any_bfloat16(messages)) return aggregate(graph, widened(messages), reduce);
   check_features("aggregate", messages, graph.num_edges(), "edge", graph.device());
   return reduce_rows({graph, Incidence::target_by_edge}, messages, reduce);
 }
 
 Tensor readout(const Graph& graph, const Tensor& x, Reduce reduce) {
+  if (any_bfloat16(x)) return readout(graph, widened(x), reduce);
   check_features("readout", x, graph.num_targets(), "node", graph.device());
   return reduce_rows({graph, Incidence::graph_by_node}, x, reduce);
+}
+
+Tensor gather_graph(const Graph& graph, const Tensor& x) {
+  if (any_bfloat16(x)) return gather_graph(graph, widened(x));
+  check_features("gather_graph", x, graph.num_graphs(), "graph", graph.device());
+  return multiply(SparseMatrix{graph, Incidence::graph_by_node}.transposed(), x);
+}
+
+Tensor graph_softmax(const Graph& graph, const Tensor& scores) {
+  const Tensor powers = (scores - gather_graph(graph, readout(graph, scores.detach(), Reduce::max))).exp();
+  return powers / gather_graph(graph, readout(graph, powers));
 }
 
 }  // namespace graphfit

@@ -16,8 +16,8 @@ std::vector<double> balanced_weights(const Examples& examples) {
   for (int64_t i = 0; i < examples.count(); ++i) ++members[examples.label(i)];
   if (members.contains(-1)) {
     fail(
-        "balanced weights need one class for each example, but here whole graphs are drawn and their nodes have the "
-        "classes. Take the weights from a column or a file.");
+        "balanced weights need one class for each example that is drawn, which this task does not have. Take the "
+        "weights from a column or a file.");
   }
   std::vector<double> weights(examples.count());
   for (int64_t i = 0; i < examples.count(); ++i) weights[i] = 1 / members[examples.label(i)];
@@ -91,15 +91,17 @@ std::vector<double> WeightSource::weights(const Sampler::Setup& setup) const {
   const auto& [dataset, examples] = setup;
   if (column.empty() && file.empty()) return balanced_weights(examples);
   const Level level = examples.level();
+  if (level == Level::edge && !file.empty())
+    fail("edges have no ids for a file to name. Give them a column of weights.");
   const std::vector<double> of_rows =
       file.empty() ? column_weights(dataset, level, column) : file_weights(dataset, level, file);
   std::vector<double> of_examples(examples.count());
   for (int64_t i = 0; i < examples.count(); ++i) {
     const double weight = of_examples[i] = of_rows[examples.row(i)];
     if (std::isfinite(weight) && weight >= 0) continue;
-    fail("{} gives {} {} {}. Each training example needs a finite weight of at least 0.",
-         file.empty() ? fmt::format("column \"{}\"", column) : file.string(), name_of(level),
-         dataset.id(level, examples.row(i)), std::isnan(weight) ? "no weight" : fmt::format("the weight {}", weight));
+    fail("{} gives {} {}. Each training example needs a finite weight of at least 0.",
+         file.empty() ? fmt::format("column \"{}\"", column) : file.string(), examples.name(i),
+         std::isnan(weight) ? "no weight" : fmt::format("the weight {}", weight));
   }
   return of_examples;
 }

@@ -8,21 +8,26 @@
 
 namespace graphfit {
 
-Executor make_executor(const Config& config, const DataShape& shape, uint64_t seed) {
+Executor make_executor(const Config& config, const PreparedData& data) {
+  const uint64_t seed = config.seed[0];
+  const auto loss = config.loss.make(data.schema);
+  if (!loss->suits(target_kind(config.task))) {
+    fail("loss: {} does not suit {}. Leave the key out for {}.", config.loss.name(), name_of(config.task),
+         default_loss(config.task).name());
+  }
   set_deterministic(config.train.deterministic);
   const at::Device device = choose_device(config.device);
   memory_of(device);  // a GPU's allocator takes its settings before its first tensor
-  auto model = std::make_shared<Model>(config.model, shape, seed);
+  auto model = std::make_shared<Model>(config.model, data.shape, seed);
   model->to(device);
+  model->set_bfloat16(config.train.precision == Precision::bfloat16);
   if (config.train.precision == Precision::float64) {
     // Module::to would also turn integer buffers into floats.
     for (const auto& [name, tensor] : weights_of(*model)) {
       if (tensor.is_floating_point()) tensor.set_data(tensor.detach().to(at::kDouble));
     }
   }
-  return {std::move(model),
-          [loss = config.loss.make()](const Tensor& outputs, const Pack& pack) { return (*loss)(outputs, pack); },
-          seed};
+  return {std::move(model), [loss](const Tensor& outputs, const Pack& pack) { return (*loss)(outputs, pack); }, seed};
 }
 
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options) {
@@ -34,7 +39,7 @@ std::optional<Budget> make_budget(Executor& executor, const Workload& workload, 
 Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part,
                               const std::optional<Budget>& budget) {
   BatchOptions options = config.batch;
-  if (examples->level() == Level::node) options.size = BatchSize::all();  // each step would run the whole graph again
+  if (examples->level() != Level::graph) options.size = BatchSize::all();  // each step would run the whole graph again
   Loader loader(std::move(examples), nullptr, options, 0, budget ? budget->evaluation() : nullptr);
   warn_of_skips(loader, part);
   return loader;

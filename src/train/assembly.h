@@ -9,7 +9,7 @@
 namespace graphfit {
 
 /// The model on its device, with the config's loss.
-Executor make_executor(const Config& config, const DataShape& shape, uint64_t seed);
+Executor make_executor(const Config& config, const PreparedData& data);
 
 /// Nothing on the CPU without the arena, unless the config asks for a budget, which is then an error.
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options);

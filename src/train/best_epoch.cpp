@@ -5,16 +5,19 @@
 namespace graphfit {
 
 BestEpoch::BestEpoch(const Config& config, bool has_validation, const Model& model) : patience_(config.train.patience) {
-  const std::string first_score = config.metrics.empty() ? "val_loss" : "val_" + config.metrics.front().name();
-  monitor_ = config.train.monitor.value_or(has_validation || patience_ ? first_score : "");
+  const std::string first_score = "val_" + score_name(config.metrics.front());
+  const bool needs_scores = patience_ || config.train.schedule.make()->needs_scores();
+  monitor_ = config.train.monitor.value_or(has_validation || needs_scores ? first_score : "");
   if (!has_validation && monitor_.starts_with("val_")) {
     fail(
         "train.{} needs a validation split, but that part has no labelled example. Give data.split a val part, or set "
         "train.monitor to train_loss.",
-        config.train.monitor ? "monitor" : "patience");
+        config.train.monitor ? "monitor"
+        : patience_          ? "patience"
+                             : "schedule");
   }
   for (const Recipe<Metric>& metric : config.metrics) {
-    if (monitor_ == "val_" + metric.name() && metric.make()->higher_is_better()) sign_ = 1;
+    if (monitor_ == "val_" + score_name(metric) && metric.make()->higher_is_better()) sign_ = 1;
   }
   for (const auto& [name, tensor] : weights_of(model)) weights_[name] = at::empty_like(tensor, at::device(at::kCPU));
 }
@@ -25,6 +28,10 @@ std::optional<double> BestEpoch::merit(const EpochReport& report) const {
   if (!of_training && report.val.empty()) return std::nullopt;
   const double score =
       of_training ? report.train_loss : report.val.of(monitor_.substr(std::string_view("val_").size()));
+  if (std::isnan(score))
+    warn(monitor_ +
+         " is not defined in some epochs, which then never count as the best. A ranking needs both classes in the "
+         "split.");
   return std::isnan(score) ? -std::numeric_limits<double>::infinity() : sign_ * score;
 }
 
@@ -35,8 +42,12 @@ bool BestEpoch::offer(const EpochReport& report, const Model& model) {
   return true;
 }
 
+std::optional<int64_t> BestEpoch::epochs_since(const EpochReport& report) const {
+  return merit(report) ? std::optional(report.epoch - best_.epoch) : std::nullopt;
+}
+
 bool BestEpoch::is_out_of_patience(const EpochReport& report) const {
-  return patience_ && merit(report) && report.epoch - best_.epoch >= *patience_;
+  return patience_ && epochs_since(report) >= patience_;
 }
 
 }  // namespace graphfit

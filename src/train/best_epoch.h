@@ -14,6 +14,8 @@ class BestEpoch {
 
   /// Returns whether this epoch is the best so far. Of equal scores, the first stays.
   bool offer(const EpochReport& report, const Model& model);
+  /// Nothing if this epoch was not scored.
+  std::optional<int64_t> epochs_since(const EpochReport& report) const;
   bool is_out_of_patience(const EpochReport& report) const;
 
   const EpochReport& report() const { return best_; }

@@ -24,14 +24,14 @@ Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Reci
   for (const Step& step : loader.epoch(0)) {
     const StepResult result = executor.infer(step, [&](const Tensor& outputs, const Pack& pack) {
       const Tensor on_cpu = outputs.cpu();
-      const Tensor targets = pack.targets.cpu();
-      for (const auto& metric : running) metric->update(on_cpu, targets);
+      for (const auto& metric : running) metric->update(on_cpu, pack.cpu_targets());
     });
     loss += result.loss * result.weight;
     weight += result.weight;
   }
   Scores scores;
-  for (size_t i = 0; i < metrics.size(); ++i) scores.push_back({metrics[i].name(), running[i]->value()});
+  for (size_t i = 0; i < metrics.size(); ++i)
+    scores.push_back({metrics[i].name() + running[i]->suffix(), running[i]->value()});
   scores.push_back({"loss", loss / weight});
   return scores;
 }

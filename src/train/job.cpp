@@ -7,26 +7,27 @@
 #include "graphfit/core/bytes.h"
 #include "graphfit/memory/device.h"
 #include "train/assembly.h"
+#include "train/runs.h"
 
 namespace graphfit {
 namespace {
 
-void check_single_run(const Config& config) {
-  check_options(config);
-  if (config.seed.size() != 1)
-    fail("seed: a Trainer makes one run, but got {} seeds. Use graphfit::train.", config.seed.size());
-  choose_device(config.device);
+Config single_run(const Config& given) {
+  const std::vector<SingleRun> runs = runs_of(completed(given));
+  if (runs.size() != 1)
+    fail("a Trainer makes one run, but the seeds and folds ask for {}. Use graphfit::train.", runs.size());
+  choose_device(given.device);
+  return runs[0].config;
 }
 
 PreparedData prepare_for_training(const Config& config, Dataset&& given, std::shared_ptr<Sampler>& sampler) {
-  check_single_run(config);
   const Dataset dataset = std::move(given);
   PreparedData data = prepare(dataset, config.data, config.task, config.seed[0]);
   if (data.train->count() == 0)
     fail("{}: the training split has no labelled example. Check data.split and data.target.", dataset.name);
-  if (data.shape.outputs < 2) {
+  if (target_kind(config.task) == TargetKind::classes && data.shape.outputs < 2) {
     fail("{}: every label in column \"{}\" is the same, so there is nothing to classify.", dataset.name,
-         data.schema.target.name);
+         data.schema.targets[0].column.name);
   }
   for (const auto& part : {data.train, data.val, data.test}) find_oversized(*part, config.batch);
   sampler = config.sampler.make({dataset, *data.train});
@@ -62,28 +63,25 @@ auto within_machine(const Config& config, const char* part, const Make& make) {
 
 }  // namespace
 
-Dataset load_job_data(const Config& config) {
-  check_single_run(config);
-  return load_dataset(config.data);
-}
+Dataset load_job_data(const Config& config) { return load_dataset(single_run(config).data); }
 
-Job::Job(Config given, Dataset dataset)
-    : config(std::move(given)),
-      split_follows_seed(
-          dataset.is_collection &&
-          (config.data.split ? !config.data.split->seed : own_split(dataset, level_of(config.task)) == nullptr)),
+Job::Job(const Config& given, Dataset dataset)
+    : config(single_run(given)),
+      split_varies((dataset.is_collection || config.task == Task::link_prediction) &&
+                   (config.data.split
+                        ? config.data.split->fold || (!config.data.split->seed && config.data.split->file.empty())
+                        : own_split(dataset, level_of(config.task)) == nullptr)),
       data(prepare_for_training(config, std::move(dataset), sampler)),
-      executor(within_machine(config, "parameters and their gradients",
-                              [&] { return make_executor(config, data.shape, config.seed[0]); })) {
+      executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
   Workload workload{data.train, {data.val, data.test}, config.batch};
-  if (data.train->level() == Level::node) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
+  if (data.train->level() != Level::graph) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
   const DeviceMemory* memory = memory_of(executor.device());
   const auto add_part = [&](const char* name, const std::function<void()>& make) {
     const int64_t before = memory == nullptr ? 0 : memory->used();
     within_machine(config, name, make);
     workload.known.push_back({name, memory == nullptr ? 0 : memory->used() - before});
   };
-  add_part("optimizer_state", [&] { optimizer = config.optimizer.make(executor.model().parameters()); });
+  add_part("optimizer_state", [&] { optimizer = config.optimizer.make(parameters_of(executor.model())); });
   add_part("best_weights", [&] { best.emplace(config, data.val->count() > 0, executor.model()); });
   budget = make_budget(executor, workload, config.memory);
 }
@@ -96,13 +94,10 @@ void Job::make_loaders() {
 }
 
 void for_each_distinct_job(const Config& config, const std::function<void(Job&)>& visit) {
-  check_options(config);
-  for (const int64_t seed : config.seed) {
-    Config single = config;
-    single.seed = {seed};
-    Job job(single, load_job_data(single));
+  for (const SingleRun& run : runs_of(completed(config))) {
+    Job job(run.config, load_job_data(run.config));
     visit(job);
-    if (!job.split_follows_seed) return;
+    if (!job.split_varies) return;
   }
 }
 

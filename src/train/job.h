@@ -17,7 +17,7 @@ Dataset load_job_data(const Config& config);
 /// The parts of one run, built and measured. Both training and `plan` start from it, so they cannot disagree.
 struct Job {
   /// The dataset is freed before anything is measured.
-  Job(Config given, Dataset dataset);
+  Job(const Config& given, Dataset dataset);
 
   /// Only for a job that fits, or whose check is off.
   void make_loaders();
@@ -25,11 +25,12 @@ struct Job {
   std::string why_inexact() const;
 
   Config config;
-  bool split_follows_seed;  ///< so that other graphs train under another seed
+  bool split_varies;  ///< so that other graphs or edges train under another seed or fold
   std::shared_ptr<Sampler> sampler;
   PreparedData data;
   Executor executor;
   std::shared_ptr<Optimizer> optimizer;
+  std::shared_ptr<RateSchedule> schedule = config.train.schedule.make();
   std::optional<BestEpoch> best;
   std::optional<Budget> budget;
   std::optional<Loader> train;
@@ -37,7 +38,7 @@ struct Job {
   std::optional<Loader> test;
 };
 
-/// Builds the job of each seed that may need different memory, one at a time.
+/// Builds the job of each seed and fold that may need different memory, one at a time.
 void for_each_distinct_job(const Config& config, const std::function<void(Job&)>& visit);
 
 }  // namespace graphfit

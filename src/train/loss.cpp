@@ -1,10 +1,73 @@
 #include "graphfit/train/loss.h"
 
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+
 namespace graphfit {
 
+Setting CrossEntropy::ClassWeights::bind(const Field& field) {
+  if (field.given() != nullptr) *this = {};
+  if (field.is(Setting::Shape::scalar)) balanced = field.choice({"balanced"}, "list, mapping or word") == 0;
+  if (balanced) return Setting::scalar("balanced");
+  if (field.is(Setting::Shape::list) || !in_order.empty()) return detail::bind_option(field, in_order, at_least(0));
+  if (field.is(Setting::Shape::map) || !by_name.empty()) return detail::bind_option(field, by_name, at_least(0));
+  return {};
+}
+
+CrossEntropy::CrossEntropy(const Schema& schema, const Options& options) {
+  if (target_kind(schema.task) != TargetKind::classes) return;  // `suits` tells
+  const auto& [balanced, in_order, by_name] = options.weights;
+  const std::vector<std::string>& classes = schema.classes();
+  if (!in_order.empty() && in_order.size() != classes.size()) {
+    fail("weights has {}, but the classes are {}.", counted(std::ssize(in_order), "number"),
+         excerpt(fmt::format("{}", fmt::join(classes, ", "))));
+  }
+  weights_ = in_order;
+  if (balanced) {
+    for (const int64_t count : schema.class_counts)
+      weights_.push_back(1 / static_cast<double>(std::max<int64_t>(count, 1)));
+  }
+  for (const auto& [name, weight] : by_name) {
+    const auto named = std::ranges::find(classes, name);
+    if (named == classes.end())
+      fail("weights names the class {}, which the data lacks. {}", excerpt(name), suggest(name, classes));
+    weights_.resize(classes.size(), 1);
+    weights_[named - classes.begin()] = weight;
+  }
+  if (!weights_.empty() && std::ranges::max(weights_) == 0) fail("weights are all 0, so nothing would be learnt.");
+}
+
 LossSum CrossEntropy::operator()(const Tensor& outputs, const Pack& pack) const {
-  return {at::cross_entropy_loss(outputs, pack.targets, {}, at::Reduction::Sum),
-          static_cast<double>(pack.targets.numel())};
+  if (weights_.empty())
+    return {at::cross_entropy_loss(outputs, pack.targets, {}, at::Reduction::Sum),
+            static_cast<double>(pack.targets.numel())};
+  const Tensor weights = to_tensor(weights_);
+  return {at::cross_entropy_loss(outputs, pack.targets, transfer(weights.to(outputs.scalar_type()), outputs.device()),
+                                 at::Reduction::Sum),
+          weights.take(pack.cpu_targets()).sum().item<double>()};
+}
+
+LossSum CellLoss::operator()(const Tensor& outputs, const Pack& pack) const {
+  const Tensor targets = pack.targets.to(outputs.scalar_type());
+  const int64_t missing = pack.cpu_targets().isnan().count_nonzero().item<int64_t>();
+  // A NaN must not enter the formula at all, since 0 times its gradient is still NaN.
+  const Tensor cells = missing == 0 ? of_cells(outputs, targets)
+                                    : of_cells(outputs, targets.nan_to_num()).masked_fill(targets.isnan(), 0);
+  return {cells.sum(), static_cast<double>(targets.numel() - missing)};
+}
+
+Tensor Bce::of_cells(const Tensor& outputs, const Tensor& targets) const {
+  const Tensor factor = positive_weight_ == 1 ? Tensor() : at::full({1}, positive_weight_, outputs.options());
+  return at::binary_cross_entropy_with_logits(outputs, targets, {}, factor, at::Reduction::None);
+}
+
+Tensor MseLoss::of_cells(const Tensor& outputs, const Tensor& targets) const { return (outputs - targets).square(); }
+
+Tensor MaeLoss::of_cells(const Tensor& outputs, const Tensor& targets) const { return (outputs - targets).abs(); }
+
+Tensor HuberLoss::of_cells(const Tensor& outputs, const Tensor& targets) const {
+  return at::huber_loss(outputs, targets, at::Reduction::None, delta_);
 }
 
 }  // namespace graphfit

@@ -4,23 +4,78 @@
 #include "graphfit/train/optimizers.h"
 
 #include <ATen/ATen.h>
+#include <fnmatch.h>
+
+#include <set>
 
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace graphfit {
+namespace {
 
-Optimizer::Optimizer(const std::vector<Tensor>& parameters) {
-  std::ranges::copy_if(parameters, std::back_inserter(parameters_), &Tensor::requires_grad);
-  if (parameters_.empty()) fail("the optimizer got no parameter that requires a gradient.");
-  for (const Tensor& parameter : parameters_) {
-    if (!parameter.is_contiguous()) fail("the optimizer needs contiguous parameters. Register them with contiguous().");
+bool matches_name(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0 || fnmatch((pattern + ".*").c_str(), name.c_str(), 0) == 0;
+}
+
+void check_patterns(const TensorMap& parameters, const std::vector<GroupOptions>& groups) {
+  std::set<std::string> modules;
+  for (const auto& [name, tensor] : parameters) modules.insert(name.substr(0, name.find('.')));
+  for (const GroupOptions& group : groups) {
+    for (const std::string& pattern : group.match) {
+      if (std::ranges::any_of(parameters, [&](const auto& named) { return matches_name(pattern, named.first); }))
+        continue;
+      fail("groups: {} matches no parameter, such as {}. {}", excerpt(pattern), parameters.begin()->first,
+           suggest(pattern, {modules.begin(), modules.end()}));
+    }
   }
 }
 
-std::vector<Tensor> Optimizer::gradients() const {
+template <class Options>
+void describe_rates(Fields& f, Options& options) {
+  f("lr", options.lr, at_least(0));
+  f("weight_decay", options.weight_decay, at_least(0));
+  f("decay_biases", options.decay_biases);
+  f("groups", options.groups);
+}
+
+}  // namespace
+
+void GroupOptions::describe(Fields& f) {
+  f.required("match", match);
+  f("lr", lr, at_least(0));
+  f("weight_decay", weight_decay, at_least(0));
+}
+
+Optimizer::Optimizer(const TensorMap& parameters, double lr, double weight_decay, bool decay_biases,
+                     const std::vector<GroupOptions>& groups) {
+  for (const auto& named : parameters) {
+    const Tensor& parameter = named.second;
+    if (!parameter.requires_grad()) continue;
+    if (!parameter.is_contiguous())
+      fail("the optimizer needs {} contiguous. Register it with contiguous().", named.first);
+    const auto own = std::ranges::find_if(groups, [&](const GroupOptions& group) {
+      return std::ranges::any_of(group.match,
+                                 [&](const std::string& pattern) { return matches_name(pattern, named.first); });
+    });
+    Group wanted{{}, lr, weight_decay};
+    if (own != groups.end()) wanted = {{}, own->lr.value_or(lr), own->weight_decay.value_or(weight_decay)};
+    if (parameter.dim() < 2 && !decay_biases) wanted.weight_decay = 0;
+
+    auto group = std::ranges::find_if(groups_, [&](const Group& other) {
+      return other.lr == wanted.lr && other.weight_decay == wanted.weight_decay;
+    });
+    if (group == groups_.end()) group = groups_.insert(group, wanted);
+    group->parameters.push_back(parameter);
+  }
+  if (groups_.empty()) fail("the optimizer got no parameter that requires a gradient.");
+  check_patterns(parameters, groups);
+}
+
+std::vector<Tensor> Optimizer::Group::gradients() const {
   std::vector<Tensor> found;
-  found.reserve(parameters_.size());
-  for (const Tensor& parameter : parameters_) {
+  found.reserve(parameters.size());
+  for (const Tensor& parameter : parameters) {
     if (!parameter.grad().defined())
       fail<Error>("a parameter has no gradient. Run Executor::accumulate or backward before step.");
     found.push_back(parameter.grad().contiguous());
@@ -28,63 +83,71 @@ std::vector<Tensor> Optimizer::gradients() const {
   return found;
 }
 
-std::vector<Tensor> Optimizer::zeros_like_parameters() const {
-  std::vector<Tensor> zeros;
-  zeros.reserve(parameters_.size());
-  for (const Tensor& parameter : parameters_) zeros.push_back(at::zeros_like(parameter));
-  return zeros;
+std::vector<Tensor> Optimizer::Group::zeros() const {
+  std::vector<Tensor> tensors;
+  tensors.reserve(parameters.size());
+  for (const Tensor& parameter : parameters) tensors.push_back(at::zeros_like(parameter));
+  return tensors;
 }
 
 void Adam::Options::describe(Fields& f) {
-  f("lr", lr, at_least(0));
-  f("weight_decay", weight_decay, at_least(0));
+  describe_rates(f, *this);
   f("beta1", beta1, at_least_and_below(0, 1));
   f("beta2", beta2, at_least_and_below(0, 1));
   f("eps", eps, above(0));
 }
 
-Adam::Adam(const std::vector<Tensor>& parameters, const Options& options, bool decoupled)
-    : Optimizer(parameters),
+Adam::Adam(const TensorMap& parameters, const Options& options, bool decoupled)
+    : Optimizer(parameters, options.lr, options.weight_decay, options.decay_biases, options.groups),
       options_(options),
       decoupled_(decoupled),
-      means_(zeros_like_parameters()),
-      squares_(zeros_like_parameters()),
-      steps_tensor_(at::zeros({}, at::dtype(at::kFloat).device(parameters.front().device()))) {
+      steps_tensor_(at::zeros({}, at::dtype(at::kFloat).device(groups()[0].parameters[0].device()))) {
   check_options(options_, "optimizer");
+  for (const Group& group : groups()) {
+    means_.push_back(group.zeros());
+    squares_.push_back(group.zeros());
+  }
 }
 
 void Adam::step() {
   const at::NoGradGuard no_gradients;
-  const std::vector<Tensor> grads = gradients();
-  const std::vector<Tensor> steps(grads.size(), steps_tensor_.fill_(++steps_));
+  steps_tensor_.fill_(++steps_);
   const Options& o = options_;
-  if (decoupled_) {
-    at::_fused_adamw_(parameters(), grads, means_, squares_, {}, steps, o.lr, o.beta1, o.beta2, o.weight_decay, o.eps,
-                      /*amsgrad=*/false, /*maximize=*/false);
-  } else {
-    at::_fused_adam_(parameters(), grads, means_, squares_, {}, steps, o.lr, o.beta1, o.beta2, o.weight_decay, o.eps,
-                     /*amsgrad=*/false, /*maximize=*/false);
+  for (size_t i = 0; i < groups().size(); ++i) {
+    const Group& group = groups()[i];
+    const std::vector<Tensor> steps(group.parameters.size(), steps_tensor_);
+    if (decoupled_) {
+      at::_fused_adamw_(group.parameters, group.gradients(), means_[i], squares_[i], {}, steps, rate(group), o.beta1,
+                        o.beta2, group.weight_decay, o.eps, /*amsgrad=*/false, /*maximize=*/false);
+    } else {
+      at::_fused_adam_(group.parameters, group.gradients(), means_[i], squares_[i], {}, steps, rate(group), o.beta1,
+                       o.beta2, group.weight_decay, o.eps, /*amsgrad=*/false, /*maximize=*/false);
+    }
   }
 }
 
 void Sgd::Options::describe(Fields& f) {
-  f("lr", lr, at_least(0));
-  f("weight_decay", weight_decay, at_least(0));
+  describe_rates(f, *this);
   f("momentum", momentum, at_least_and_below(0, 1));
   f("nesterov", nesterov);
   f.check(!nesterov || momentum > 0, "nesterov", "needs a momentum above 0.");
 }
 
-Sgd::Sgd(const std::vector<Tensor>& parameters, const Options& options) : Optimizer(parameters), options_(options) {
+Sgd::Sgd(const TensorMap& parameters, const Options& options)
+    : Optimizer(parameters, options.lr, options.weight_decay, options.decay_biases, options.groups), options_(options) {
   check_options(options_, "optimizer");
-  if (options.momentum > 0) velocities_ = zeros_like_parameters();
+  for (const Group& group : groups())
+    velocities_.push_back(options.momentum > 0 ? group.zeros() : std::vector<Tensor>());
 }
 
 void Sgd::step() {
   const at::NoGradGuard no_gradients;
-  // With no dampening, velocities that start at zero make the first step like any other.
-  at::_fused_sgd_(parameters(), gradients(), velocities_, options_.weight_decay, options_.momentum, options_.lr,
-                  /*dampening=*/0, options_.nesterov, /*maximize=*/false, /*is_first_step=*/false);
+  for (size_t i = 0; i < groups().size(); ++i) {
+    const Group& group = groups()[i];
+    // With no dampening, velocities that start at zero make the first step like any other.
+    at::_fused_sgd_(group.parameters, group.gradients(), velocities_[i], group.weight_decay, options_.momentum,
+                    rate(group), /*dampening=*/0, options_.nesterov, /*maximize=*/false, /*is_first_step=*/false);
+  }
 }
 
 }  // namespace graphfit

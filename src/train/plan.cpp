@@ -54,13 +54,18 @@ Plan::Steps plan_steps(const Job& job, HighestPack& highest) {
 
 std::vector<Plan::Stage> plan_stages(const Model& model, const CostModel& cost, const PackSize& size) {
   const std::vector<int64_t> in_use = cost.after_stage(size);
+  std::map<std::string, int64_t> parameter_bytes;
+  const auto module_of = [](const std::string& path) { return path.substr(0, path.find('.')); };
+  for (const auto& [name, tensor] : weights_of(model))
+    parameter_bytes[module_of(name)] += static_cast<int64_t>(tensor.nbytes());
+
   std::vector<Plan::Stage> stages;
   for (size_t i = 0; i < model.stages().size(); ++i) {
-    Plan::Stage& stage = stages.emplace_back();
-    stage.name = model.stages()[i]->path();
-    for (const auto& [name, tensor] : weights_of(*model.stages()[i]))
-      stage.parameter_bytes += static_cast<int64_t>(tensor.nbytes());
-    stage.activation_bytes = in_use[i] - (i == 0 ? cost.input(size) : in_use[i - 1]);
+    // The links of a chain count as one.
+    const std::string name = module_of(model.stages()[i]->path());
+    if (stages.empty() || stages.back().name != name) stages.push_back({name, parameter_bytes[name]});
+    Plan::Stage& stage = stages.back();
+    stage.activation_bytes += in_use[i] - (i == 0 ? cost.input(size) : in_use[i - 1]);
   }
   return stages;
 }

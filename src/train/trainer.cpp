@@ -4,26 +4,24 @@
 
 #include "core/fail.h"
 #include "memory/host.h"
+#include "train/divergence.h"
 #include "train/job.h"
 
 namespace graphfit {
 namespace {
 
-void check_finite(const StepResult& result, const Step& step, const EpochReport& report) {
-  if (std::isfinite(result.loss)) return;
-  std::vector<std::string> names;
-  for (const Draw& draw : step.draws(0).first(std::min<size_t>(step.draws(0).size(), 5)))
-    names.push_back(step.examples().name(draw.example));
-  fail<Error>(
-      "the loss is {} in epoch {}, step {}, which holds {} among others. Lower optimizer.lr, or scale the features.",
-      result.loss, report.epoch, report.steps + 1, fmt::join(names, ", "));
+/// For the step that runs from `start` to `end`, in epochs. The warm-up counts its end, so that no step is wasted.
+double rate_factor(const TrainOptions& options, const RateSchedule& schedule, double start, double end) {
+  if (end < options.warmup) return end / options.warmup;
+  const double after_warmup = static_cast<double>(options.epochs) - options.warmup;
+  return schedule.factor(start > options.warmup ? (start - options.warmup) / after_warmup : 0);
 }
 
 }  // namespace
 
 Trainer::Trainer(const Config& config) : Trainer(config, load_job_data(config)) {}
 
-Trainer::Trainer(Config config, Dataset dataset) : job_(std::make_unique<Job>(std::move(config), std::move(dataset))) {
+Trainer::Trainer(const Config& config, Dataset dataset) : job_(std::make_unique<Job>(config, std::move(dataset))) {
   job_->make_loaders();
 }
 
@@ -44,10 +42,20 @@ EpochReport Trainer::train_epoch(int64_t epoch, const std::vector<Observer*>& ob
   report.epoch = epoch;
   report.skipped = steps.skipped();
   if (steps.size() == 0) warn("an epoch drew only graphs that are skipped as too large, so it trained nothing.");
+  const auto epochs_at = [&](int64_t step) {
+    return static_cast<double>(epoch - 1) + static_cast<double>(step) / static_cast<double>(steps.size());
+  };
   double weight = 0;
   for (const Step& step : steps) {
     const StepResult result = executor().accumulate(step);
-    check_finite(result, step, report);
+    if (!std::isfinite(result.loss)) {
+      fail<Error>("the loss is {} in epoch {}, step {}. {}", std::abs(result.loss), epoch, report.steps + 1,
+                  explain_divergence(executor(), step));
+    }
+    if (config().train.clip) executor().clip_gradients(*config().train.clip);
+    report.lr_factor =
+        rate_factor(config().train, *job_->schedule, epochs_at(report.steps), epochs_at(report.steps + 1));
+    job_->optimizer->set_rate_factor(report.lr_factor);
     job_->optimizer->step();
 
     report.train_loss += result.loss * result.weight;
@@ -85,6 +93,7 @@ Summary Trainer::fit(const std::vector<Observer*>& observers) {
     report.peak_bytes = take_peak();
     report.rss_bytes = resident_bytes();
     report.is_best = best.offer(report, model());
+    if (const auto since_best = best.epochs_since(report)) job_->schedule->observe(epoch, *since_best);
     for (Observer* observer : observers) observer->on_epoch(*this, report);
     if (best.is_out_of_patience(report)) break;
   }

@@ -5,7 +5,7 @@
 namespace graphfit::test {
 namespace {
 
-class CommandLine : public testing::Test {
+class CommandLine : public ::testing::Test {
  protected:
   Outcome graphfit(const std::vector<std::string>& arguments) const {
     return run_program("graphfit", arguments, folder.path());

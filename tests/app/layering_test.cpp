@@ -21,6 +21,7 @@ const std::map<std::string, std::vector<std::string>> direct_dependencies{{"core
                                                                           {"batching", {"sampling"}},
                                                                           {"exec", {"nn", "batching", "memory"}},
                                                                           {"train", {"exec"}},
+                                                                          {"testing", {"exec"}},
                                                                           {"app", {"train"}}};
 
 bool may_use(const std::string& module, const std::string& other) {

@@ -47,7 +47,7 @@ TEST(RunDirectory, EvaluateTakesOtherData) {
   train_quietly(papers_job(run.path()));
   const Scratch other({{"nodes.csv", "id,field,formulas,venue\nx,botany,1,flora\ny,algebra,2,unheard\n"},
                        {"edges.csv", "source,target,weight\nx,y,1\n"}});
-  EXPECT_THAT(evaluate_run(run.path(), other.path()).of("accuracy"), testing::AnyOf(0, 0.5, 1));
+  EXPECT_THAT(evaluate_run(run.path(), other.path()).of("accuracy"), ::testing::AnyOf(0, 0.5, 1));
   EXPECT_EQ(evaluate_run(run.path(), source_path("datasets/papers")).of("test_loss"),
             evaluate_run(run.path()).of("test_loss"));
   EXPECT_THAT(error_of([&] { evaluate_run(other.path()); }), HasSubstr("not a run directory"));

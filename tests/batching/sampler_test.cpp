@@ -19,7 +19,7 @@ double chi_square(const std::vector<int64_t>& drawn, const std::vector<double>& 
 }
 
 /// Six nodes, of which 1, 2, 3 and 5 train.
-class SixNodes : public testing::Test {
+class SixNodes : public ::testing::Test {
  protected:
   std::vector<double> weights_from(const WeightSource& source) const { return source.weights({dataset, *data.train}); }
 
@@ -58,7 +58,7 @@ TEST(Sampling, ShuffleGivesEachOrderItsShare) {
   std::vector<int64_t> orders;
   for (uint64_t epoch = 0; epoch < 6000; ++epoch) {
     const auto order = ShuffleSampler(3).draw(RandomKey(epoch));
-    ASSERT_THAT(order, testing::UnorderedElementsAre(0, 1, 2));
+    ASSERT_THAT(order, ::testing::UnorderedElementsAre(0, 1, 2));
     orders.push_back(2 * order[0] + (order[1] < order[2] ? 0 : 1));
   }
   EXPECT_LT(chi_square(orders, std::vector<double>(6, 1)), 20.5);  // p = 0.001
@@ -93,13 +93,13 @@ TEST(Sampling, DrawsWithoutReplacementFollowSuccessiveSampling) {
 TEST(Sampling, HasNoLimitAtTwoToThe24Items) {
   std::vector<double> weights((1U << 24U) + 1);
   weights.back() = 1;
-  EXPECT_THAT(WeightedSampler(weights, true, 100).draw(RandomKey(0)), testing::Each(16'777'216));
+  EXPECT_THAT(WeightedSampler(weights, true, 100).draw(RandomKey(0)), ::testing::Each(16'777'216));
   EXPECT_THAT(WeightedSampler(weights, false, 1).draw(RandomKey(0)), ElementsAre(16'777'216));
 }
 
 TEST(Sampling, WarnsWhenWeightsSetOnlyTheOrder) {
   const Warnings warnings;
-  EXPECT_THAT(WeightedSampler({1, 1, 8}, false, 3).draw(RandomKey(0)), testing::UnorderedElementsAre(0, 1, 2));
+  EXPECT_THAT(WeightedSampler({1, 1, 8}, false, 3).draw(RandomKey(0)), ::testing::UnorderedElementsAre(0, 1, 2));
   EXPECT_THAT(warnings.text(), HasSubstr("only the order"));
 }
 

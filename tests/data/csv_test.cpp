@@ -19,7 +19,7 @@ TEST(CsvFormat, IdsAreTextAndColumnsAreTyped) {
   EXPECT_FALSE(dataset.is_collection);
   EXPECT_THAT(dataset.node_ids, ElementsAre("7", "007"));
   EXPECT_THAT(values_of(dataset.graph.incoming().indices), ElementsAre(1));
-  EXPECT_THAT(values_of(dataset.graph.attribute(Level::node, "mass")), ElementsAre(1.5, testing::IsNan()));
+  EXPECT_THAT(values_of(dataset.graph.attribute(Level::node, "mass")), ElementsAre(1.5, ::testing::IsNan()));
   EXPECT_THAT(dataset.find(Level::node, "element")->categories, ElementsAre("C", "O, or \"N\""));
   EXPECT_THAT(values_of(dataset.graph.attribute(Level::node, "label")), ElementsAre(0, -1));
 }

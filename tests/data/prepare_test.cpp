@@ -84,8 +84,8 @@ TEST(Prepare, ANodeTaskOnACollectionDrawsGraphsAndMasksTheirNodes) {
       Files{{"nodes.csv", "graph,id,label,split\ng,0,a,train\ng,1,b,test\nh,0,,train\nh,1,b,train\nk,0,a,test\n"}});
   const PreparedData data = prepare(read_dataset(folder.path()), {}, Task::node_classification);
   EXPECT_THAT(rows_of(*data.train), ElementsAre(0, 1));
-  const Pack pack = data.train->collate(std::vector<Draw>{{1, 0}, {0, 1}}, std::launch::deferred).get();
-  EXPECT_THAT(values_of(pack.rows), ElementsAre(1, 2));
+  const Pack pack = data.train->collate(std::vector<Draw>{{1, 0}, {0, 1}}, RandomKey(0), std::launch::deferred).get();
+  EXPECT_THAT(values_of(pack.wanted.rows), ElementsAre(1, 2));
   EXPECT_THAT(values_of(pack.targets), ElementsAre(1, 0));
 }
 
@@ -110,7 +110,7 @@ TEST(Prepare, ExplainsAWrongTargetFeatureOrSplit) {
   const auto error = [](const std::string& text, const DataOptions& options, Task task = Task::node_classification) {
     return error_of([&] { prepare(table_of(text), options, task); });
   };
-  EXPECT_THAT(error(samples, {.target = "lable"}), Mentions("data.target", "Did you mean \"label\"?"));
+  EXPECT_THAT(error(samples, {.target = {"lable"}}), Mentions("data.target", "Did you mean \"label\"?"));
   EXPECT_THAT(error(samples, {.features = {{"mas"}}}), Mentions("data.features", "Did you mean \"mass\"?"));
   EXPECT_THAT(error(samples, {.features = {{"label"}}}), HasSubstr("is the target"));
   EXPECT_THAT(error(samples, {}, Task::graph_classification), HasSubstr("needs many graphs"));
@@ -124,8 +124,8 @@ TEST(MixingData, IsImbalancedHeavyTailedAndRepeatable) {
   const Tensor sizes = at::diff(dataset.graph.graph_offsets());
   EXPECT_GT(sizes.max().item<int64_t>(), 20 * sizes.median().item<int64_t>());
   const auto shares = values_of(at::bincount(dataset.graph.attribute(Level::graph, "label")) / 1000.0);
-  EXPECT_THAT(shares, ElementsAre(testing::DoubleNear(0.7, 0.05), testing::DoubleNear(0.2, 0.05),
-                                  testing::DoubleNear(0.1, 0.05)));
+  EXPECT_THAT(shares, ElementsAre(::testing::DoubleNear(0.7, 0.05), ::testing::DoubleNear(0.2, 0.05),
+                                  ::testing::DoubleNear(0.1, 0.05)));
   EXPECT_TRUE(MixingGenerator({}).generate().graph.incoming().indices.equal(dataset.graph.incoming().indices));
 }
 

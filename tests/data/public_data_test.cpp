@@ -16,19 +16,18 @@ struct Published {
 
 std::ostream& operator<<(std::ostream& out, const Published& data) { return out << data.path; }
 
-class PublicData : public testing::TestWithParam<Published> {};
+class PublicData : public ::testing::TestWithParam<Published> {};
 
 INSTANTIATE_TEST_SUITE_P(
     , PublicData,
-    testing::Values(Published{"tu/MUTAG.zip", 188, 3371, 7442, 2}, Published{"tu/NCI1.zip", 4110, 122747, 265506, 2},
-                    Published{"tu/PROTEINS.zip", 1113, 43471, 162088, 2},
-                    Published{"tu/ENZYMES.zip", 600, 19580, 74564, 6},
-                    Published{"tu/Letter-high.zip", 2250, 10507, 20250, 15},
-                    Published{"tu/DD.zip", 1178, 334925, 1686092, 2}, Published{"planetoid/cora", 1, 2708, 10556, 7},
-                    Published{"planetoid/citeseer", 1, 3327, 9228, 6},
-                    Published{"planetoid/pubmed", 1, 19717, 88651, 3}, Published{"npz/cora.npz", 1, 2708, 5429, 7},
-                    Published{"npz/minesweeper.npz", 1, 10000, 78804, 2}, Published{"npz/actor.npz", 1, 7600, 53318, 5},
-                    Published{"debian", 1, 63596, 300214, 58, "section"}));
+    ::testing::Values(
+        Published{"tu/MUTAG.zip", 188, 3371, 7442, 2}, Published{"tu/NCI1.zip", 4110, 122747, 265506, 2},
+        Published{"tu/PROTEINS.zip", 1113, 43471, 162088, 2}, Published{"tu/ENZYMES.zip", 600, 19580, 74564, 6},
+        Published{"tu/Letter-high.zip", 2250, 10507, 20250, 15}, Published{"tu/DD.zip", 1178, 334925, 1686092, 2},
+        Published{"planetoid/cora", 1, 2708, 10556, 7}, Published{"planetoid/citeseer", 1, 3327, 9228, 6},
+        Published{"planetoid/pubmed", 1, 19717, 88651, 3}, Published{"npz/cora.npz", 1, 2708, 5429, 7},
+        Published{"npz/minesweeper.npz", 1, 10000, 78804, 2}, Published{"npz/actor.npz", 1, 7600, 53318, 5},
+        Published{"debian", 1, 63596, 300214, 58, "section"}));
 
 TEST_P(PublicData, LoadsWithItsPublishedCountsAndTrains) {
   const Published& expected = GetParam();
@@ -40,7 +39,7 @@ TEST_P(PublicData, LoadsWithItsPublishedCountsAndTrains) {
   EXPECT_EQ(report["edges"], expected.edges);
   EXPECT_EQ(report["classes"], expected.classes);
 
-  Trainer trainer({.data = {.target = expected.target},
+  Trainer trainer({.data = {.target = {expected.target}},
                    .task = expected.graphs > 1 ? Task::graph_classification : Task::node_classification,
                    .model = {.layers = {{recipe<Sage>("sage"), 8}}, .norm = Norm::layer},
                    .train = {.epochs = 1}},

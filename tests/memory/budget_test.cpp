@@ -84,15 +84,15 @@ void expect_same_gradient_at_the_minimum(Config config) {
     EXPECT_EQ(one, 1);
     const double error = relative_error(to_tensor(split), to_tensor(whole));
     EXPECT_LT(error, tolerance);
-    testing::Test::RecordProperty("error_" + name_of(precision), fmt::to_string(error));
+    ::testing::Test::RecordProperty("error_" + name_of(precision), fmt::to_string(error));
   }
 }
 
-class AnyLayer : public testing::TestWithParam<std::string> {
+class AnyLayer : public ::testing::TestWithParam<std::string> {
  protected:
   Config config() const { return generated_job({"model.layers.0.type=" + GetParam()}); }
 };
-INSTANTIATE_TEST_SUITE_P(, AnyLayer, testing::Values("gcn", "sage", "gin", "edge_conv", "dense_attention"),
+INSTANTIATE_TEST_SUITE_P(, AnyLayer, ::testing::Values("gcn", "sage", "gin", "edge_conv", "dense_attention"),
                          [](const auto& layer) { return layer.param; });
 
 TEST_P(AnyLayer, KeepsItsMinimumBudgetAndIsPredictedWell) {

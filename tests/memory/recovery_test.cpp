@@ -134,7 +134,7 @@ TEST(Recovery, TheOptimizerStepAllocatesNothing) {
   std::vector<Recipe<Optimizer>> recipes = builtins().all<Optimizer>();
   recipes.push_back(recipe<Sgd>("sgd", {.weight_decay = 0.1, .momentum = 0.9}));
   for (const Recipe<Optimizer>& optimizer_recipe : recipes) {
-    const auto optimizer = optimizer_recipe.make(job.model->parameters());
+    const auto optimizer = optimizer_recipe.make(parameters_of(*job.model));
     job.allocator.count = 0;
     optimizer->step();
     optimizer->step();

@@ -10,14 +10,14 @@ namespace graphfit::test {
 
 /// Runs a test once on each SIMD target of this processor, on the CUDA kernels, and through cuSPARSE; or, under
 /// emulation, once in each order.
-class OnEveryBackend : public testing::TestWithParam<std::string> {
+class OnEveryBackend : public ::testing::TestWithParam<std::string> {
  public:
   static auto all() {
     std::vector<std::string> names = kernels::cpu::simd_targets();
     if (!is_emulated()) names.insert(names.end(), {"cuda", "cusparse"});
-    return testing::ValuesIn(names);
+    return ::testing::ValuesIn(names);
   }
-  static std::string name(const testing::TestParamInfo<std::string>& info) { return info.param; }
+  static std::string name(const ::testing::TestParamInfo<std::string>& info) { return info.param; }
 
  protected:
   at::Device device() const { return GetParam().starts_with("cu") ? at::Device(at::kCUDA, 0) : at::Device(at::kCPU); }

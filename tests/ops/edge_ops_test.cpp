@@ -170,14 +170,14 @@ TEST_P(EdgeOps, ExtremeValuesAndMissingEdgesAreSafe) {
   EXPECT_NEAR(values_of(neighbor_variance(three, on_device({10000, 10001, 10002})))[0], 2.0 / 3, 1e-5);
   EXPECT_THAT(values_of(edge_softmax(three, on_device({3e30F, -INFINITY, 3e30F}))), ElementsAre(0.5, 0, 0.5));
   EXPECT_THAT(values_of(edge_softmax(three, on_device({-INFINITY, -INFINITY, -INFINITY}))), ElementsAre(0, 0, 0));
-  EXPECT_THAT(values_of(edge_softmax(three, on_device({1, NAN, 2}))), testing::Each(testing::IsNan()));
+  EXPECT_THAT(values_of(edge_softmax(three, on_device({1, NAN, 2}))), ::testing::Each(::testing::IsNan()));
   EXPECT_NEAR(values_of(gated_mean(three, on_device({5, 7, 9}), on_device({-1e9F, 1e9F, -200})))[0], 7, 1e-4);
 
   const Graph alone = graph_of(1, {}).to(device());
   const Tensor x = at::ones({1, 1, 2}).to(device()).requires_grad_();
   const Tensor y = dot_attention(alone, x, x, x) + neighbor_variance(alone, x);
   y.sum().backward();
-  EXPECT_THAT(values_of(at::cat({y, x.grad()})), testing::Each(0));
+  EXPECT_THAT(values_of(at::cat({y, x.grad()})), ::testing::Each(0));
 }
 
 TEST_P(EdgeOps, AttentionRepeatsBitForBitAcrossThreadsAndSchedules) {

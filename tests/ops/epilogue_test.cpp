@@ -86,7 +86,7 @@ TEST(KernelChoice, TakesTurnsUntilBothAreTimedAndThenKeepsTheFaster) {
       const double warm = ways[i] == faster ? 1 : 2;
       race.record(ways[i], i < 2 ? 100 / warm : warm);
     }
-    EXPECT_THAT((std::vector{race.next(), race.next()}), testing::Each(faster));
+    EXPECT_THAT((std::vector{race.next(), race.next()}), ::testing::Each(faster));
   }
 }
 

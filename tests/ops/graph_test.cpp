@@ -95,7 +95,7 @@ TEST(Transforms, UndirectedAddsOnlyTheMissingReverses) {
 
 TEST(Transforms, NormalizeRowsLeavesZeroRowsAlone) {
   const Graph graph = graph_of(2, {}, {.node = {{"x", at::tensor({1.0, -3.0, 0.0, 0.0}).view({2, 2})}}});
-  EXPECT_THAT(values_of(NormalizeRows().apply(graph).attribute(Level::node, "x")), ElementsAre(0.25, -0.75, 0, 0));
+  EXPECT_THAT(values_of(normalize_rows(graph).attribute(Level::node, "x")), ElementsAre(0.25, -0.75, 0, 0));
 }
 
 }  // namespace

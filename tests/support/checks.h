@@ -12,12 +12,12 @@
 
 namespace graphfit::test {
 
-using testing::AllOf;
-using testing::Contains;
-using testing::ElementsAre;
-using testing::HasSubstr;
-using testing::IsEmpty;
-using testing::Not;
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+using ::testing::IsEmpty;
+using ::testing::Not;
 
 /// The message of the exception that `action` throws, or a text that no expectation matches.
 template <class Exception = InputError, class Action>

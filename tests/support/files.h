@@ -47,6 +47,9 @@ struct Outcome {
 };
 
 inline fs::path program_path(const std::string& name) { return fs::path(GRAPHFIT_BINARY_DIR) / name; }
+#define SKIP_WITHOUT_PYTHON() \
+  if (!fs::exists(program_path("python"))) GTEST_SKIP() << "needs PyG and scikit-learn, which scripts/test installs"
+
 /// Runs one of the built programs in `directory`.
 Outcome run_program(const std::string& name, const std::vector<std::string>& arguments, const fs::path& directory);
 

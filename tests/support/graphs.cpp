@@ -55,6 +55,8 @@ Dataset collection_of(const std::vector<std::pair<int64_t, int64_t>>& sizes) {
   builder.add_numeric(Level::node, "position", at::randn({offsets.back(), 3}));
   builder.add_categorical(Level::node, "kind", at::randint(3, {offsets.back()}));
   builder.add_numeric(Level::edge, "weight", at::rand({std::ssize(sources)}) + 0.5);
+  builder.add_numeric(Level::edge, "offset", at::randn({std::ssize(sources), 2}));
+  builder.add_categorical(Level::edge, "type", at::randint(3, {std::ssize(sources)}));
   builder.add_categorical(Level::graph, "label", at::arange(std::ssize(sizes)) % 2);
   return std::move(builder).build(to_tensor(sources), to_tensor(targets), offsets.back(), to_tensor(offsets));
 }

@@ -19,6 +19,7 @@ Graph with_64_bit_indices(const Graph& graph);
 Tensor dense_adjacency(const Graph& graph, const Tensor& weight = {});
 
 /// Random graphs of the given (nodes, edges), with 3 numeric features, a categorical one, and classes 0 and 1 in turn.
+/// Their edges have a weight, one of 3 types, and 2 features.
 Dataset collection_of(const std::vector<std::pair<int64_t, int64_t>>& sizes);
 
 /// With every example in the training part.

@@ -5,7 +5,7 @@
 #include "support/checks.h"
 
 int main(int argc, char** argv) {
-  testing::InitGoogleTest(&argc, argv);
+  ::testing::InitGoogleTest(&argc, argv);
   if (graphfit::test::is_emulated()) {
     at::set_num_threads(1);  // and no arena, so that AddressSanitizer sees where each tensor ends
   } else {
@@ -13,7 +13,7 @@ int main(int argc, char** argv) {
   }
   graphfit::set_warning_handler({});  // a test that cares collects them with Warnings
   const int status = RUN_ALL_TESTS();
-  const testing::UnitTest& tests = *testing::UnitTest::GetInstance();
+  const ::testing::UnitTest& tests = *::testing::UnitTest::GetInstance();
   std::cout << tests.successful_test_count() << " passed, " << tests.failed_test_count() << " failed, "
             << tests.skipped_test_count() << " skipped\n";
   return status;

@@ -20,16 +20,17 @@ void expect_same_gradient(const ModelOptions& options, const DataShape& shape, c
     const double error =
         relative_error(step_gradient(options, shape, split, dtype), step_gradient(options, shape, whole, dtype));
     EXPECT_LT(error, tolerance);
-    testing::Test::RecordProperty(fmt::format("error_{}", c10::toString(dtype)), fmt::to_string(error));
+    ::testing::Test::RecordProperty(fmt::format("error_{}", c10::toString(dtype)), fmt::to_string(error));
   }
 }
 
 /// One step that draws 12 graphs with replacement, whole and split.
 struct UnevenStep {
   explicit UnevenStep(Task task = Task::graph_classification)
-      : data(prepare(collection_of({{30, 90}, {1, 0}, {12, 40}, {0, 0}, {25, 20}, {7, 30}}),
-                     {.split = SplitOptions{1, 0, 0}, .target = task == Task::graph_classification ? "label" : "kind"},
-                     task)) {}
+      : data(
+            prepare(collection_of({{30, 90}, {1, 0}, {12, 40}, {0, 0}, {25, 20}, {7, 30}}),
+                    {.split = SplitOptions{1, 0, 0}, .target = {task == Task::graph_classification ? "label" : "kind"}},
+                    task)) {}
   Step step(std::optional<int64_t> max_nodes) const {
     const auto sampler = std::make_shared<WeightedSampler>(std::vector<double>(data.train->count(), 1), true, 12);
     return Loader(data.train, sampler, {.max_nodes = max_nodes}).epoch(2)[0];
@@ -37,8 +38,8 @@ struct UnevenStep {
   PreparedData data;
 };
 
-class EveryLayer : public testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(, EveryLayer, testing::ValuesIn(test_registry().names(Stage::kind_name)),
+class EveryLayer : public ::testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, EveryLayer, ::testing::ValuesIn(test_registry().names(Stage::kind_name)),
                          [](const auto& layer) { return layer.param; });
 
 TEST_P(EveryLayer, GivesTheSameGradientSplitOrWhole) {
@@ -48,6 +49,7 @@ TEST_P(EveryLayer, GivesTheSameGradientSplitOrWhole) {
       ModelOptions options = model_of(GetParam(), 8, 2, Norm::layer, 0.3);
       options.readout = pooling;
       options.residual = true;
+      options.embedding = 8;
       expect_same_gradient(options, uneven.data.shape, uneven.step(32), uneven.step({}));
     }
   }
@@ -56,7 +58,9 @@ TEST_P(EveryLayer, GivesTheSameGradientSplitOrWhole) {
 TEST_P(EveryLayer, GivesTheCpuGradientOnAGpu) {
   SKIP_WITHOUT_GPU();
   const UnevenStep uneven;
-  const ModelOptions options = model_of(GetParam(), 8, 2, Norm::layer, 0.3);
+  ModelOptions options = model_of(GetParam(), 8, 2, Norm::graph, 0.3);
+  options.embedding = 8;
+  options.readout = recipe<Set2Set>("set2set");
   EXPECT_LT(
       relative_error(step_gradient(options, uneven.data.shape, uneven.step(32), at::kDouble, at::Device(at::kCUDA, 0)),
                      step_gradient(options, uneven.data.shape, uneven.step(32), at::kDouble)),

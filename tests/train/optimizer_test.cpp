@@ -10,7 +10,7 @@ namespace {
 /// The difference between two optimizers after ten steps from the same start, in float64.
 template <class Ours, class Theirs, class TheirOptions>
 double drift_from_libtorch(const typename Ours::Options& options, const TheirOptions& their_options) {
-  const Tensor start = at::randn({37}, at::kDouble);
+  const Tensor start = at::randn({37, 2}, at::kDouble);
   const auto descend = [&](const auto& make) {
     const std::vector<Tensor> parameters{start.clone().requires_grad_(), start.slice(0, 0, 3).clone().requires_grad_()};
     auto optimizer = make(parameters);
@@ -20,8 +20,9 @@ double drift_from_libtorch(const typename Ours::Options& options, const TheirOpt
     }
     return at::cat(parameters).detach();
   };
-  return relative_error(descend([&](const auto& parameters) { return Ours(parameters, options); }),
-                        descend([&](const auto& parameters) { return Theirs(parameters, their_options); }));
+  return relative_error(
+      descend([&](const auto& parameters) { return Ours({{"a", parameters[0]}, {"b", parameters[1]}}, options); }),
+      descend([&](const auto& parameters) { return Theirs(parameters, their_options); }));
 }
 
 TEST(Optimizers, MatchLibTorchs) {
@@ -40,15 +41,41 @@ TEST(Optimizers, MatchLibTorchs) {
             1e-9);
 }
 
-TEST(Metrics, CoverTheWholeSplitAndLeaveOutAbsentClasses) {
-  Accuracy accuracy;
-  MacroF1 f1;
-  for (Metric* metric : std::vector<Metric*>{&accuracy, &f1}) {
-    metric->update(at::one_hot(at::tensor({0}, at::kLong), 4), at::tensor({0}));
-    metric->update(at::one_hot(at::tensor({0, 1, 1, 0}, at::kLong), 4), at::tensor({0, 0, 1, 2}));
+/// How far one step of SGD moves each parameter from 1, when its gradient is 1.
+std::map<std::string, double> steps_under(const Sgd::Options& options, double rate_factor = 1) {
+  TensorMap parameters;
+  for (const char* name : {"layer1.weight", "layer1.bias", "layer10.weight", "head.weight"}) {
+    parameters[name] = at::ones(std::vector<int64_t>(std::string_view(name).ends_with("bias") ? 1 : 2, 1), at::kDouble)
+                           .requires_grad_();
+    parameters[name].mutable_grad() = at::ones_like(parameters[name]);
   }
-  EXPECT_DOUBLE_EQ(accuracy.value(), 0.6);
-  EXPECT_DOUBLE_EQ(f1.value(), (2.0 / 3 + 2.0 / 3 + 0) / 3);
+  Sgd optimizer(parameters, options);
+  optimizer.set_rate_factor(rate_factor);
+  optimizer.step();
+  std::map<std::string, double> steps;
+  for (const auto& [name, parameter] : parameters) steps[name] = 1 - parameter.item<double>();
+  return steps;
+}
+
+TEST(Optimizers, GroupsHaveTheirOwnRatesAndBiasesNoDecay) {
+  using Steps = std::map<std::string, double>;
+  Sgd::Options options{.lr = 1, .weight_decay = 2, .groups = {{{"layer1"}, 4}, {{"layer*"}, {}, 0}}};
+  EXPECT_EQ(steps_under(options),
+            (Steps{{"layer1.weight", 12}, {"layer1.bias", 4}, {"layer10.weight", 1}, {"head.weight", 3}}));
+  options.decay_biases = true;
+  EXPECT_EQ(steps_under(options, 0.5).at("layer1.bias"), 6);
+  EXPECT_THAT(error_of([] { steps_under({.groups = {{{"haed"}}}}); }),
+              Mentions("matches no parameter", "Did you mean \"head\"?"));
+}
+
+TEST(Optimizers, APlateauCutsTheRateAfterEachSpellWithNoBetterScore) {
+  PlateauSchedule schedule({.factor = 0.5, .patience = 2, .end = 0.2});
+  std::vector<double> factors;
+  for (const int64_t since_best : {0, 1, 2, 3, 0, 1, 2, 3, 4}) {
+    schedule.observe(std::ssize(factors) + 1, since_best);
+    factors.push_back(schedule.factor(0));
+  }
+  EXPECT_THAT(factors, ElementsAre(1, 1, 0.5, 0.5, 0.5, 0.5, 0.25, 0.25, 0.2));
 }
 
 }  // namespace

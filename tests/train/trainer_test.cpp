@@ -100,6 +100,37 @@ TEST(Training, EvaluationKeepsTheCapsAndBuildsNoGraph) {
   EXPECT_EQ(graphs, trainer.data().train->count());
 }
 
+TEST(Training, TheRateWarmsUpAndThenFollowsItsSchedule) {
+  const auto factors = [](const std::string& schedule) {
+    History history;
+    Trainer(
+        small_job({"batch={size: all}", "optimizer.lr=0", "train={epochs: 6, warmup: 2, schedule: " + schedule + "}"}))
+        .fit({&history});
+    std::vector<double> found;
+    for (const EpochReport& report : history.epochs) found.push_back(std::round(100 * report.lr_factor));
+    return found;
+  };
+  EXPECT_THAT(factors("constant"), ElementsAre(50, 100, 100, 100, 100, 100));
+  EXPECT_THAT(factors("{type: linear, end: 0.2}"), ElementsAre(50, 100, 100, 80, 60, 40));
+  EXPECT_THAT(factors("cosine"), ElementsAre(50, 100, 100, 85, 50, 15));
+  EXPECT_THAT(factors("{type: plateau, patience: 2}"), ElementsAre(50, 100, 100, 50, 50, 25));
+}
+
+TEST(Training, TheRateFactorAndTheClipReachTheWeights) {
+  const auto distance = [](const std::string& train) {
+    Trainer trainer(
+        small_job({"batch={size: all}", "optimizer={type: sgd, lr: 2}", "train={epochs: 1, " + train + "}"}));
+    const Tensor before = at::flatten_dense_tensors(trainer.model().parameters()).detach().clone();
+    trainer.fit();
+    return (at::flatten_dense_tensors(trainer.model().parameters()) - before).norm().item<double>();
+  };
+  const double unclipped = distance("clip: null");
+  ASSERT_GT(unclipped, 0.1);
+  EXPECT_NEAR(distance("clip: 0.01"), 0.02, 1e-6);
+  EXPECT_EQ(distance("clip: 1000"), unclipped);
+  EXPECT_NEAR(distance("warmup: 4"), unclipped / 4, 1e-6);
+}
+
 TEST(Training, ALossThatIsNotFiniteStopsTheRun) {
   Trainer trainer(small_job({"model.norm=none", "optimizer={type: sgd, lr: 1e30}"}));
   EXPECT_THAT(error_of<Error>([&] { trainer.fit(); }), Mentions("epoch 1, step 2", "graph ", "optimizer.lr"));

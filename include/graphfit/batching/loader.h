@@ -33,6 +33,9 @@ class Step {
   /// Collates a pack, and starts on the epoch's next one in the background if there is room.
   Pack pack(int64_t index) const;
 
+  /// One of its packs, as a step with the same random numbers.
+  Step only(int64_t index) const;
+
   /// The packs from `first_pack` on, each split further until `fits` holds or it is a single example. Nothing is
   /// prefetched for the result, and what was prefetched for this step is freed.
   Step repacked(int64_t first_pack, const std::function<bool(const PackSize&)>& fits) const;

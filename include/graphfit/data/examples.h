@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "graphfit/graph/graph.h"
+#include "graphfit/core/random.h"
+#include "graphfit/graph/features.h"
 
 namespace graphfit {
 
@@ -34,36 +35,39 @@ struct PackSize {
 /// What a model sees in one forward pass: a whole step, or the part of one that fits the caps.
 struct Pack {
   Graph graph;
-  Tensor rows;     ///< int64 [targets] The rows of the model's output that have a loss; undefined means all.
-  Tensor targets;  ///< int64 [targets] Their classes.
+  Wanted wanted;                   ///< the outputs that have a loss
+  Tensor targets;                  ///< a row for each of those, as `TargetKind` describes
+  Tensor targets_before_moving{};  ///< internal
 
-  /// The outputs that `targets` belong to.
-  Tensor select(const Tensor& outputs) const { return rows.defined() ? outputs.index_select(0, rows) : outputs; }
+  /// The targets on the CPU, with no wait for a GPU.
+  const Tensor& cpu_targets() const { return targets_before_moving.defined() ? targets_before_moving : targets; }
+
   Pack to(at::Device device) const;
 };
 
 /// The things that one part of a split offers to a sampler, numbered from 0: the graphs of a collection, or the
-/// labelled nodes of one graph.
+/// labelled nodes or edges of one graph.
 class Examples {
  public:
   virtual ~Examples() = default;
 
   virtual int64_t count() const = 0;
-  /// Whether the examples are graphs or nodes.
+  /// Whether the examples are graphs, nodes or edges.
   virtual Level level() const = 0;
-  /// An example's row among the dataset's graphs or nodes.
+  /// An example's row among those of the dataset; -1 for a negative sample.
   virtual int64_t row(int64_t example) const = 0;
-  /// Its class, or -1 for a graph whose nodes carry the labels.
+  /// Its class, or -1 if it has no single class.
   virtual int64_t label(int64_t example) const = 0;
   /// What messages call it, such as "graph 81".
   virtual std::string name(int64_t example) const = 0;
 
-  /// A pack's size is the shared size (the whole graph, where nodes are drawn) plus that of each of its examples.
+  /// A pack's size is the shared size (the whole graph, where its rows are drawn) plus that of each of its examples.
   virtual PackSize shared_size() const = 0;
   virtual PackSize size(int64_t example) const = 0;
 
-  /// Allocates the pack at once, and fills it under `policy`: in the background, or when it is asked for.
-  virtual std::future<Pack> collate(std::span<const Draw> draws, std::launch policy) const = 0;
+  /// Allocates the pack at once, and fills it under `policy`: in the background, or when it is asked for. What
+  /// is random in a pack follows from `step` and the draws alone.
+  virtual std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const = 0;
 };
 
 }  // namespace graphfit

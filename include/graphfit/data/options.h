@@ -10,12 +10,18 @@
 
 namespace graphfit {
 
-/// A random split, stratified by class. The fractions sum to at most 1.
+/// A random split, stratified by class or value, whose fractions sum to at most 1; or folds; or a file.
 struct SplitOptions {
   double train = 0.8;
   double val = 0.1;
   double test = 0.1;
   std::optional<int64_t> seed{};  ///< the run's seed if not given
+
+  /// Repeats the run, with each of this many parts as the test split, and the share `val` of the whole for validation.
+  /// With a file, it is the number of its splits to use; by default all.
+  std::optional<int64_t> folds{};
+  std::optional<int64_t> fold{};  ///< runs only this one, counted from 0
+  std::filesystem::path file{};   ///< the ids in each part; docs/data.md has the formats
 
   void describe(Fields& f);
 };
@@ -27,9 +33,10 @@ struct DataOptions {
   std::optional<Recipe<Reader>> format{};       ///< otherwise the first of `readers` that recognises the path
   ColumnTypes types{};
   std::optional<SplitOptions> split{};  ///< otherwise the data's own split, or the default fractions
-  std::string target = "label";
+  std::vector<std::string> target{"label"};
   std::optional<std::vector<std::string>> features{};  ///< otherwise every numeric and categorical column
   bool undirected = false;
+  int64_t negatives = 1;  ///< in link prediction, the pairs without an edge for each link
   std::vector<Recipe<Transform>> transforms{};
   std::vector<Recipe<Reader>> readers = builtin_readers();  ///< not a key: a config takes its registry's
 

@@ -12,7 +12,9 @@ namespace graphfit {
 struct PreparedData {
   Schema schema;
   DataShape shape;
-  Graph graph;                            ///< every graph, with the attributes of features.h and no labels
+  /// Every graph, with the attributes of features.h and no labels. In link prediction it lacks the held-out links.
+  Graph graph;
+  Tensor node_rows;  ///< int64 [nodes] Each node's row in the dataset; undefined unless a transform moved nodes.
   std::shared_ptr<const Examples> train;  ///< each part may be empty, but is never null
   std::shared_ptr<const Examples> val;
   std::shared_ptr<const Examples> test;

@@ -52,6 +52,9 @@ class Executor {
   /// gradient however the step was split.
   StepResult accumulate(const Step& step);
 
+  /// Scales the gradient down if its norm, over all parameters together, is above `max_norm`.
+  void clip_gradients(double max_norm);
+
   /// Runs the step in evaluation mode without gradients, and shows each example's outputs to `visit` once.
   StepResult infer(const Step& step, const std::function<void(const Tensor& outputs, const Pack& pack)>& visit = {});
 

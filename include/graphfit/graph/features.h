@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <numeric>
+#include <optional>
 #include <vector>
 
 #include "graphfit/graph/graph.h"
@@ -10,12 +11,10 @@ namespace graphfit {
 
 /// The attributes that models read.
 namespace attribute {
-
 inline constexpr const char* numeric = "x";               ///< float [rows, FeatureLayout::numeric]
 inline constexpr const char* categorical = "categories";  ///< int32 [rows, columns]; -1 is blank or unknown
 inline constexpr const char* weight = "weight";           ///< float [edges]
-inline constexpr const char* type = "type";               ///< int32 [edges]
-
+inline constexpr const char* type = "type";               ///< int32 [edges]; -1 is blank or unknown
 }  // namespace attribute
 
 /// The features of one level. Categories stay integers until a model expands them, a pack at a time.
@@ -34,6 +33,22 @@ struct DataShape {
   FeatureLayout graph{};
   Level output_level = Level::node;
   int64_t outputs = 1;
+  bool scores_links = false;  ///< the output for a pair of nodes is the dot product of their embeddings
+
+  /// In regression, the mean and deviation of each target in training. The model predicts in units of these.
+  std::vector<double> output_means{};
+  std::vector<double> output_deviations{};
+
+  bool has_edge_weights = false;
+  int64_t relations = 0;       ///< how many types of edge there are; 0 if edges have none
+  double mean_log_degree = 1;  ///< of log(1 + in-degree), over the training split
+};
+
+/// The outputs that are wanted from a model. With neither member, that is all nodes, edges or graphs.
+struct Wanted {
+  Tensor rows{};  ///< int64: some of the nodes
+  /// For outputs on edges: the pairs to score, as the edges of a graph over the same nodes, with their features.
+  std::optional<Graph> pairs{};
 };
 
 }  // namespace graphfit

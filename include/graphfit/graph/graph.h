@@ -86,6 +86,10 @@ class Graph {
   /// graph. Layers keep their normalisations here, never on themselves.
   Tensor cached(std::string_view name, const std::function<Tensor(const Graph& on_cpu)>& compute) const;
 
+  /// The same for a graph that derives from this one, such as a copy with loops. If it has as many graphs, its keys
+  /// are as independent of packing as this one's.
+  Graph cached_graph(std::string_view name, const std::function<Graph(const Graph& on_cpu)>& compute) const;
+
   Graph to(at::Device device) const;
   /// Whether the two are copies of one graph, and so share a cache.
   bool is_same(const Graph& other) const { return storage_ == other.storage_; }

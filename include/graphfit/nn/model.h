@@ -1,12 +1,12 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "graphfit/graph/features.h"
+#include "graphfit/nn/activation.h"
 #include "graphfit/nn/readout.h"
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/epilogue.h"
@@ -22,44 +22,63 @@ struct LayerOptions {
   void describe(Fields& f);
 };
 
+/// How the outputs of all layers are joined for the head (Xu et al. 2018).
+enum class JumpingKnowledge { none, concat, max, sum };
+std::vector<std::string> enum_names(JumpingKnowledge);
+
 /// The `model` section of a config.
 struct ModelOptions {
   std::vector<LayerOptions> layers{};
   Norm norm = Norm::none;
+  Activation activation = Activation::relu;
   bool residual = false;  ///< around each layer that keeps its width
   double dropout = 0;
   double input_dropout = 0;
   Recipe<Readout> readout = recipe<SumReadout>("sum");
+  JumpingKnowledge jumping_knowledge = JumpingKnowledge::none;
+  bool virtual_node = false;  ///< between layers, a state of each graph reads all its nodes and is added to them
+  /// The width of a learnt vector for each category, in place of one-hot. A row's columns are summed.
+  std::optional<int64_t> embedding{};
+  std::optional<int64_t> edge_embedding{};
 
   void describe(Fields& f);
 };
 
-/// A flat list of stages: input, then for each layer [layer, norm, ReLU, dropout], then the readout and a linear head.
-/// It is flat so that an executor can measure, chunk or recompute between any two stages.
+/// A flat list of stages: input, then for each layer [layer, norm, activation, dropout], then the readout and a linear
+/// head. It is flat so that an executor can measure, chunk or recompute between any two stages.
 class Model : public torch::nn::Module {
  public:
   /// `seed` decides the initial weights. LibTorch's global generator is left as it was.
   Model(const ModelOptions& options, const DataShape& shape, uint64_t seed = 0);
 
-  /// [nodes or graphs, outputs]
+  /// [nodes, edges or graphs, outputs], or only the rows of `context.wanted`.
   Tensor forward(const Graph& graph, Context& context);
 
-  /// Running these in order from an empty state, and taking `output` of the last state, is `forward`.
+  /// Calling `run` on each of these from an empty state, and then `output`, is `forward`.
   const std::vector<std::shared_ptr<Stage>>& stages() const { return stages_; }
-  Tensor output(const State& last) const { return output_level_ == Level::graph ? last.graph : last.node; }
+  State run(Stage& stage, const Graph& graph, const State& state, Context& context) const;
+  Tensor output(const State& last, const Context& context) const;
+
+  /// Dense products then round their operands to bfloat16. Weights, sparse ops and what passes between stages stay
+  /// float32.
+  void set_bfloat16(bool enabled);
 
   int64_t parameter_count() const;
 
  private:
-  void add_stage(const std::string& name, std::shared_ptr<Stage> stage);
-  void add_hidden_layer(std::shared_ptr<Stage> layer, const Dims& dims, const ModelOptions& options);
+  friend class ModelBuilder;
 
   std::vector<std::shared_ptr<Stage>> stages_;
   Level output_level_;
+  bool bfloat16_ = false;
 };
 
-/// Parameters and buffers by name. The tensors are the module's own, not copies.
+/// Parameters by name. The tensors are the module's own, not copies.
+TensorMap parameters_of(const torch::nn::Module& module);
+
+/// The same with the buffers.
 TensorMap weights_of(const torch::nn::Module& module);
+
 /// Copies `weights` into the module. Throws `InputError` unless names and shapes match exactly.
 void load_weights(torch::nn::Module& module, const TensorMap& weights);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graphfit/nn/stage.h"
+#include "graphfit/ops/epilogue.h"
 
 namespace graphfit {
 
@@ -15,6 +16,20 @@ class LayerNorm : public Stage {
  private:
   Tensor weight_;
   Tensor bias_;
+};
+
+/// Normalises each feature over the nodes of each graph, less a learnt share of their mean, then scales and shifts
+/// (Cai et al. 2021).
+class GraphNorm : public Stage {
+ public:
+  explicit GraphNorm(int64_t width);
+  State forward(const Graph& graph, const State& state, Context& context) override;
+  Reach reach() const override { return Reach::whole_graph; }
+
+ private:
+  Tensor weight_;
+  Tensor bias_;
+  Tensor mean_scale_;
 };
 
 /// Normalises each feature over the nodes of a pack, then scales and shifts (Ioffe and Szegedy 2015). Evaluation uses
@@ -32,5 +47,8 @@ class BatchNorm : public Stage {
   Tensor running_mean_;
   Tensor running_var_;
 };
+
+/// Null for `Norm::none`.
+std::shared_ptr<Stage> make_norm(Norm norm, int64_t width);
 
 }  // namespace graphfit

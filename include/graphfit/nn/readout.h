@@ -1,5 +1,7 @@
 #pragma once
 
+#include <torch/nn/modules/linear.h>
+
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/message_passing.h"
 
@@ -31,5 +33,34 @@ class ReduceReadout : public Readout {
 using SumReadout = ReduceReadout<Reduce::sum>;
 using MeanReadout = ReduceReadout<Reduce::mean>;
 using MaxReadout = ReduceReadout<Reduce::max>;
+
+/// A mean with learnt weights (Li et al. 2016): sum_i softmax_i(<w, x_i>) x_i.
+class AttentionReadout : public Readout {
+ public:
+  explicit AttentionReadout(const Dims& dims);
+  Tensor pool(const Graph& graph, const Tensor& x) override;
+
+ private:
+  torch::nn::Linear gate_;
+};
+
+/// Set2Set (Vinyals et al. 2016). In each step an LSTM makes a query q from the last [q, r], and
+/// r = sum_i softmax_i(<q, x_i>) x_i. The result is the last [q, r].
+class Set2Set : public Readout {
+ public:
+  struct Options {
+    int64_t steps = 3;
+    void describe(Fields& f) { f("steps", steps, between(1, 1000)); }
+  };
+
+  Set2Set(const Dims& dims, const Options& options);
+  Tensor pool(const Graph& graph, const Tensor& x) override;
+  int64_t width(int64_t node_width) const override { return 2 * node_width; }
+
+ private:
+  torch::nn::Linear input_;   // to the LSTM's four gates
+  torch::nn::Linear hidden_;  // likewise
+  int64_t steps_;
+};
 
 }  // namespace graphfit

@@ -5,10 +5,11 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "graphfit/core/random.h"
 #include "graphfit/core/recipe.h"
-#include "graphfit/graph/graph.h"
+#include "graphfit/graph/features.h"
 
 namespace graphfit {
 
@@ -18,12 +19,19 @@ struct State {
   Tensor edge{};     ///< [edges, width]
   Tensor graph{};    ///< [graphs, width]
   Tensor initial{};  ///< [nodes, width] An early representation, for layers that mix it back in.
-  Tensor skip{};     ///< [nodes, width] The input of the current layer, which `Model` adds as a residual.
+  /// A stack of [nodes, width] for later stages, such as a residual. Whoever pushes has a later stage pop.
+  std::vector<Tensor> kept{};
 
   State with_node(Tensor features) const {
     State next = *this;
     next.node = std::move(features);
     return next;
+  }
+
+  Tensor pop() {
+    Tensor top = std::move(kept.back());
+    kept.pop_back();
+    return top;
   }
 };
 
@@ -35,12 +43,22 @@ enum class Reach {
   whole_step,   ///< any of the step's, as in batch norm: splitting the step into packs changes the result
 };
 
+/// What a layer uses besides node features and structure.
+struct Reads {
+  bool edge_features = false;  ///< `State::edge`, which is filled only if some layer asks, since it is large
+  bool edge_weights = false;   ///< `attribute::weight`
+  bool edge_types = false;     ///< `attribute::type`
+  bool initial = false;        ///< `State::initial`: the input of the first layer that asks, before its dropout
+};
+
 /// What a layer learns about its place in the model.
 struct Dims {
   int64_t in = 0;
   int64_t out = 0;
-  int64_t edge = 0;   ///< the width of `State::edge`; 0 if the data has no edge features
-  int64_t depth = 0;  ///< how many layers come before
+  int64_t edge = 0;            ///< the width of `State::edge`; 0 if there are no edge features
+  int64_t depth = 0;           ///< how many layers come before
+  int64_t relations = 0;       ///< how many types of edge there are; 0 if edges have none
+  double mean_log_degree = 1;  ///< of log(1 + in-degree) in training. Keep it in a buffer: other data has another.
 };
 
 class Stage;
@@ -49,6 +67,7 @@ class Stage;
 struct Context {
   uint64_t seed = 0;
   uint64_t step = 0;
+  Wanted wanted{};
 
   /// The key for a stage's random numbers in this step. It derives from the stage's path in the model, so it does not
   /// matter how often or in what order stages run.
@@ -64,8 +83,9 @@ class Stage : public torch::nn::Module {
 
   virtual State forward(const Graph& graph, const State& state, Context& context) = 0;
   virtual Reach reach() const { return Reach::one_hop; }
-  /// `State::edge` is filled only if some stage asks for it, since it is as large as edges x features.
-  virtual bool reads_edge_features() const { return false; }
+  virtual Reads reads() const { return {}; }
+  /// The width of `State::edge` after this stage.
+  virtual int64_t edge_width(int64_t before) const { return before; }
 
   /// Such as "layer2" or "layer2.attention"; empty until `assign_paths`.
   const std::string& path() const { return path_; }

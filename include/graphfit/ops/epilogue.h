@@ -9,14 +9,14 @@
 
 namespace graphfit {
 
-enum class Norm { none, layer, batch };
+enum class Norm { none, layer, graph, batch };
 std::vector<std::string> enum_names(Norm);
 
 /// Every tensor is optional, and [width] unless it says otherwise.
 struct EpilogueOptions {
   Tensor bias{};
-  Norm norm = Norm::none;
-  Tensor weight{};  ///< the norm's scale and shift
+  Norm norm = Norm::none;  ///< any but `graph`
+  Tensor weight{};         ///< the norm's scale and shift
   Tensor shift{};
   /// Batch norm needs both. In training on at least two rows it updates them; otherwise it normalises by them.
   Tensor running_mean{};

@@ -7,6 +7,7 @@
 
 // Differentiable operations on a graph. Features are float32 or float64, on the graph's device, with one row for each
 // node or edge and any further dimensions. Every sum runs in a fixed order, so results repeat bit for bit.
+// Like the other ops, they widen bfloat16 to float32, since a long sum would lose most of its 8 bits.
 
 namespace graphfit {
 
@@ -25,7 +26,7 @@ Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum, co
 /// The weights get no gradient, and a bipartite block is refused.
 Tensor gcn_spmm(const Graph& graph, const Tensor& x);
 
-/// The targets' own rows of x [sources, ...]: all of x, unless the graph is a bipartite block.
+/// The targets' own rows of x [nodes, ...]: all of x, unless it also has the other sources of a bipartite block.
 Tensor target_rows(const Graph& graph, const Tensor& x);
 
 /// Each edge's source row or target row: [sources, ...] to [edges, ...]. The second also takes [targets, ...].
@@ -37,6 +38,12 @@ Tensor aggregate(const Graph& graph, const Tensor& messages, Reduce reduce = Red
 
 /// Reduces the nodes of each graph: [targets, ...] to [graphs, ...].
 Tensor readout(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum);
+
+/// Each node's row of its graph: [graphs, ...] to [targets, ...].
+Tensor gather_graph(const Graph& graph, const Tensor& x);
+
+/// Softmax over the nodes of each graph: [targets, ...].
+Tensor graph_softmax(const Graph& graph, const Tensor& scores);
 
 /// With `false`, sums on a GPU go through cuSPARSE where that has been timed as faster; its results differ in rounding
 /// from run to run. The default is `true`. It holds for the whole process.

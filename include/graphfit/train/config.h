@@ -14,10 +14,12 @@
 #include "graphfit/train/loss.h"
 #include "graphfit/train/metrics.h"
 #include "graphfit/train/optimizers.h"
+#include "graphfit/train/rate_schedules.h"
 
 namespace graphfit {
 
-enum class Precision { float32, float64 };
+/// `bfloat16` is for dense products alone; see `Model::set_bfloat16`.
+enum class Precision { float32, float64, bfloat16 };
 std::vector<std::string> enum_names(Precision);
 
 /// The `train` section of a config.
@@ -28,11 +30,17 @@ struct TrainOptions {
   /// epoch.
   std::optional<std::string> monitor{};
   int64_t eval_every = 1;
+  double warmup = 0;  ///< the epochs over which the learning rates rise from 0, step by step
+  Recipe<RateSchedule> schedule = recipe<RateSchedule>("constant");
+  std::optional<double> clip{};  ///< the largest norm of a step's whole gradient
   Precision precision = Precision::float32;
   bool deterministic = true;  ///< see `set_deterministic`
 
   void describe(Fields& f);
 };
+
+Recipe<Loss> default_loss(Task task);
+std::vector<Recipe<Metric>> default_metrics(Task task);
 
 /// A whole job. Members are named like the keys in docs/config.md.
 struct Config {
@@ -41,8 +49,8 @@ struct Config {
   DataOptions data{};
   Task task = Task::node_classification;
   ModelOptions model{};
-  Recipe<Loss> loss = recipe<CrossEntropy>("cross_entropy");
-  std::vector<Recipe<Metric>> metrics{recipe<Accuracy>("accuracy"), recipe<MacroF1>("macro_f1")};
+  Recipe<Loss> loss{};                    ///< `default_loss` if not set
+  std::vector<Recipe<Metric>> metrics{};  ///< `default_metrics` if empty
   Recipe<Sampler> sampler = recipe<ShuffleSampler>("shuffle");
   BatchOptions batch{};
   MemoryOptions memory{};

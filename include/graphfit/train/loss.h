@@ -1,26 +1,101 @@
 #pragma once
 
 #include <string_view>
+#include <vector>
 
+#include "graphfit/data/schema.h"
 #include "graphfit/exec/executor.h"
 
 namespace graphfit {
 
-/// An `Objective` that a config can name.
+/// An `Objective` that a config can name. The built-in ones pass over targets that are missing.
 class Loss {
  public:
   using Kind = Loss;
-  using Setup = NoSetup;
+  using Setup = Schema;
   static constexpr std::string_view kind_name = "loss";
 
   virtual ~Loss() = default;
   virtual LossSum operator()(const Tensor& outputs, const Pack& pack) const = 0;
+  virtual bool suits(TargetKind /*kind*/) const { return true; }
 };
 
-/// -log softmax(outputs)[target], summed.
+/// -w[target] log softmax(outputs)[target]. A step's loss is the sum of that over the sum of its w.
 class CrossEntropy : public Loss {
  public:
+  /// All 1; `balanced`, which gives each class of the training split the same total; or a number for each class, as a
+  /// list or by name.
+  struct ClassWeights {
+    bool balanced = false;
+    std::vector<double> in_order{};
+    std::map<std::string, double> by_name{};  ///< a class that is not named has 1
+
+    Setting bind(const Field& field);
+  };
+
+  struct Options {
+    ClassWeights weights{};
+    void describe(Fields& f) { f("weights", weights); }
+  };
+
+  CrossEntropy() = default;
+  CrossEntropy(const Schema& schema, const Options& options);
   LossSum operator()(const Tensor& outputs, const Pack& pack) const override;
+  bool suits(TargetKind kind) const override { return kind == TargetKind::classes; }
+
+ private:
+  std::vector<double> weights_;  // empty: all 1
+};
+
+/// The base of losses that are a mean over the cells of the targets that are not NaN.
+class CellLoss : public Loss {
+ public:
+  LossSum operator()(const Tensor& outputs, const Pack& pack) const final;
+  bool suits(TargetKind kind) const override { return kind == TargetKind::values; }
+
+ private:
+  /// The loss of each cell. `targets` has the dtype of `outputs`, and no NaN.
+  virtual Tensor of_cells(const Tensor& outputs, const Tensor& targets) const = 0;
+};
+
+/// Binary cross-entropy, from logits.
+class Bce : public CellLoss {
+ public:
+  struct Options {
+    double positive_weight = 1;  ///< a factor on the loss where the target is 1
+    void describe(Fields& f) { f("positive_weight", positive_weight, above(0)); }
+  };
+
+  Bce() = default;
+  explicit Bce(const Options& options) : positive_weight_(options.positive_weight) {}
+  bool suits(TargetKind kind) const override { return kind == TargetKind::labels || kind == TargetKind::links; }
+
+ private:
+  Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;
+  double positive_weight_ = 1;
+};
+
+class MseLoss : public CellLoss {
+  Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;
+};
+
+class MaeLoss : public CellLoss {
+  Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;
+};
+
+/// Half the squared error up to `delta`, in the targets' units, and linear beyond.
+class HuberLoss : public CellLoss {
+ public:
+  struct Options {
+    double delta = 1;
+    void describe(Fields& f) { f("delta", delta, above(0)); }
+  };
+
+  explicit HuberLoss(const Options& options) : delta_(options.delta) {}
+
+ private:
+  Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;
+  double delta_;
 };
 
 }  // namespace graphfit

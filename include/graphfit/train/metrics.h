@@ -1,15 +1,17 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "graphfit/core/recipe.h"
-#include "graphfit/core/tensor.h"
+#include "graphfit/data/task.h"
 
 namespace graphfit {
 
 /// A score over a whole split. Each evaluation makes a new one and shows it every pack.
+/// The built-in ones pass over targets that are missing, and are NaN where they are not defined.
 class Metric {
  public:
   using Kind = Metric;
@@ -17,38 +19,137 @@ class Metric {
   static constexpr std::string_view kind_name = "metric";
 
   virtual ~Metric() = default;
-  /// `outputs` [targets, classes] and `targets` [targets] are on the CPU.
+
+  /// Both are on the CPU, and shaped as `TargetKind` says.
   virtual void update(const Tensor& outputs, const Tensor& targets) = 0;
   virtual double value() const = 0;
   virtual bool higher_is_better() const { return true; }
+  virtual bool suits(TargetKind /*kind*/) const { return true; }
+  /// Follows the type in the score's name, so that one type can be asked for with several options.
+  virtual std::string suffix() const { return ""; }
 };
 
-/// The base of scores that need only counts by class.
-class ClassCountMetric : public Metric {
+/// Such as "accuracy" or "hits_at_50".
+inline std::string score_name(const Recipe<Metric>& metric) { return metric.name() + metric.make()->suffix(); }
+
+/// The base of scores of decisions: the class with the largest output, or yes for each output above 0.
+class DecisionMetric : public Metric {
  public:
   void update(const Tensor& outputs, const Tensor& targets) final;
+  bool suits(TargetKind kind) const final { return kind != TargetKind::values; }
 
  protected:
+  /// For one class or label.
   struct Counts {
     int64_t actual = 0;
     int64_t predicted = 0;
-    int64_t correct = 0;
+    int64_t both = 0;
   };
-  const std::vector<Counts>& classes() const { return classes_; }
+  const std::vector<Counts>& columns() const { return columns_; }
+  double share_correct() const { return static_cast<double>(correct_) / static_cast<double>(decisions_); }
+
+  /// The mean of `score` over the columns for which it is a number.
+  double mean_over_columns(double (*score)(const Counts&)) const;
 
  private:
-  std::vector<Counts> classes_;
+  std::vector<Counts> columns_;
+  int64_t decisions_ = 0;
+  int64_t correct_ = 0;
 };
 
-class Accuracy : public ClassCountMetric {
+/// In a multi-label task, each label of each row is one decision.
+class Accuracy : public DecisionMetric {
+ public:
+  double value() const override { return share_correct(); }
+};
+
+/// The mean F1 of the classes or labels that occur among the targets or the predictions.
+class MacroF1 : public DecisionMetric {
  public:
   double value() const override;
 };
 
-/// The mean F1 of the classes that occur among the targets or the predictions.
-class MacroF1 : public ClassCountMetric {
+/// The mean recall of the classes or labels that occur among the targets.
+class MacroRecall : public DecisionMetric {
  public:
   double value() const override;
+};
+
+/// The base of scores of an order. They are means over the labels that have both a positive and a negative. Two classes
+/// count as the one label "is the second class", and more as one label each, ranked by probability.
+class RankingMetric : public Metric {
+ public:
+  void update(const Tensor& outputs, const Tensor& targets) final;
+  double value() const final;
+  bool suits(TargetKind kind) const final { return kind != TargetKind::values; }
+
+ protected:
+  /// Outputs in falling order.
+  using Ranked = std::vector<double>;
+
+ private:
+  virtual double of_label(const Ranked& positives, const Ranked& negatives) const = 0;
+
+  std::vector<Ranked> positives_;  // by label, and not yet sorted
+  std::vector<Ranked> negatives_;
+};
+
+/// The chance that a positive ranks above a negative; a tie counts half.
+class RocAuc : public RankingMetric {
+  double of_label(const Ranked& positives, const Ranked& negatives) const override;
+};
+
+/// The mean over the positives of the precision at their output, with no interpolation.
+class AveragePrecision : public RankingMetric {
+  double of_label(const Ranked& positives, const Ranked& negatives) const override;
+};
+
+/// The share of positives that rank strictly above the k-th highest of all the negatives.
+class Hits : public RankingMetric {
+ public:
+  struct Options {
+    int64_t k = 50;
+    void describe(Fields& f) { f("k", k, at_least(1)); }
+  };
+
+  explicit Hits(const Options& options) : k_(options.k) {}
+  std::string suffix() const override { return "_at_" + std::to_string(k_); }
+
+ private:
+  double of_label(const Ranked& positives, const Ranked& negatives) const override;
+  int64_t k_;
+};
+
+/// The mean of 1 / a positive's rank among all the negatives; a tie counts half.
+class Mrr : public RankingMetric {
+  double of_label(const Ranked& positives, const Ranked& negatives) const override;
+};
+
+/// (mean |output - target|^power)^(1 / power) for each target column, and then the mean of those.
+class ErrorMetric : public Metric {
+ public:
+  void update(const Tensor& outputs, const Tensor& targets) final;
+  double value() const final;
+  bool higher_is_better() const final { return false; }
+  bool suits(TargetKind kind) const final { return kind == TargetKind::values; }
+
+ protected:
+  explicit ErrorMetric(double power) : power_(power) {}
+
+ private:
+  double power_;
+  std::vector<double> sums_;
+  std::vector<double> counts_;
+};
+
+class Rmse : public ErrorMetric {
+ public:
+  Rmse() : ErrorMetric(2) {}
+};
+
+class Mae : public ErrorMetric {
+ public:
+  Mae() : ErrorMetric(1) {}
 };
 
 }  // namespace graphfit

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -8,28 +10,53 @@
 
 namespace graphfit {
 
+/// Parameters that have rates of their own.
+struct GroupOptions {
+  /// Patterns for their names, with the shell's `*`, `?` and `[...]`. A module's path, such as "layer0", takes all of
+  /// it.
+  std::vector<std::string> match{};
+  std::optional<double> lr{};
+  std::optional<double> weight_decay{};
+
+  void describe(Fields& f);
+};
+
 /// Updates parameters from their gradients. All state is allocated by the constructor, so that a run that starts has
 /// room for it.
 class Optimizer {
  public:
   using Kind = Optimizer;
-  using Setup = std::vector<Tensor>;  ///< the parameters
+  using Setup = TensorMap;  ///< see `parameters_of`
   static constexpr std::string_view kind_name = "optimizer";
 
   virtual ~Optimizer() = default;
   virtual void step() = 0;
 
- protected:
-  /// Keeps the parameters that require a gradient.
-  explicit Optimizer(const std::vector<Tensor>& parameters);
+  /// Multiplies every learning rate from now on, in place of the last factor.
+  void set_rate_factor(double factor) { rate_factor_ = factor; }
 
-  const std::vector<Tensor>& parameters() const { return parameters_; }
-  /// Throws if a parameter has none.
-  std::vector<Tensor> gradients() const;
-  std::vector<Tensor> zeros_like_parameters() const;
+ protected:
+  struct Group {
+    std::vector<Tensor> parameters;
+    double lr;
+    double weight_decay;
+
+    /// Throws if a parameter has none.
+    std::vector<Tensor> gradients() const;
+    std::vector<Tensor> zeros() const;
+  };
+
+  /// Groups the parameters that require a gradient. Each goes by the first of `groups` that matches it. Unless
+  /// `decay_biases`, those of fewer than two dimensions, which are biases and norms, get no weight decay.
+  Optimizer(const TensorMap& parameters, double lr, double weight_decay = 0, bool decay_biases = false,
+            const std::vector<GroupOptions>& groups = {});
+
+  const std::vector<Group>& groups() const { return groups_; }
+  double rate(const Group& group) const { return group.lr * rate_factor_; }
 
  private:
-  std::vector<Tensor> parameters_;
+  std::vector<Group> groups_;
+  double rate_factor_ = 1;
 };
 
 /// Adam (Kingma and Ba 2015). Weight decay is an L2 term in the gradient.
@@ -38,6 +65,8 @@ class Adam : public Optimizer {
   struct Options {
     double lr = 0.01;
     double weight_decay = 0;
+    bool decay_biases = false;
+    std::vector<GroupOptions> groups{};
     double beta1 = 0.9;
     double beta2 = 0.999;
     double eps = 1e-8;
@@ -45,17 +74,17 @@ class Adam : public Optimizer {
     void describe(Fields& f);
   };
 
-  Adam(const std::vector<Tensor>& parameters, const Options& options) : Adam(parameters, options, false) {}
+  Adam(const TensorMap& parameters, const Options& options) : Adam(parameters, options, false) {}
   void step() override;
 
  protected:
-  Adam(const std::vector<Tensor>& parameters, const Options& options, bool decoupled);
+  Adam(const TensorMap& parameters, const Options& options, bool decoupled);
 
  private:
   Options options_;
   bool decoupled_;
-  std::vector<Tensor> means_;
-  std::vector<Tensor> squares_;
+  std::vector<std::vector<Tensor>> means_;  // by group
+  std::vector<std::vector<Tensor>> squares_;
   Tensor steps_tensor_;
   int64_t steps_ = 0;
 };
@@ -63,7 +92,7 @@ class Adam : public Optimizer {
 /// Adam with weight decay applied to the parameters directly (Loshchilov and Hutter 2019).
 class AdamW : public Adam {
  public:
-  AdamW(const std::vector<Tensor>& parameters, const Options& options) : Adam(parameters, options, true) {}
+  AdamW(const TensorMap& parameters, const Options& options) : Adam(parameters, options, true) {}
 };
 
 /// Stochastic gradient descent. Weight decay is an L2 term in the gradient.
@@ -72,18 +101,20 @@ class Sgd : public Optimizer {
   struct Options {
     double lr = 0.01;
     double weight_decay = 0;
+    bool decay_biases = false;
+    std::vector<GroupOptions> groups{};
     double momentum = 0;
     bool nesterov = false;
 
     void describe(Fields& f);
   };
 
-  Sgd(const std::vector<Tensor>& parameters, const Options& options);
+  Sgd(const TensorMap& parameters, const Options& options);
   void step() override;
 
  private:
   Options options_;
-  std::vector<Tensor> velocities_;
+  std::vector<std::vector<Tensor>> velocities_;  // by group
 };
 
 }  // namespace graphfit

@@ -14,7 +14,8 @@ namespace graphfit {
 struct EpochReport {
   int64_t epoch = 0;  ///< from 1
   double train_loss = 0;
-  Scores val;  ///< empty if this epoch was not evaluated
+  double lr_factor = 1;  ///< from the warm-up and the schedule, in the last step
+  Scores val;            ///< empty if this epoch was not evaluated
   bool is_best = false;
   double train_seconds = 0;  ///< sampling and collation included, evaluation not
   int64_t steps = 0;
@@ -57,10 +58,10 @@ class Observer {
 /// One run of a config. It writes no files; `train` in app/run.h adds the run directory and progress.
 class Trainer {
  public:
-  /// Builds everything, so that a job that cannot work fails here. The config must have a single seed.
+  /// Builds everything, so that a job that cannot work fails here. The config must have one seed and one fold.
   explicit Trainer(const Config& config);
   /// The same on a dataset in memory, in place of `data.path`.
-  Trainer(Config config, Dataset dataset);
+  Trainer(const Config& config, Dataset dataset);
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
   ~Trainer();

@@ -8,6 +8,7 @@ void add_readers(Registry& registry) {
   registry.add<TuReader>("tu");
   registry.add<PlanetoidReader>("planetoid");
   registry.add<NpzReader>("npz");
+  registry.add<OgbReader>("ogb");
   registry.add<CsvReader>("csv");
 }
 
@@ -34,7 +35,7 @@ Dataset read_dataset(const std::filesystem::path& path, const ColumnTypes& types
   }
   fail(
       "{}: is in none of the known formats ({}). Give a folder or zip with nodes.csv and edges.csv, with NAME_A.txt, "
-      "or with ind.NAME.graph; a .npz file; or one .csv table.",
+      "with ind.NAME.graph, or with raw/num-node-list.csv; a .npz file; or one .csv table.",
       path.string(), fmt::join(names, ", "));
 }
 

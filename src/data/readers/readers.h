@@ -26,6 +26,23 @@ class NpzReader final : public Reader {
   Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
 };
 
+/// The raw/ and split/ folders of the Open Graph Benchmark (Hu et al. 2020).
+class OgbReader final : public Reader {
+ public:
+  struct Options {
+    /// The files do not say. By default a collection is undirected, as molecules are, and one graph is as stored.
+    std::optional<bool> undirected{};
+    void describe(Fields& f) { f("undirected", undirected); }
+  };
+
+  explicit OgbReader(const Options& options) : undirected_(options.undirected) {}
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+
+ private:
+  std::optional<bool> undirected_;
+};
+
 /// A folder with nodes.csv, edges.csv and graphs.csv, or a single table.
 class CsvReader final : public Reader {
  public:

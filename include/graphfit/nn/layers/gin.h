@@ -1,6 +1,7 @@
 #pragma once
 
 #include <torch/nn/modules/container/sequential.h>
+#include <torch/nn/modules/linear.h>
 
 #include <optional>
 
@@ -9,7 +10,7 @@
 namespace graphfit {
 
 /// GIN (Xu et al. 2019): y_i = MLP((1 + eps) x_i + sum_j x_j), with two linear maps in the MLP.
-class Gin : public NodeLayer {
+class Gin : public Stage {
  public:
   struct Options {
     std::optional<int64_t> hidden{};  ///< the layer's width if not given
@@ -24,14 +25,26 @@ class Gin : public NodeLayer {
   };
 
   Gin(const Dims& dims, const Options& options);
-
-  using NodeLayer::forward;
-  Tensor forward(const Graph& graph, const Tensor& x) override;
+  State forward(const Graph& graph, const State& state, Context& context) override;
 
  private:
+  virtual Tensor summed_messages(const Graph& graph, const State& state);
+
   torch::nn::Sequential mlp_;
   double eps_;
   Tensor trained_eps_;
+};
+
+/// GINE (Hu et al. 2020): GIN with the messages ReLU(x_j + W e + b).
+class Gine : public Gin {
+ public:
+  Gine(const Dims& dims, const Options& options);
+  Reads reads() const override { return {.edge_features = true}; }
+
+ private:
+  Tensor summed_messages(const Graph& graph, const State& state) override;
+
+  torch::nn::Linear edge_;
 };
 
 }  // namespace graphfit

@@ -1,4 +1,4 @@
-#include "graphfit/nn/gcn.h"
+#include "graphfit/nn/layers/gcn.h"
 
 #include <torch/nn/init.h>
 

@@ -16,6 +16,7 @@ class Gcn : public NodeLayer {
 
   using NodeLayer::forward;
   Tensor forward(const Graph& graph, const Tensor& x) override;
+  Reads reads() const override { return {.edge_weights = true}; }
 
  private:
   Tensor weight_;  // [out, in]

@@ -1,4 +1,5 @@
-#include "ops/backends.h"
+#include "memory/device_memory.h"
+#include "support/checks.h"
 #include "support/graphs.h"
 
 namespace graphfit::test {
@@ -21,15 +22,10 @@ void expect_formula(
       y.sin().sum().backward();
       return at::cat({y.detach().flatten(), x.grad().flatten(), flat_gradient(layer)});
     };
-    const Tensor actual = run(layer.forward(graph, x));
+    Context context;
+    const Tensor actual = run(static_cast<Stage&>(layer).forward(graph, {x}, context).node);
     EXPECT_LT(relative_error(actual, run(formula(dense_adjacency(graph), x, weights_of(layer)))), 1e-12);
   }
-}
-
-std::vector<std::string> stage_paths(const Model& model) {
-  std::vector<std::string> paths;
-  for (const auto& stage : model.stages()) paths.push_back(stage->path());
-  return paths;
 }
 
 TEST(Layers, GcnMatchesItsDenseFormula) {
@@ -94,55 +90,38 @@ TEST(Layers, BatchNormOnASingleRowLeavesItsStatistics) {
   EXPECT_THAT(values_of(weights_of(norm).at("running_var")), ElementsAre(1, 1));
 }
 
-TEST(Models, AreFlatListsOfNamedStages) {
-  ModelOptions options = model_of("gcn", 4, 2, Norm::layer, 0.5);
-  options.residual = true;
-  EXPECT_THAT(stage_paths(Model(options, {.output_level = Level::graph})),
-              ElementsAre("input", "input_dropout", "layer0", "norm0", "relu0", "dropout0", "skip1", "layer1", "norm1",
-                          "relu1", "dropout1", "residual1", "readout", "head"));
-  options.layers = {{recipe<Gcn>("gcn")}};
-  EXPECT_THAT(stage_paths(Model(options, {})), ElementsAre("input", "input_dropout", "layer0"));
-  EXPECT_THAT(stage_paths(Model({}, {})), ElementsAre("input", "head"));
+TEST(Layers, AnLstmGivesANodeTheSameOutputBesideOneOfHigherDegree) {
+  Sage layer({.in = 3, .out = 2}, {Sage::Reduction::lstm});
+  const Tensor x = at::randn({6, 3});
+  const Tensor alone = layer.forward(graph_of(6, {{1, 0}}), x);
+  EXPECT_LT(relative_error(layer.forward(graph_of(6, {{1, 0}, {1, 5}, {2, 5}, {3, 5}, {4, 5}}), x)[0], alone[0]), 1e-6);
 }
 
-TEST(Models, ExpandCategoriesOneHotBesideTheNumbers) {
-  const Graph graph = graph_of(2, {},
-                               {.node = {{attribute::numeric, at::tensor({7.0F, 8.0F}).view({2, 1})},
-                                         {attribute::categorical, at::tensor({1, 0, -1, 2}).view({2, 2})}}});
-  Context context;
-  const Model model({}, {.node = {1, {2, 3}}});
-  EXPECT_THAT(values_of(model.stages()[0]->forward(graph, {}, context).node),
-              ElementsAre(7, 0, 1, 1, 0, 0, 8, 0, 0, 0, 0, 1));
-}
-
-TEST(Models, TakeTheirWeightsFromTheSeedAndLeaveTheGlobalGenerator) {
-  const auto weight = [](uint64_t seed) { return Model(model_of("gin", 4, 1), {}, seed).parameters().front(); };
-  at::manual_seed(1);
-  const Tensor expected = at::rand({3});
-  at::manual_seed(1);
-  EXPECT_TRUE(weight(5).equal(weight(5)));
-  EXPECT_FALSE(weight(5).equal(weight(6)));
-  EXPECT_TRUE(at::rand({3}).equal(expected));
-}
-
-TEST(Models, DropoutDependsOnSiteSeedAndStepButNotOnEarlierCalls) {
-  Model model(model_of("gcn", 64, 1, Norm::none, 0.5), {});
-  const auto mask = [&](size_t stage, Context context) {
-    return model.stages()[stage]->forward(graph_of(4, {}), {at::ones({4, 64})}, context).node;
+TEST(Layers, RgcnPassesOverAnEdgeWhoseTypeIsBlank) {
+  const auto typed = [](const std::vector<std::pair<int64_t, int64_t>>& edges, const std::vector<int32_t>& types) {
+    return graph_of(3, edges, {.edge = {{attribute::type, to_tensor(types)}}});
   };
-  const Tensor first = mask(1, {1, 2});
-  EXPECT_FALSE(first.equal(mask(4, {1, 2})));
-  EXPECT_FALSE(first.equal(mask(1, {2, 2})));
-  EXPECT_FALSE(first.equal(mask(1, {1, 3})));
-  EXPECT_TRUE(first.equal(mask(1, {1, 2})));
-  model.eval();
-  EXPECT_TRUE(mask(1, {}).equal(at::ones({4, 64})));
+  const Tensor x = at::randn({3, 2});
+  for (const Rgcn::Options& options : {Rgcn::Options{}, {.bases = 1}}) {
+    Rgcn layer({.in = 2, .out = 2, .relations = 2}, options);
+    EXPECT_TRUE(layer.forward(typed({{0, 2}, {1, 2}}, {0, -1}), x).equal(layer.forward(typed({{0, 2}}, {0}), x)));
+  }
 }
 
-TEST(Models, RefuseWeightsOfAnotherShape) {
-  Model model(model_of("gcn", 4, 1), {});
-  EXPECT_THAT(error_of([&] { load_weights(model, weights_of(Model(model_of("gcn", 5, 1), {}))); }),
-              HasSubstr("in the weights, but"));
+TEST(Layers, GatAndTheEdgeConditionedLayerStoreNoVectorOrMatrixForEachEdge) {
+  const Graph graph = random_graph(1000, 100'000, 0);
+  const auto peak = [&](Stage&& layer, const State& state) {
+    DeviceMemory& memory = *memory_of(at::kCPU);
+    const int64_t before = memory.used();
+    memory.take_peak_used();
+    Context context;
+    layer.forward(graph, state, context).node.sum().backward();
+    return memory.take_peak_used() - before;
+  };
+  const Tensor x = at::randn({1000, 64}).requires_grad_();
+  EXPECT_LT(peak(Gat({.in = 64, .out = 512}, {.heads = 8}), {x}), 205'000'000 / 5);
+  EXPECT_LT(peak(EdgeConditioned({.in = 64, .out = 64, .edge = 4}, {}), {x, at::randn({100'000, 4})}),
+            100'000L * 64 * 64 * 4 / 30);
 }
 
 }  // namespace

@@ -3,27 +3,33 @@
 #include <torch/nn/modules/linear.h>
 
 #include "graphfit/nn/stage.h"
-#include "graphfit/ops/message_passing.h"
 
 namespace graphfit {
 
 /// GraphSAGE (Hamilton et al. 2017): y_i = W_self x_i + W_neighbors reduce_j x_j + b.
 class Sage : public NodeLayer {
  public:
+  /// `lstm` reads the sources in the order of their numbers, and gives its state after the node's own last one.
+  enum class Reduction { sum, mean, max, min, lstm };
+  friend std::vector<std::string> enum_names(Reduction /*reduce*/) { return {"sum", "mean", "max", "min", "lstm"}; }
+
   struct Options {
-    Reduce reduce = Reduce::mean;
+    Reduction reduce = Reduction::mean;
     void describe(Fields& f) { f("reduce", reduce); }
   };
 
   Sage(const Dims& dims, const Options& options);
-
   using NodeLayer::forward;
   Tensor forward(const Graph& graph, const Tensor& x) override;
 
  private:
+  Tensor reduce_by_lstm(const Graph& graph, const Tensor& x);
+
   torch::nn::Linear self_;
   torch::nn::Linear neighbors_;
-  Reduce reduce_;
+  torch::nn::Linear lstm_input_{nullptr};  // to the four gates
+  torch::nn::Linear lstm_hidden_{nullptr};
+  Reduction reduce_;
 };
 
 }  // namespace graphfit

@@ -1,0 +1,15 @@
+# APPNP on Cora's public split, after Gasteiger et al. (2019).
+# data.path is a folder with the ind.cora.* files of github.com/kimiyoung/planetoid.
+seed: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+data:
+  path: ../datasets/downloads/planetoid/cora
+  transforms: [normalize_rows]
+task: node_classification
+model:
+  layers:
+    - {type: linear, width: 64}
+    - {type: appnp, hops: 10, alpha: 0.1}
+  dropout: 0.5
+  input_dropout: 0.5
+optimizer: {type: adam, lr: 0.01, weight_decay: 5.0e-4}
+train: {epochs: 1000, patience: 100, monitor: val_loss}

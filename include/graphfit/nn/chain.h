@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graphfit/nn/stage.h"
+
+namespace graphfit {
+
+/// A layer made of several stages, such as one that reads several hops. `Model` puts the links into its flat list.
+class Chain : public Stage {
+ public:
+  Chain() = default;
+  Chain(const Chain&) = delete;  // its links point to it
+  Chain& operator=(const Chain&) = delete;
+
+  const std::vector<std::shared_ptr<Stage>>& links() const { return links_; }
+
+  State forward(const Graph& graph, const State& state, Context& context) final;
+  Reach reach() const final;
+
+ protected:
+  /// Adds a stage as a module. Another chain adds its links.
+  void add_link(const std::string& name, const std::shared_ptr<Stage>& stage);
+  /// Adds a link that changes the state in place. The parameters that it uses are the chain's own.
+  void add_link(Reach reach, std::function<void(const Graph&, State&)> change);
+
+ private:
+  std::vector<std::shared_ptr<Stage>> links_;
+};
+
+/// A chain's links, or else the stage itself.
+std::vector<std::shared_ptr<Stage>> flattened(const std::shared_ptr<Stage>& stage);
+
+}  // namespace graphfit

@@ -1,0 +1,29 @@
+#pragma once
+
+// Finding and converting a dataset's columns, for features and targets alike.
+
+#include "graphfit/data/options.h"
+
+namespace graphfit {
+
+std::vector<std::string> column_names(const Dataset& dataset, std::optional<Level> level = std::nullopt);
+
+/// In any letter case.
+bool is_named(const Column& column, std::string_view name);
+
+/// The column that a schema names.
+const Column& require_column(const Dataset& dataset, const Column& wanted);
+
+/// The type in `data.types`, which also applies to formats that store their own.
+ColumnType type_of(const Column& column, const DataOptions& options);
+
+/// [rows, width], with NaN for blanks.
+Tensor numbers_of(const Dataset& dataset, const Column& column);
+
+/// `values` of that column as float32. Throws if their width is not the schema's, or if one is infinite.
+Tensor checked_floats(const Dataset& dataset, const Column& column, const Tensor& values, int64_t width);
+
+/// "node 7", "graph benzene" or "edge a > b".
+std::string row_name(const Dataset& dataset, Level level, int64_t row);
+
+}  // namespace graphfit

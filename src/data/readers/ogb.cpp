@@ -1,0 +1,163 @@
+// raw/ holds tables of numbers with no header: edge.csv counts nodes from 0 within each graph, num-node-list.csv and
+// num-edge-list.csv have a line for each graph, and the others a line for each node, edge or graph.
+// split/NAME/{train,valid,test}.csv list the graphs of a collection, or the nodes of one graph.
+
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "data/categories.h"
+#include "data/readers/readers.h"
+#include "data/split.h"
+#include "io/file_set.h"
+#include "io/line_reader.h"
+
+namespace graphfit {
+namespace {
+
+/// [rows, columns], with NaN for an empty cell. The rows are known beforehand, so a blank line can be a missing label.
+template <class Number>
+Tensor read_ogb_table(std::unique_ptr<ByteStream> stream, std::optional<int64_t> rows, std::string_view noun) {
+  LineReader lines(std::move(stream));
+  std::vector<Number> values;
+  int64_t found = 0;
+  int64_t width = 0;
+  while (lines.next()) {
+    const bool may_be_blank = std::is_floating_point_v<Number> && found < rows.value_or(0) && width <= 1;
+    if (trim(lines.line()).empty() && !may_be_blank) continue;
+    const size_t before = values.size();
+    std::string_view rest = lines.line();
+    for (size_t comma = 0; comma != std::string_view::npos; rest.remove_prefix(comma + 1)) {
+      comma = rest.find(',');
+      std::string_view cell = trim(rest.substr(0, comma));
+      if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
+      const double number = cell.empty() ? NAN : parse_real(cell).value_or(INFINITY);
+      if (std::isinf(number) ||
+          (std::is_integral_v<Number> && !(number >= 0 && number == std::floor(number) && number < 0x1p53))) {
+        fail("{}: {} is not a {}. These files have commas and no header.", lines.place(), excerpt(cell),
+             std::is_integral_v<Number> ? "whole number from 0" : "number");
+      }
+      values.push_back(static_cast<Number>(number));
+    }
+    const auto cells = static_cast<int64_t>(values.size() - before);
+    if (found++ > 0 && cells != width)
+      fail("{}: has {}, but the lines before it have {}.", lines.place(), counted(cells, "cell"), width);
+    width = cells;
+  }
+  if (rows && found != *rows)
+    fail("{}: has {}, but there are {}.", lines.name(), counted(found, "line"), counted(*rows, noun));
+  return to_tensor(values).view({found, std::max<int64_t>(width, 1)});
+}
+
+Tensor read_ogb_list(std::unique_ptr<ByteStream> stream, std::optional<int64_t> rows = {}) {
+  const std::string name = stream->name();
+  const Tensor table = read_ogb_table<int64_t>(std::move(stream), rows, "graph");
+  if (table.size(1) != 1) fail("{}: needs one number a line, but has {}.", name, table.size(1));
+  return table.flatten();
+}
+
+/// int64 [edges, 2], counted over all graphs.
+Tensor read_ogb_edges(const FileSet& files, const Tensor& node_counts) {
+  const Tensor edge_counts = read_ogb_list(files.open("num-edge-list.csv"), node_counts.numel());
+  auto stream = files.open("edge.csv");
+  const std::string name = stream->name();
+  const Tensor edges = read_ogb_table<int64_t>(std::move(stream), edge_counts.sum().item<int64_t>(), "edge");
+  if (edges.numel() == 0) return edges.view({0, 2});
+  if (edges.size(1) != 2) fail("{}: needs \"source,target\" on each line, but has {} numbers.", name, edges.size(1));
+
+  const Tensor graphs = at::repeat_interleave(edge_counts);
+  const Tensor sizes = node_counts.index_select(0, graphs);
+  if (const Tensor outside = edges.amax(1).ge(sizes).nonzero(); outside.numel() > 0) {
+    const auto edge = outside[0].item<int64_t>();
+    fail("{}:{}: the edge {} > {} leaves graph {}, which has {} nodes. Nodes count from 0 within each graph.", name,
+         edge + 1, edges[edge][0].item<int64_t>(), edges[edge][1].item<int64_t>(), graphs[edge].item<int64_t>(),
+         sizes[edge].item<int64_t>());
+  }
+  return edges + (node_counts.cumsum(0) - node_counts).index_select(0, graphs).unsqueeze(1);
+}
+
+/// A few columns of integers are codes, as for atoms and bonds. Many are counts, as in a bag of words.
+void add_ogb_features(DatasetBuilder& builder, Level level, const Tensor& table) {
+  constexpr int64_t most_coded_columns = 32;
+  const std::string name = name_of(level) + "_feat";
+  if (table.size(1) > most_coded_columns || !holds_whole_numbers(table.view({-1, 1})))
+    return builder.add_numeric(level, name, table);
+  for (int64_t i = 0; i < table.size(1); ++i)
+    builder.add_categorical(level, fmt::format("{}_{}", name, i), table.select(1, i));
+}
+
+/// The files under split/, by the split's name and then by their own.
+std::map<std::string, std::vector<std::filesystem::path>> find_ogb_splits(const std::filesystem::path& path) {
+  std::vector<std::filesystem::path> files;
+  if (const auto members = std::filesystem::is_directory(path) ? std::nullopt : archive_members(path)) {
+    files.assign(members->begin(), members->end());
+  } else {
+    const bool is_raw = std::filesystem::canonical(path).filename() == "raw";
+    std::error_code absent;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(is_raw ? path / "../split" : path, absent))
+      files.push_back(entry.path());
+  }
+  std::map<std::string, std::vector<std::filesystem::path>> splits;
+  for (const auto& file : files) {
+    const std::filesystem::path name = without_compression_suffix(file.filename().string());
+    if (file.parent_path().parent_path().filename() == "split" && name.extension() == ".csv" &&
+        part_named(name.stem().string()))
+      splits[file.parent_path().filename()].push_back(file);
+  }
+  return splits;
+}
+
+void add_ogb_split(DatasetBuilder& builder, const std::filesystem::path& path, Level level, int64_t rows) {
+  const auto splits = find_ogb_splits(path);
+  if (splits.empty()) return;
+  if (splits.size() > 1) {
+    warn(
+        fmt::format("{}: has {} splits, and its own is the first, {}. For another, name its folder in data.split.file.",
+                    path.string(), splits.size(), splits.begin()->first));
+  }
+  const Tensor parts = at::full({rows}, -1, at::kInt);
+  for (const auto& file : splits.begin()->second) {
+    const Tensor listed = read_ogb_list(
+        decompressed(std::filesystem::is_directory(path) ? open_file(file) : open_archive_member(path, file)));
+    if (listed.ge(rows).any().item<bool>())
+      fail("{}: names the {} {}, but they run from 0 to {}.", file.string(), name_of(level),
+           listed.max().item<int64_t>(), rows - 1);
+    if (parts.index_select(0, listed).ge(0).any().item<bool>())
+      fail("{}: names a {} that is also in another part of the split.", file.string(), name_of(level));
+    const std::filesystem::path name = without_compression_suffix(file.filename().string());
+    parts.index_fill_(0, listed, static_cast<int>(*part_named(name.stem().string())));
+  }
+  builder.add(split_column(level), parts);
+}
+
+}  // namespace
+
+bool OgbReader::recognizes(const std::filesystem::path& path) const { return FileSet(path).has("num-node-list.csv"); }
+
+Dataset OgbReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
+  const FileSet files(path);
+  const Tensor node_counts = read_ogb_list(files.open("num-node-list.csv"));
+  const auto nodes = node_counts.sum().item<int64_t>();
+  const bool is_collection = node_counts.numel() != 1;
+  const Tensor edges = read_ogb_edges(files, node_counts);
+
+  DatasetBuilder builder;
+  for (const auto& [level, rows] :
+       {std::pair(Level::node, nodes), {Level::edge, edges.size(0)}, {Level::graph, node_counts.numel()}}) {
+    const std::string noun = name_of(level);
+    if (files.has(noun + "-feat.csv"))
+      add_ogb_features(builder, level, read_ogb_table<float>(files.open(noun + "-feat.csv"), rows, noun));
+    if (files.has(noun + "-label.csv"))
+      builder.add_numeric(level, "label", read_ogb_table<double>(files.open(noun + "-label.csv"), rows, noun));
+  }
+  add_ogb_split(builder, path, is_collection ? Level::graph : Level::node, is_collection ? node_counts.numel() : nodes);
+
+  Dataset dataset =
+      std::move(builder).build(edges.select(1, 0), edges.select(1, 1), nodes,
+                               is_collection ? at::constant_pad_nd(node_counts.cumsum(0), {1, 0}) : Tensor());
+  if (undirected_.value_or(is_collection)) dataset.graph = make_undirected(dataset.graph);
+  return dataset;
+}
+
+}  // namespace graphfit

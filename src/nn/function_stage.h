@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+
+#include "graphfit/nn/stage.h"
+
+namespace graphfit {
+
+/// A stage with no parameters of its own.
+class FunctionStage final : public Stage {
+ public:
+  using Change = std::function<void(const Graph&, State&)>;
+  FunctionStage(Reach reach, Change change) : reach_(reach), change_(std::move(change)) {}
+
+  State forward(const Graph& graph, const State& state, Context& /*context*/) override {
+    State next = state;
+    change_(graph, next);
+    return next;
+  }
+  Reach reach() const override { return reach_; }
+
+ private:
+  Reach reach_;
+  Change change_;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,57 @@
+#include "nn/heads.h"
+
+#include "core/tensors.h"
+#include "graphfit/ops/edge_messages.h"
+#include "graphfit/ops/message_passing.h"
+#include "nn/input.h"
+#include "nn/parts.h"
+
+namespace graphfit {
+
+LinearHead::LinearHead(int64_t in, const DataShape& shape)
+    : shape_(shape),
+      linear_(register_module(
+          "linear",
+          torch::nn::Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0), shape.outputs))) {}
+
+State LinearHead::forward(const Graph& graph, const State& state, Context& /*context*/) {
+  if (shape_.output_level == Level::node) return {.node = linear_(state.node)};
+  if (shape_.graph.width() == 0) return {.graph = linear_(state.graph)};
+  return {.graph = linear_(at::cat(
+              {state.graph, expand_features(graph, Level::graph, shape_.graph, state.graph.scalar_type())}, 1))};
+}
+
+EdgeHead::EdgeHead(int64_t in, const DataShape& shape)
+    : layout_(shape.edge),
+      source_(register_module("source", torch::nn::Linear(in, shape.outputs))),
+      target_(register_module("target", linear_without_bias(in, shape.outputs))),
+      product_(register_module("product", linear_without_bias(in, shape.outputs))) {
+  if (layout_.width() > 0) edge_ = register_module("edge", linear_without_bias(layout_.width(), shape.outputs));
+}
+
+State EdgeHead::forward(const Graph& graph, const State& state, Context& context) {
+  const Graph& pairs = context.wanted.pairs ? *context.wanted.pairs : graph;
+  const Tensor& x = state.node;
+  const Tensor ends = gather_source(pairs, source_(x)) + gather_target(pairs, target_(x));
+  const Tensor y = ends + product_(gather_source(pairs, x) * gather_target(pairs, x));
+  return {.edge = edge_ ? y + edge_(expand_features(pairs, Level::edge, layout_, x.scalar_type())) : y};
+}
+
+State LinkHead::forward(const Graph& graph, const State& state, Context& context) {
+  return {.edge = sddmm(context.wanted.pairs.value_or(graph), state.node, state.node).unsqueeze(1)};
+}
+
+TargetUnits::TargetUnits(const DataShape& shape)
+    : member_(shape.output_level == Level::node ? &State::node : &State::graph),
+      means_(register_buffer("means", to_tensor(shape.output_means).to(at::kFloat))),
+      deviations_(register_buffer("deviations", to_tensor(shape.output_deviations).to(at::kFloat))) {
+  if (shape.output_level == Level::edge) member_ = &State::edge;
+}
+
+State TargetUnits::forward(const Graph& /*graph*/, const State& state, Context& /*context*/) {
+  State next;
+  next.*member_ = at::addcmul(means_, state.*member_, deviations_);
+  return next;
+}
+
+}  // namespace graphfit

@@ -1,0 +1,98 @@
+#include "nn/input.h"
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "nn/parts.h"
+
+namespace graphfit {
+namespace {
+
+Tensor checked_attribute(const Graph& graph, Level level, const char* name, int64_t width) {
+  Tensor values = graph.attribute(level, name);
+  if (!values.defined() || values.dim() != 2 || values.size(1) != width) {
+    fail("the model needs the {} attribute \"{}\" with {} columns, but the graph has {}.", name_of(level), name, width,
+         values.defined() ? fmt::format("the shape [{}]", fmt::join(values.sizes(), ", ")) : "none");
+  }
+  return values;
+}
+
+/// The numeric features; for nodes that have no features at all, a constant 1.
+Tensor numeric_features(const Graph& graph, Level level, const FeatureLayout& layout, at::ScalarType dtype) {
+  if (layout.numeric > 0) return checked_attribute(graph, level, attribute::numeric, layout.numeric).to(dtype);
+  return at::ones({graph.count(level), 1}, at::dtype(dtype).device(graph.device()));
+}
+
+}  // namespace
+
+Tensor expand_features(const Graph& graph, Level level, const FeatureLayout& layout, at::ScalarType dtype) {
+  if (layout.width() == layout.numeric) return numeric_features(graph, level, layout, dtype);
+
+  const Tensor codes = checked_attribute(graph, level, attribute::categorical, std::ssize(layout.categories));
+  Tensor features = at::zeros({graph.count(level), layout.width()}, codes.options().dtype(dtype));
+  if (layout.numeric > 0) features.narrow(1, 0, layout.numeric).copy_(numeric_features(graph, level, layout, dtype));
+  int64_t first = layout.numeric;
+  for (int64_t column = 0; column < std::ssize(layout.categories); ++column) {
+    const int64_t count = layout.categories[column];
+    if (count == 0) continue;
+    const Tensor code = codes.narrow(1, column, 1);
+    features.narrow(1, first, count).scatter_(1, code.clamp_min(0).to(at::kLong), code.ge(0).to(dtype));
+    first += count;
+  }
+  return features;
+}
+
+FeatureEmbedding::FeatureEmbedding(Level level, FeatureLayout layout, int64_t width)
+    : level_(level), layout_(std::move(layout)) {
+  if (layout_.numeric > 0 || layout_.width() == 0)
+    numeric_ = register_module("numeric", torch::nn::Linear(std::max<int64_t>(layout_.numeric, 1), width));
+  if (layout_.width() == layout_.numeric) return;
+  std::vector<Tensor> pieces;
+  for (const int64_t count : layout_.categories) pieces.push_back(glorot({count, width}));
+  pieces.push_back(at::zeros({1, width}));
+  table_ = register_parameter("table", at::cat(pieces));
+}
+
+Tensor FeatureEmbedding::forward(const Graph& graph) {
+  Tensor mapped =
+      numeric_ ? numeric_(numeric_features(graph, level_, layout_, numeric_->weight.scalar_type())) : Tensor();
+  if (!table_.defined()) return mapped;
+
+  const int64_t columns = std::ssize(layout_.categories);
+  const int64_t blank = table_.size(0) - 1;
+  const Tensor rows = graph.cached(
+      "graphfit.embedding_rows." + fmt::format("{}.{}", name_of(level_), fmt::join(layout_.categories, ",")),
+      [&](const Graph& on_cpu) {
+        const Tensor codes = checked_attribute(on_cpu, level_, attribute::categorical, columns);
+        const Tensor counts = to_tensor(layout_.categories);
+        return (codes + (counts.cumsum(0) - counts)).masked_fill_(codes.lt(0), blank).flatten();
+      });
+  const Tensor starts = at::arange(0, rows.numel(), columns, rows.options());
+  const Tensor summed = std::get<0>(at::embedding_bag(table_, rows, starts, /*scale_grad_by_freq=*/false, /*mode=*/0,
+                                                      /*sparse=*/false, {}, /*include_last_offset=*/false, blank));
+  return mapped.defined() ? summed + mapped : summed;
+}
+
+InputStage::InputStage(DataShape shape, const ModelOptions& options, bool with_edges)
+    : shape_(std::move(shape)), with_edges_(with_edges && shape_.edge.width() > 0) {
+  if (options.embedding) {
+    node_embedding_ =
+        register_module("node", std::make_shared<FeatureEmbedding>(Level::node, shape_.node, *options.embedding));
+  }
+  if (options.edge_embedding && with_edges_) {
+    edge_embedding_ =
+        register_module("edge", std::make_shared<FeatureEmbedding>(Level::edge, shape_.edge, *options.edge_embedding));
+  }
+}
+
+State InputStage::forward(const Graph& graph, const State& /*state*/, Context& /*context*/) {
+  const at::ScalarType dtype = parameter_.defined() ? parameter_.scalar_type() : at::kFloat;
+  State state;
+  state.node =
+      node_embedding_ ? node_embedding_->forward(graph) : expand_features(graph, Level::node, shape_.node, dtype);
+  if (with_edges_)
+    state.edge =
+        edge_embedding_ ? edge_embedding_->forward(graph) : expand_features(graph, Level::edge, shape_.edge, dtype);
+  return state;
+}
+
+}  // namespace graphfit

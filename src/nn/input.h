@@ -1,0 +1,44 @@
+#pragma once
+
+#include <torch/nn/modules/linear.h>
+
+#include "graphfit/nn/model.h"
+
+namespace graphfit {
+
+/// [rows, layout.width()]: the numeric features, then each categorical column one-hot. A blank is all zeros.
+Tensor expand_features(const Graph& graph, Level level, const FeatureLayout& layout, at::ScalarType dtype);
+
+/// A linear map of `expand_features` that never makes the one-hot columns.
+class FeatureEmbedding final : public torch::nn::Module {
+ public:
+  FeatureEmbedding(Level level, FeatureLayout layout, int64_t width);
+  Tensor forward(const Graph& graph);
+
+ private:
+  Level level_;
+  FeatureLayout layout_;
+  torch::nn::Linear numeric_{nullptr};
+  Tensor table_;  // [the categories of all columns + 1, width]; the last row is for blanks, and stays 0
+};
+
+/// Makes the first state from the graph's attributes. Data with no node features gets a constant 1.
+class InputStage final : public Stage {
+ public:
+  InputStage(DataShape shape, const ModelOptions& options, bool with_edges);
+
+  /// The features take the dtype that `parameter` has when they are made, so that `Module::to` reaches them.
+  void follow_dtype_of(Tensor parameter) { parameter_ = std::move(parameter); }
+
+  State forward(const Graph& graph, const State& state, Context& context) override;
+  Reach reach() const override { return Reach::row; }
+
+ private:
+  DataShape shape_;
+  bool with_edges_;
+  std::shared_ptr<FeatureEmbedding> node_embedding_;
+  std::shared_ptr<FeatureEmbedding> edge_embedding_;
+  Tensor parameter_;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,73 @@
+#include "graphfit/nn/layers/gat.h"
+
+#include "graphfit/ops/edge_messages.h"
+#include "graphfit/ops/message_passing.h"
+#include "nn/layers/loops.h"
+#include "nn/parts.h"
+
+namespace graphfit {
+
+void GatBase::Options::describe(Fields& f) {
+  f("heads", heads, at_least(1));
+  f("concat", concat);
+  f("dropout", dropout, at_least_and_below(0, 1));
+  f("negative_slope", negative_slope);
+  f("loops", loops);
+}
+
+GatBase::GatBase(const Dims& dims, const Options& options)
+    : options_(options),
+      channels_(head_width(dims.out, options.heads, options.concat)),
+      bias_(register_parameter("bias", at::zeros({dims.out}))) {}
+
+Tensor GatBase::new_weight(int64_t in) const { return glorot({options_.heads * channels_, in}); }
+
+Tensor GatBase::new_vector() const { return glorot({options_.heads, channels_}); }
+
+State GatBase::forward(const Graph& graph, const State& state, Context& context) {
+  const Graph attended = options_.loops ? with_one_loop_each(graph) : graph;
+  AttentionOptions options = attention_dropout(*this, options_.dropout, context);
+  options.negative_slope = options_.negative_slope;
+  if (state.edge.defined()) options.edge = options_.loops ? features_with_loops(attended, state.edge) : state.edge;
+  return state.with_node(join_heads(attend(attended, state.node, std::move(options)), options_.concat) + bias_);
+}
+
+Gat::Gat(const Dims& dims, const Options& options)
+    : GatBase(dims, options),
+      weight_(register_parameter("weight", new_weight(dims.in))),
+      source_attention_(register_parameter("source_attention", new_vector())),
+      target_attention_(register_parameter("target_attention", new_vector())) {
+  if (dims.edge == 0) return;
+  edge_weight_ = register_parameter("edge_weight", new_weight(dims.edge));
+  edge_attention_ = register_parameter("edge_attention", new_vector());
+}
+
+Tensor Gat::attend(const Graph& graph, const Tensor& x, AttentionOptions options) {
+  const Tensor value = at::linear(x, weight_);
+  // With a head's vector in its own columns of a matrix, the scores need no temporary as large as the values.
+  const auto scorer = [](const Tensor& vectors) { return at::block_diag(vectors.unbind()); };
+  if (edge_weight_.defined()) {
+    options.edge = at::linear(options.edge, scorer(edge_attention_).mm(edge_weight_));
+  } else {
+    options.edge.reset();
+  }
+  return gat_attention(graph, at::linear(target_rows(graph, value), scorer(target_attention_)),
+                       at::linear(value, scorer(source_attention_)), by_head(value), options);
+}
+
+GatV2::GatV2(const Dims& dims, const Options& options)
+    : GatBase(dims, options),
+      source_(
+          register_module("source", torch::nn::Linear(dims.in, options.concat ? dims.out : options.heads * dims.out))),
+      target_(register_module("target", torch::nn::Linear(source_->options))),
+      attention_(register_parameter("attention", new_vector())) {
+  for (const auto& linear : {source_, target_}) linear->weight.detach().copy_(new_weight(dims.in));
+  if (dims.edge > 0) edge_weight_ = register_parameter("edge_weight", new_weight(dims.edge));
+}
+
+Tensor GatV2::attend(const Graph& graph, const Tensor& x, AttentionOptions options) {
+  options.edge = edge_weight_.defined() ? by_head(at::linear(options.edge, edge_weight_)) : Tensor();
+  return gatv2_attention(graph, by_head(target_(target_rows(graph, x))), by_head(source_(x)), attention_, options);
+}
+
+}  // namespace graphfit

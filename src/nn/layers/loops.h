@@ -1,0 +1,13 @@
+#pragma once
+
+#include "graphfit/graph/graph.h"
+
+namespace graphfit {
+
+/// The graph with each target's loops, however many, replaced by one. It is cached on `graph`.
+Graph with_one_loop_each(const Graph& graph);
+
+/// Edge features [edges, width] for the edges of that graph. A loop gets the mean of its target's other edges.
+Tensor features_with_loops(const Graph& looped, const Tensor& edge);
+
+}  // namespace graphfit

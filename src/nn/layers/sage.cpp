@@ -1,0 +1,74 @@
+#include "graphfit/nn/layers/sage.h"
+
+#include "core/tensors.h"
+#include "graphfit/ops/message_passing.h"
+#include "nn/parts.h"
+
+namespace graphfit {
+namespace {
+
+/// The targets by falling degree. Those that still have a t-th source are then a prefix.
+Tensor by_falling_degree(const Graph& graph) {
+  return graph.cached("graphfit.by_falling_degree", [](const Graph& on_cpu) {
+    return at::diff(on_cpu.incoming().offsets).argsort(/*stable=*/true, 0, /*descending=*/true);
+  });
+}
+
+/// For each t, how many targets have a t-th source.
+std::vector<int64_t> targets_by_turn(const Graph& graph) {
+  const Tensor counts = at::bincount(at::diff(graph.to(at::kCPU).incoming().offsets));
+  return to_vector<int64_t>((graph.num_targets() - counts.cumsum(0)).slice(0, 0, -1));
+}
+
+/// Each target's first edge, then each one's second, and so on.
+Tensor edges_by_turn(const Graph& graph) {
+  return graph.cached("graphfit.edges_by_turn", [](const Graph& on_cpu) {
+    const auto firsts = to_vector<int64_t>(on_cpu.incoming().offsets.index_select(0, by_falling_degree(on_cpu)));
+    std::vector<int64_t> edges;
+    int64_t turn = 0;
+    for (const int64_t targets : targets_by_turn(on_cpu)) {
+      for (const int64_t first : std::span(firsts).first(targets)) edges.push_back(first + turn);
+      ++turn;
+    }
+    return to_tensor(edges);
+  });
+}
+
+}  // namespace
+
+Sage::Sage(const Dims& dims, const Options& options)
+    : self_(register_module("self", torch::nn::Linear(dims.in, dims.out))),
+      neighbors_(register_module("neighbors", linear_without_bias(dims.in, dims.out))),
+      reduce_(options.reduce) {
+  if (reduce_ != Reduction::lstm) return;
+  lstm_input_ = register_module("lstm_input", torch::nn::Linear(dims.in, 4 * dims.in));
+  lstm_hidden_ = register_module("lstm_hidden", linear_without_bias(dims.in, 4 * dims.in));
+}
+
+Tensor Sage::forward(const Graph& graph, const Tensor& x) {
+  const auto reduced = [&](const Tensor& rows) {
+    return reduce_ == Reduction::lstm ? reduce_by_lstm(graph, rows) : spmm(graph, rows, static_cast<Reduce>(reduce_));
+  };
+  // A sum or mean commutes with the linear map, so it takes the narrower side.
+  const bool map_first = (reduce_ == Reduction::sum || reduce_ == Reduction::mean) &&
+                         neighbors_->options.out_features() < neighbors_->options.in_features();
+  Tensor y = map_first ? reduced(neighbors_(x)) : neighbors_(reduced(x));
+  return y.add_(self_(target_rows(graph, x)));
+}
+
+Tensor Sage::reduce_by_lstm(const Graph& graph, const Tensor& x) {
+  const Tensor inputs = gather_source(graph, lstm_input_(x)).index_select(0, edges_by_turn(graph));
+  Tensor hidden = at::zeros({graph.num_targets(), x.size(1)}, inputs.options());
+  Tensor cell = hidden;
+  std::vector<Tensor> finished;  // from the lowest degree up
+  for (const Tensor& input : inputs.split_with_sizes(targets_by_turn(graph))) {
+    const int64_t going = input.size(0);
+    finished.push_back(hidden.slice(0, going));
+    std::tie(hidden, cell) = lstm_update(input + lstm_hidden_(hidden.slice(0, 0, going)), cell.slice(0, 0, going));
+  }
+  finished.push_back(hidden);
+  std::ranges::reverse(finished);
+  return at::cat(finished).index_select(0, by_falling_degree(graph).argsort());
+}
+
+}  // namespace graphfit

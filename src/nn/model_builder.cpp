@@ -1,0 +1,163 @@
+#include "nn/model_builder.h"
+
+#include <set>
+
+#include "core/fail.h"
+#include "graphfit/nn/chain.h"
+#include "graphfit/nn/dropout.h"
+#include "graphfit/nn/norms.h"
+#include "nn/heads.h"
+#include "nn/input.h"
+#include "nn/virtual_node.h"
+
+namespace graphfit {
+
+void ModelBuilder::build() {
+  check_last_layer();
+  make_layers();
+  warn_of_unread_data();
+  add_input();
+  for (const Layer& layer : layers_) {
+    // What comes straight before the outputs, or before a dot product, gets no activation.
+    if (&layer != &layers_.back() || (has_head_ && !shape_.scores_links)) {
+      add_hidden_layer(layer);
+    } else {
+      add(fmt::format("layer{}", layer.dims.depth), layer.stage);
+    }
+  }
+  if (options_.jumping_knowledge != JumpingKnowledge::none) join_layers();
+  add_output();
+  if (const auto all = model_.parameters(); !all.empty())
+    static_cast<InputStage&>(*model_.stages_.front()).follow_dtype_of(all.front());
+}
+
+void ModelBuilder::check_last_layer() const {
+  if (shape_.output_level == Level::edge && !has_head_)
+    fail("model.layers: the last layer needs a width, since a task on edges combines the embeddings of their ends.");
+  if (shape_.scores_links && options_.layers.empty() && !options_.embedding)
+    fail("model.layers: link prediction needs a layer. For a model that ignores the edges, use the type linear.");
+}
+
+void ModelBuilder::make_layers() {
+  width_ = std::max<int64_t>(options_.embedding.value_or(shape_.node.width()), 1);
+  if (options_.edge_embedding && shape_.edge.width() == 0)
+    fail("model.edge_embedding: this data has no edge features to embed. Remove the key.");
+  int64_t edge_width = options_.edge_embedding.value_or(shape_.edge.width());
+  for (const LayerOptions& layer : options_.layers) {
+    for (int64_t copy = 0; copy < layer.repeat; ++copy) {
+      const Dims dims{width_,           layer.width.value_or(shape_.outputs),
+                      edge_width,       std::ssize(layers_),
+                      shape_.relations, shape_.mean_log_degree};
+      layers_.push_back({layer.type.name(), layer.type.make(dims), dims});
+      width_ = dims.out;
+      edge_width = layers_.back().stage->edge_width(edge_width);
+    }
+  }
+}
+
+bool ModelBuilder::any_layer(bool Reads::* reads) const {
+  return std::ranges::any_of(layers_, [&](const Layer& layer) { return layer.stage->reads().*reads; });
+}
+
+void ModelBuilder::warn_of_unread_data() const {
+  const auto warn_unless_read = [&](bool is_given, bool Reads::* reads, std::string_view what,
+                                    std::string_view readers) {
+    std::set<std::string> ignoring;
+    for (const Layer& layer : layers_) {
+      if (layer.stage->reach() != Reach::row && !(layer.stage->reads().*reads)) ignoring.insert(layer.type);
+    }
+    if (!is_given || ignoring.empty()) return;
+    warn(fmt::format("{} cannot use the data's {}, unlike {}. If that is meant, list data.features without them.",
+                     fmt::join(ignoring, " and "), what, readers));
+  };
+  warn_unless_read(shape_.edge.width() > 0, &Reads::edge_features, "edge features",
+                   "gine, gat, gatv2, transformer, gated_gcn, pna and edge_conditioned");
+  warn_unless_read(shape_.has_edge_weights, &Reads::edge_weights, "edge weights", "gcn, sgc, appnp, gcnii and cheb");
+  warn_unless_read(shape_.relations > 1, &Reads::edge_types, "edge types", "rgcn");
+  if (shape_.graph.width() > 0 && !has_head_)
+    warn("the data has graph features, which only a head reads. Give the last layer a width, so that there is one.");
+}
+
+void ModelBuilder::add_input() {
+  add("input", std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features)));
+  keep_initial_for(0);
+  if (options_.input_dropout > 0) add("input_dropout", std::make_shared<Dropout>(options_.input_dropout));
+}
+
+void ModelBuilder::add_hidden_layer(const Layer& layer) {
+  const Dims& dims = layer.dims;
+  const auto numbered = [&](std::string_view name) { return fmt::format("{}{}", name, dims.depth); };
+  const bool is_last = &layer == &layers_.back();
+  const bool residual = options_.residual && dims.in == dims.out;
+
+  if (residual) add(numbered("skip"), [](const Graph& /*graph*/, State& state) { state.kept.push_back(state.node); });
+  add(numbered("layer"), layer.stage);
+  if (options_.norm != Norm::none) add(numbered("norm"), make_norm(options_.norm, dims.out));
+  if (options_.activation != Activation::none) {
+    add(numbered("activation"), [kind = options_.activation](const Graph& /*graph*/, State& state) {
+      state.node = activate(state.node, kind);
+    });
+  }
+  keep_initial_for(dims.depth + 1);
+  if (options_.dropout > 0) add(numbered("dropout"), std::make_shared<Dropout>(options_.dropout));
+  if (residual) {
+    add(numbered("residual"),
+        [](const Graph& graph, State& state) { state.node = state.node + target_rows(graph, state.pop()); });
+  }
+  if (is_last) return;
+  if (options_.jumping_knowledge != JumpingKnowledge::none)
+    add(numbered("keep"), [](const Graph& /*graph*/, State& state) { state.kept.push_back(state.node); });
+  if (options_.virtual_node) add(numbered("virtual"), std::make_shared<VirtualNode>(dims.out));
+}
+
+void ModelBuilder::keep_initial_for(int64_t depth) {
+  const auto first = std::ranges::find_if(layers_, [](const Layer& layer) { return layer.stage->reads().initial; });
+  if (first == layers_.end() || first->dims.depth != depth) return;
+  add(depth == 0 ? "input_initial" : fmt::format("initial{}", depth - 1),
+      [](const Graph& /*graph*/, State& state) { state.initial = state.node; });
+}
+
+void ModelBuilder::join_layers() {
+  const JumpingKnowledge mode = options_.jumping_knowledge;
+  add("join", [mode](const Graph& graph, State& state) {
+    std::vector<Tensor> outputs = std::exchange(state.kept, {});
+    for (Tensor& output : outputs) output = target_rows(graph, output);
+    if (mode == JumpingKnowledge::concat) {
+      outputs.push_back(state.node);
+      state.node = at::cat(outputs, 1);
+      return;
+    }
+    for (const Tensor& output : outputs)
+      state.node = mode == JumpingKnowledge::sum ? state.node + output : at::maximum(state.node, output);
+  });
+  if (mode != JumpingKnowledge::concat) return;
+  for (const Layer& layer : std::span(layers_).first(layers_.size() - 1)) width_ += layer.dims.out;
+}
+
+void ModelBuilder::add_output() {
+  if (shape_.output_level == Level::graph) {
+    const auto pooling = options_.readout.make({.in = width_, .out = width_, .depth = std::ssize(layers_)});
+    add("readout", pooling);
+    width_ = pooling->width(width_);
+    if (!has_head_ && width_ != shape_.outputs)
+      fail("model: this readout changes the width, so the last layer needs a width.");
+  }
+  if (shape_.scores_links) {
+    add("head", std::make_shared<LinkHead>());
+  } else if (shape_.output_level == Level::edge) {
+    add("head", std::make_shared<EdgeHead>(width_, shape_));
+  } else if (has_head_) {
+    add("head", std::make_shared<LinearHead>(width_, shape_));
+  }
+  if (!shape_.output_means.empty()) add("units", std::make_shared<TargetUnits>(shape_));
+}
+
+void ModelBuilder::add(const std::string& name, const std::shared_ptr<Stage>& stage) {
+  std::ranges::copy(flattened(model_.register_module(name, stage)), std::back_inserter(model_.stages_));
+}
+
+void ModelBuilder::add(const std::string& name, FunctionStage::Change change_of_rows) {
+  add(name, std::make_shared<FunctionStage>(Reach::row, std::move(change_of_rows)));
+}
+
+}  // namespace graphfit

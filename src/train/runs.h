@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graphfit/train/config.h"
+
+namespace graphfit {
+
+/// One seed and one fold of a config.
+struct SingleRun {
+  std::string name;  ///< "seed-3", "fold-0" or "seed-3-fold-0"; empty for the only run
+  Config config;
+};
+
+/// With what a config leaves to its task and its split file written out: the loss, the metrics and the folds.
+Config completed(Config config);
+
+/// Each seed with each fold of a completed config.
+std::vector<SingleRun> runs_of(const Config& config);
+
+/// Whether `runs_of` could give this name.
+bool is_run_name(const std::string& name);
+
+}  // namespace graphfit

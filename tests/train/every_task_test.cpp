@@ -1,0 +1,139 @@
+// Each task, from files to a run directory and back.
+
+#include <nlohmann/json.hpp>
+
+#include "support/checks.h"
+#include "support/files.h"
+
+namespace graphfit::test {
+namespace {
+
+/// Nodes on rings, joined to those that are near. A node's, an edge's and a graph's targets all follow from `x`.
+Files rings(int graphs, int nodes) {
+  const auto targets = [](double value) {
+    return fmt::format("{},{},{},{}", value > 0 ? "up" : "down", value > 0.2, value < -0.2 ? "" : "0",
+                       1000 + 100 * value);
+  };
+  const std::string columns = "kind,high,sparse,price\n";
+  const std::string member = graphs > 1 ? "graph," : "";
+  Files files{{"nodes.csv", member + "id,x,y," + columns}, {"edges.csv", member + "source,target," + columns}};
+  if (graphs > 1) files["graphs.csv"] = member + columns;
+  for (int graph = 0; graph < graphs; ++graph) {
+    const std::string prefix = graphs > 1 ? fmt::format("g{},", graph) : "";
+    const double shift = std::sin(1.7 * graph);
+    const auto angle = [&](int node) { return 2 * std::numbers::pi * node / nodes; };
+    const auto x = [&](int node) { return shift + std::sin(angle(node)); };
+    if (graphs > 1) files["graphs.csv"] += prefix + targets(shift) + "\n";
+    for (int node = 0; node < nodes; ++node) {
+      files["nodes.csv"] +=
+          fmt::format("{}n{},{},{},{}\n", prefix, node, x(node), std::cos(angle(node)), targets(x(node)));
+      for (const int other : {(node + 1) % nodes, (node + 2) % nodes})
+        files["edges.csv"] += fmt::format("{}n{},n{},{}\n", prefix, node, other, targets((x(node) + x(other)) / 2));
+    }
+  }
+  return files;
+}
+
+Config rings_job(const Scratch& folder, const std::string& task, std::vector<std::string> overrides = {}) {
+  const std::string target = task.ends_with("multilabel")   ? "[high, sparse]"
+                             : task.ends_with("regression") ? "price"
+                                                            : "kind";
+  overrides.insert(overrides.begin(), {"task=" + task, "data.target=" + target, "output=" + (folder / "run").string()});
+  return load_config(folder.write("job.yaml",
+                                  "data: {path: ., features: [x, y], undirected: true, split: {val: 0.2, test: 0.2}}\n"
+                                  "model: {layers: [{type: sage, width: 16, repeat: 2}], readout: mean}\n"
+                                  "train: {epochs: 60}\n"),
+                     overrides);
+}
+
+class EveryTask : public ::testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, EveryTask, ::testing::ValuesIn(enum_names(Task{})),
+                         [](const auto& task) { return task.param; });
+
+TEST_P(EveryTask, LearnsWithinItsMinimumBudgetAndEvaluatesToTheSameScores) {
+  for (const int graphs : {1, 60}) {
+    if (GetParam().starts_with(graphs == 1 ? "graph" : "link")) continue;
+    const Scratch folder(rings(graphs, graphs == 1 ? 200 : 6));
+    Config config = rings_job(folder, GetParam());
+    config.memory.budget = plan(config).min_budget_bytes;
+    const Summary summary = train(config, {.progress = false}).summaries.at(0);
+    const Score& first = summary.test.front();
+    EXPECT_TRUE(first.name == "rmse" ? first.value < 10 : first.value > 0.85) << first.name << ' ' << first.value;
+    EXPECT_LE(summary.peak_bytes, summary.budget_bytes);
+    EXPECT_TRUE(summary.exact);
+    const Scores again = evaluate_run(folder / "run");
+    for (const Score& score : summary.test)
+      EXPECT_NEAR(again.of("test_" + score.name), score.value, 1e-4 * (1 + score.value)) << score.name;
+    EXPECT_FALSE(evaluate_run(folder / "run", folder.path()).empty());
+  }
+}
+
+TEST_P(EveryTask, HasTheSameGradientSplitOrWhole) {
+  if (GetParam() == "link_prediction") return SUCCEED() << "one graph is never split";
+  const Scratch folder(rings(20, 5));
+  const auto gradient = [&](const char* cap, int64_t least_packs) {
+    const Trainer trainer(
+        rings_job(folder, GetParam(),
+                  {cap, "train.precision=float64", "model.dropout=0.3", "model.norm=graph", "model.virtual_node=true",
+                   GetParam().ends_with("classification") ? "loss.weights=[1, 5]" : "seed=0"}));
+    const Step step = trainer.loader().epoch(1)[0];
+    EXPECT_GE(step.num_packs(), least_packs);
+    trainer.executor().accumulate(step);
+    return flat_gradient(trainer.model());
+  };
+  const Tensor split = gradient("batch.max_nodes=15", 4);
+  EXPECT_LT(relative_error(split, gradient("batch.max_nodes=1000", 1)), 1e-9);
+}
+
+TEST(Repeats, SeedsTimesFoldsGetDirectoriesAndAMeanWithItsDeviation) {
+  const Scratch folder(rings(1, 40));
+  const Config config =
+      rings_job(folder, "node_regression", {"seed=[4, 5]", "data.split={folds: 3}", "train.epochs=2"});
+  const std::vector<Summary> runs = train(config, {.progress = false}).summaries;
+  Tensor scores = at::empty({6}, at::kDouble);
+  for (int64_t i = 0; i < 6; ++i) scores[i] = runs.at(i).test.of("rmse");
+  const auto summary = nlohmann::json::parse(read_file(folder / "run/summary.json"));
+  EXPECT_EQ(summary.at("runs"), 6);
+  EXPECT_NEAR(summary.at("test_rmse"), scores.mean().item<double>(), 1e-9);
+  EXPECT_NEAR(summary.at("test_rmse_std"), scores.std().item<double>(), 1e-9);
+  EXPECT_NEAR(evaluate_run(folder / "run").of("test_rmse"), summary.at("test_rmse"), 1e-4);
+  EXPECT_NEAR(evaluate_run(folder / "run/seed-5-fold-1").of("test_rmse"), runs[4].test.of("rmse"), 1e-4);
+  EXPECT_THAT(error_of([&] { Trainer{config}; }), HasSubstr("ask for 6"));
+}
+
+TEST(Repeats, AFileOfSeveralSplitsRunsEach) {
+  const Scratch folder(rings(1, 40));
+  folder.write("folds.json", R"([{"train": ["n1", "n30"], "test": ["n2"]}, {"train": ["n2", "n31"], "test": ["n1"]}])");
+  const Config config = rings_job(folder, "node_classification",
+                                  {"data.split={file: " + (folder / "folds.json").string() + "}", "train.epochs=1"});
+  EXPECT_EQ(train(config, {.progress = false}).summaries.size(), 2U);
+  EXPECT_TRUE(fs::exists(folder / "run/fold-1/weights.safetensors"));
+}
+
+TEST(Repeats, AConfigThatMixesKindsIsExplained) {
+  const Scratch folder(rings(1, 40));
+  const auto error = [&](const std::string& task, const std::string& change) {
+    return error_of([&] { Trainer{rings_job(folder, task, {change})}; });
+  };
+  EXPECT_THAT(error("node_regression", "metrics=[rmse, accuracy]"),
+              Mentions("metrics[1]", "accuracy cannot score", "rmse, mae"));
+  EXPECT_THAT(error("node_classification", "loss=mse"), Mentions("mse does not suit", "cross_entropy"));
+  EXPECT_THAT(error("node_regression", "sampler=weighted"), HasSubstr("balanced weights need one class"));
+  EXPECT_THAT(error("node_regression", "data.split={folds: 3, train: 0.5}"),
+              HasSubstr("cannot be combined with folds"));
+  EXPECT_THAT(error("node_regression", "data.split={folds: 3, fold: 3}"), HasSubstr("below 3"));
+}
+
+TEST(Divergence, NamesTheExampleThatCausesIt) {
+  for (const int graphs : {1, 12}) {
+    Files files = rings(graphs, 6);
+    files["nodes.csv"] += std::string(graphs > 1 ? "g7," : "") + "huge,3e38,3e38,up,true,0,1\n";
+    const Scratch folder(files);
+    Trainer trainer(rings_job(folder, "node_regression", {"data.split={train: 1}"}));
+    EXPECT_THAT(error_of<Error>([&] { trainer.fit(); }),
+                Mentions("epoch 1, step 1", graphs > 1 ? "comes from graph g7." : "node huge"));
+  }
+}
+
+}  // namespace
+}  // namespace graphfit::test
