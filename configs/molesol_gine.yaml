@@ -11,7 +11,8 @@ model:
   norm: batch
   residual: true
   dropout: 0.1
-  readout: sum
+  virtual_node: true
+  readout: mean
 batch: {size: 32}
 optimizer: {type: adam, lr: 0.001}
 train: {epochs: 100, warmup: 2, schedule: cosine}

@@ -39,6 +39,7 @@ gmock/gmock.h libgmock-dev
 gtest/gtest.h libgtest-dev
 hwy/highway.h libhwy-dev
 nlohmann/json.hpp nlohmann-json3-dev
+utf8proc.h libutf8proc-dev
 yaml-cpp/yaml.h libyaml-cpp-dev
 zlib.h zlib1g-dev
 LIST

@@ -2,6 +2,7 @@
 
 #include "data/readers/readers.h"
 #include "graphfit/data/mixing_generator.h"
+#include "graphfit/data/sequence_generators.h"
 #include "graphfit/nn/layers.h"
 #include "graphfit/sampling/weighted_sampler.h"
 #include "graphfit/train/config.h"
@@ -29,6 +30,12 @@ void add_model_parts(Registry& registry) {
   registry.add<Gps>("gps");
   registry.add<LinearLayer>("linear");
 
+  registry.add<RnnEncoder>("rnn");
+  registry.add<GruEncoder>("gru");
+  registry.add<LstmEncoder>("lstm");
+  registry.add<TransformerEncoder>("transformer");
+  registry.add<MeanEncoder>("mean");
+
   registry.add<SumReadout>("sum");
   registry.add<MeanReadout>("mean");
   registry.add<MaxReadout>("max");
@@ -54,6 +61,7 @@ void add_training_parts(Registry& registry) {
   registry.add<MseLoss>("mse");
   registry.add<MaeLoss>("mae");
   registry.add<HuberLoss>("huber");
+  registry.add<TokenCrossEntropy>("token_cross_entropy");
 
   registry.add<Accuracy>("accuracy");
   registry.add<MacroF1>("macro_f1");
@@ -64,6 +72,9 @@ void add_training_parts(Registry& registry) {
   registry.add<Mrr>("mrr");
   registry.add<Rmse>("rmse");
   registry.add<Mae>("mae");
+  registry.add<Perplexity>("perplexity");
+  registry.add<TokenAccuracy>("token_accuracy");
+  registry.add<ExactMatch>("exact_match");
 }
 
 void add_data_parts(Registry& registry) {
@@ -81,6 +92,8 @@ void add_data_parts(Registry& registry) {
   registry.add<RandomWalkFeatures>("random_walk");
 
   registry.add<MixingGenerator>("mixing");
+  registry.add<WavesGenerator>("waves");
+  registry.add<PhrasesGenerator>("phrases");
   add_readers(registry);
 }
 

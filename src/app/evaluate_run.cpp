@@ -23,7 +23,9 @@ Config evaluation_config(const std::filesystem::path& directory, const std::vect
     fail("override {}: the run's model, features and split are fixed. evaluate takes overrides of {}.", assignment,
          fmt::join(free_keys, ", "));
   }
-  return load_config(directory / run_file::config, overrides, registry);
+  std::vector<std::string> all{"train.monitor=null"};  // it may name a metric that an override leaves out
+  all.insert(all.end(), overrides.begin(), overrides.end());
+  return load_config(directory / run_file::config, all, registry);
 }
 
 /// Sets the split for other data, and returns whether all of it is to be scored. Links always need a split, since
@@ -53,11 +55,13 @@ Scores evaluate_single(const std::filesystem::path& directory, Config config,
   Schema schema = Schema::load(directory / run_file::schema);
   for (const auto& [column, type] : schema.column_types()) config.data.types[column] = type;
   bool whole = false;
-  const PreparedData data = [&] {
+  PreparedData data = [&] {
     const Dataset dataset = load_dataset(config.data);
     whole = on_other_data && split_other_data(config, dataset);
     return prepare(dataset, config.data, std::move(schema), config.seed[0]);
   }();
+  if (!on_other_data && data.split_hash != data.schema.split_hash)
+    warn("the data or its split has changed since this run, so these scores may include examples that it trained on.");
   if (data.val->count() + data.test->count() == 0) {
     fail("{}: has no labelled validation or test example. {}",
          on_other_data ? config.data.path.string() : directory.string(),
@@ -90,15 +94,15 @@ Scores evaluate_run(const std::filesystem::path& directory, const std::optional<
   const std::vector<SingleRun> runs = runs_of(config);
   if (runs.size() == 1) return evaluate_single(directory, config, data);
 
-  Scores means;
+  std::vector<Scores> scores;
   for (const SingleRun& run : runs) {
-    const Scores scores = evaluate_run(directory / run.name, data, overrides, registry);
-    means.resize(scores.size());
-    for (size_t i = 0; i < scores.size(); ++i) {
-      means[i] = {scores[i].name, means[i].value + scores[i].value / static_cast<double>(runs.size())};
+    if (!std::filesystem::exists(directory / run.name / run_file::config)) {
+      fail("{}: its run {} never started. Name one that did, such as {}.", directory.string(), run.name,
+           (directory / runs[0].name).string());
     }
+    scores.push_back(evaluate_run(directory / run.name, data, overrides, registry));
   }
-  return means;
+  return mean_and_deviation(scores);
 }
 
 }  // namespace graphfit

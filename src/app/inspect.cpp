@@ -1,6 +1,7 @@
 #include "app/inspect.h"
 
 #include "core/fail.h"
+#include "core/statistics.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/categories.h"
@@ -81,6 +82,12 @@ Json inspect(const Dataset& dataset, const std::string& target) {
   if (labels != nullptr && (labels->type != ColumnType::numeric || holds_whole_numbers(dataset.values(*labels)))) {
     report["class_counts"] = value_counts(dataset, *labels);
     report["classes"] = report["class_counts"].size();
+  } else if (labels != nullptr) {
+    const ColumnStatistics all = column_statistics(dataset.values(*labels).view({-1, 1}), {})[0];
+    report["target_note"] = fmt::format("none: \"{}\" holds numbers from {:.4g} to {:.4g}, with the mean {:.4g}",
+                                        labels->name, all.min, all.max, all.mean);
+  } else {
+    report["target_note"] = fmt::format("no column is named \"{}\"; --target names another", target);
   }
   if (const Column* split = own_split(dataset, Level::node)) report["split"] = value_counts(dataset, *split);
   report["columns"] = Json::array();
@@ -98,10 +105,9 @@ std::string format_inspection(const Json& report) {
   for (const char* key : {"graphs", "nodes", "edges", "max_nodes", "max_edges", "median_nodes", "max_in_degree"}) {
     line(key, report.at(key).dump());
   }
-  line("classes",
-       report.contains("class_counts")
-           ? fmt::format("{} ({})", report.at("classes").dump(), format_counts(report.at("class_counts")))
-           : fmt::format("no column of classes is named {}; name one with --target", report.at("target").dump()));
+  line("classes", report.contains("class_counts")
+                      ? fmt::format("{} ({})", report.at("classes").dump(), format_counts(report.at("class_counts")))
+                      : report.at("target_note").get<std::string>());
   if (report.contains("split")) line("split", format_counts(report.at("split")));
   line("oddities", format_counts(report.at("oddities")));
   for (const Json& column : report.at("columns")) {

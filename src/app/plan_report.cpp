@@ -1,5 +1,6 @@
 #include "app/plan_report.h"
 
+#include "batching/count_caps.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "exec/keeper.h"
@@ -13,7 +14,7 @@ std::vector<Plan::Stage> by_layer(const std::vector<Plan::Stage>& stages) {
   std::vector<Plan::Stage> layers;
   for (const Plan::Stage& stage : stages) {
     const std::string number = stage.name.substr(stage.name.find_last_not_of("0123456789") + 1);
-    const std::string name = number.empty() ? stage.name : "layer" + number;
+    const std::string name = number.empty() || stage.name.starts_with("encoder") ? stage.name : "layer" + number;
     if (layers.empty() || layers.back().name != name) layers.push_back({name});
     layers.back().parameter_bytes += stage.parameter_bytes;
     layers.back().activation_bytes += stage.activation_bytes;
@@ -31,15 +32,21 @@ std::string format_steps(const Plan::Steps& steps) {
   std::string text =
       fmt::format("\nSteps, over {}\n  {:.4g} an epoch, with {:.2f} packs on average and at most {}\n",
                   counted(steps.epochs, "planned epoch"), steps.per_epoch, steps.mean_packs, steps.max_packs);
-  text += fmt::format("  the worst (epoch {}, step {}: {}, {} nodes, {} edges) would need {} uncapped\n",
-                      steps.worst_epoch, steps.worst_step, counted(steps.worst_size.graphs, "graph"),
-                      steps.worst_size.nodes, steps.worst_size.edges, format_bytes(steps.worst_uncapped_bytes));
+  text += fmt::format("  the worst (epoch {}, step {}: {}, {}) would need {} uncapped\n", steps.worst_epoch,
+                      steps.worst_step, counted(steps.worst_size.graphs, "graph"), describe_size(steps.worst_size),
+                      format_bytes(steps.worst_uncapped_bytes));
   if (steps.skipped_examples > 0)
     text += fmt::format("  skipped as too large: {}\n", counted(steps.skipped_examples, "training graph"));
   return text;
 }
 
 }  // namespace
+
+std::string describe_chunking(const Chunking& chunking) {
+  constexpr std::array ways{"kept for backward", "each encoded again in backward",
+                            "each encoded again in backward, layer by layer"};
+  return fmt::format("in chunks of {} tokens, {}", chunking.tokens, ways.at(static_cast<size_t>(chunking.recompute)));
+}
 
 Json plan_to_json(const Plan& plan) {
   Json json = {{"device", plan.device},
@@ -56,9 +63,14 @@ Json plan_to_json(const Plan& plan) {
                               {"activation_bytes", layer.activation_bytes}});
   }
   for (const Plan::Example& graph : plan.largest) {
-    json["largest"].push_back(
-        {{"name", graph.name}, {"nodes", graph.size.nodes}, {"edges", graph.size.edges}, {"bytes", graph.bytes}});
+    json["largest"].push_back({{"name", graph.name},
+                               {"nodes", graph.size.nodes},
+                               {"edges", graph.size.edges},
+                               {"tokens", graph.size.tokens},
+                               {"bytes", graph.bytes}});
   }
+  if (plan.chunking)
+    json["encoding"] = {{"chunk_tokens", plan.chunking->tokens}, {"recompute", name_of(plan.chunking->recompute)}};
   if (!plan.steps) {
     json["refusal"] = plan.refusal;
     return json;
@@ -85,6 +97,7 @@ std::string format_plan(const Plan& plan) {
   if (plan.steps)
     text += fmt::format("exact           {}\n", plan.why_inexact.empty() ? "yes" : "no: " + plan.why_inexact);
 
+  if (plan.chunking) text += fmt::format("encoding        {}\n", describe_chunking(*plan.chunking));
   text += "\nAt the peak\n";
   for (const NamedBytes& part : plan.parts) {
     if (part.bytes > 0) text += fmt::format("  {:<18}{:>10}\n", in_words(part.name), format_bytes(part.bytes));

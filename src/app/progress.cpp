@@ -3,6 +3,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "app/plan_report.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "exec/keeper.h"
@@ -43,8 +44,9 @@ void Progress::on_start(const Trainer& trainer) {
   const PreparedData& data = trainer.data();
   const auto& split = trainer.config().data.split;
   epochs_ = trainer.config().train.epochs;
-  out_ << fmt::format("{} train, {} validation and {} test {}s; {}; {}; seed {}{}\n", data.train->count(),
-                      data.val->count(), data.test->count(), name_of(data.train->level()),
+  out_ << fmt::format("{} train, {} validation and {} test {}s{}; {}; {}; seed {}{}\n", data.train->count(),
+                      data.val->count(), data.test->count(), data.train->noun(),
+                      data.shape.scores_links ? " (the last two with their negatives)" : "",
                       counted(data.shape.outputs, "output"), counted(trainer.model().parameter_count(), "parameter"),
                       trainer.config().seed[0], split && split->fold ? fmt::format(", fold {}", *split->fold) : "");
   out_ << "device " << describe_device_choice(trainer.config().device) << '\n';
@@ -52,6 +54,7 @@ void Progress::on_start(const Trainer& trainer) {
     out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes_up(budget->bytes()),
                         budget->keeper().allowance().source, format_bytes_up(budget->minimum()));
   }
+  if (!data.shape.sequences.empty()) out_ << "sequences " << describe_chunking(trainer.executor().chunking()) << '\n';
   start_ = Clock::now();
 }
 
@@ -64,7 +67,9 @@ void Progress::on_step(int64_t epoch, int64_t step, int64_t steps, const StepRes
 void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
   last_epoch_ = report.epoch;
   scores_ = fmt::format("train_loss {:.4f}", report.train_loss);
-  for (const Score& score : report.val) scores_ += fmt::format("  val_{} {:.4f}", score.name, score.value);
+  for (const Score& score : report.val) {
+    if (!score.name.starts_with("last_value_")) scores_ += fmt::format("  val_{} {:.4f}", score.name, score.value);
+  }
   if (columns_ > 0) return;
   out_ << fmt::format("epoch {}/{}  {}  {} in {}  {:.2f} s{}{}{}\n", report.epoch, epochs_, scores_,
                       counted(report.steps, "step"), counted(report.packs, "pack"), report.train_seconds,

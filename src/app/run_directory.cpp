@@ -64,16 +64,6 @@ void remove_run(const fs::path& directory) {
   }
 }
 
-void add_statistics(Json& json, const std::string& name, const std::vector<double>& values) {
-  const auto count = static_cast<double>(values.size());
-  const double mean = std::reduce(values.begin(), values.end()) / count;
-  json[name] = mean;
-  if (values.size() == 1) return;
-  double squares = 0;
-  for (const double value : values) squares += (value - mean) * (value - mean);
-  json[name + "_std"] = std::sqrt(squares / (count - 1));
-}
-
 }  // namespace
 
 void check_run_directory(const Config& config, const RunOptions& options) {
@@ -120,21 +110,20 @@ void start_run_directory(const fs::path& directory, const Config& config) {
 }
 
 void write_summary(const fs::path& directory, const std::vector<Summary>& summaries) {
-  const auto each = [&](const auto& value_of) {
-    std::vector<double> values(summaries.size());
-    std::ranges::transform(summaries, values.begin(), value_of);
-    return values;
-  };
+  std::vector<Scores> runs;
+  for (const Summary& summary : summaries) {
+    Scores& scores = runs.emplace_back();
+    scores.push_back({"best_epoch", static_cast<double>(summary.best_epoch)});
+    for (const Score& score : summary.val) scores.push_back({"val_" + score.name, score.value});
+    for (const Score& score : summary.test) scores.push_back({"test_" + score.name, score.value});
+  }
   const Summary& first = summaries.front();
-  Json json = {{"best_epoch", first.best_epoch}};
-  if (summaries.size() > 1)
-    add_statistics(json, "best_epoch", each([](const Summary& run) { return static_cast<double>(run.best_epoch); }));
-  for (const Score& score : first.val)
-    add_statistics(json, "val_" + score.name, each([&](const Summary& run) { return run.val.of(score.name); }));
-  for (const Score& score : first.test)
-    add_statistics(json, "test_" + score.name, each([&](const Summary& run) { return run.test.of(score.name); }));
+  Json json;
+  for (const Score& score : mean_and_deviation(runs)) json[score.name] = score.value;
+  if (summaries.size() == 1) json["best_epoch"] = first.best_epoch;
   if (summaries.size() > 1) json["runs"] = summaries.size();
   json["parameters"] = first.parameters;
+  if (first.cut_tokens > 0) json["cut_tokens"] = first.cut_tokens;
   json["device"] = first.device;
   json["kernels"] = first.kernels;
   if (first.budget_bytes) {

@@ -8,33 +8,53 @@
 namespace graphfit {
 namespace {
 
-bool within(int64_t count, std::optional<int64_t> cap) { return count <= cap.value_or(count); }
+struct CountCap {
+  const char* key;
+  int64_t PackSize::* count;
+  std::optional<int64_t> BatchOptions::* cap;
 
-/// Joins the phrases for the caps that `size` breaks.
-std::string of_broken_caps(const PackSize& size, const BatchOptions& options, const std::string& nodes,
-                           const std::string& edges) {
-  if (within(size.nodes, options.max_nodes)) return edges;
-  return within(size.edges, options.max_edges) ? nodes : fmt::format("{} and {}", nodes, edges);
+  bool holds(const PackSize& size, const BatchOptions& options) const {
+    return size.*count <= (options.*cap).value_or(INT64_MAX);
+  }
+};
+
+constexpr std::array count_caps{CountCap{"batch.max_nodes", &PackSize::nodes, &BatchOptions::max_nodes},
+                                CountCap{"batch.max_edges", &PackSize::edges, &BatchOptions::max_edges},
+                                CountCap{"batch.max_tokens", &PackSize::tokens, &BatchOptions::max_tokens}};
+
+/// Joins a phrase for each cap that `size` breaks, from the cap's key, its value and the count.
+std::string of_broken_caps(const PackSize& size, const BatchOptions& options, std::string_view phrase) {
+  std::vector<std::string> phrases;
+  for (const CountCap& cap : count_caps) {
+    if (!cap.holds(size, options))
+      phrases.push_back(fmt::format(fmt::runtime(phrase), cap.key, *(options.*cap.cap), size.*cap.count));
+  }
+  return fmt::to_string(fmt::join(phrases, " and "));
 }
 
 std::string broken_caps(const PackSize& size, const BatchOptions& options) {
-  return of_broken_caps(size, options, fmt::format("batch.max_nodes ({})", options.max_nodes.value_or(0)),
-                        fmt::format("batch.max_edges ({})", options.max_edges.value_or(0)));
+  return of_broken_caps(size, options, "{0} ({1})");
 }
 
 std::string sufficient_caps(const PackSize& size, const BatchOptions& options) {
-  return of_broken_caps(size, options, fmt::format("batch.max_nodes to {}", size.nodes),
-                        fmt::format("batch.max_edges to {}", size.edges));
+  return of_broken_caps(size, options, "{0} to {2}");
 }
 
 }  // namespace
 
+std::string describe_size(const PackSize& size) {
+  return fmt::format("{} nodes, {} edges{}", size.nodes, size.edges,
+                     size.tokens > 0 ? ", " + counted(size.tokens, "token") : "");
+}
+
 bool fits_counts(const PackSize& size, const BatchOptions& options) {
-  return within(size.nodes, options.max_nodes) && within(size.edges, options.max_edges);
+  return std::ranges::all_of(count_caps, [&](const CountCap& cap) { return cap.holds(size, options); });
 }
 
 std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions& options) {
-  if (const PackSize whole = examples.shared_size(); !fits_counts(whole, options)) {
+  PackSize whole = examples.shared_size();
+  whole.tokens = 0;  // they are encoded in chunks
+  if (!fits_counts(whole, options)) {
     fail<DoesNotFit>("the graph ({} nodes, {} edges) exceeds {}, and a lone graph is trained whole.\nRaise {}.",
                      whole.nodes, whole.edges, broken_caps(whole, options), sufficient_caps(whole, options));
   }
@@ -44,17 +64,17 @@ std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions
     const PackSize size = examples.size(example);
     if (fits_counts(size, options)) continue;
     oversized.push_back(example);
-    needed = {std::max(needed.nodes, size.nodes), std::max(needed.edges, size.edges)};
+    for (const CountCap& cap : count_caps) needed.*cap.count = std::max(needed.*cap.count, size.*cap.count);
   }
   const bool none_left = std::ssize(oversized) == examples.count();
   if (oversized.empty() || (options.oversize == Oversize::skip && !none_left)) return oversized;
 
-  const int64_t largest =
-      std::ranges::max(oversized, {}, [&](int64_t example) { return examples.size(example).nodes; });
+  const int64_t largest = std::ranges::max(oversized, {}, [&](int64_t example) {
+    return std::pair(examples.size(example).nodes, examples.size(example).tokens);
+  });
   const PackSize size = examples.size(largest);
   fail<DoesNotFit>(
-      "{} ({} nodes, {} edges) exceeds {}{}.\nRaise {}{}.", examples.name(largest), size.nodes, size.edges,
-      broken_caps(size, options),
+      "{} ({}) exceeds {}{}.\nRaise {}{}.", examples.name(largest), describe_size(size), broken_caps(size, options),
       oversized.size() > 1 ? fmt::format(", and it is one of {} that break a cap", oversized.size()) : "",
       sufficient_caps(needed, options),
       none_left ? "; skipping would leave nothing in its part of the split" : ", or set batch.oversize to skip");

@@ -7,6 +7,9 @@
 
 namespace graphfit {
 
+/// "5 nodes, 8 edges", and the tokens if there are any.
+std::string describe_size(const PackSize& size);
+
 bool fits_counts(const PackSize& size, const BatchOptions& options);
 
 /// The examples that break a cap on their own, in order. Throws `DoesNotFit` if there are any and they may not be

@@ -69,13 +69,13 @@ Loader::Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const S
       byte_cap_(std::move(byte_cap)) {
   check_options(options_, "batch");
   oversized_ = find_oversized(*examples_, options_);
-  if (!byte_cap_ || examples_->shared_size().graphs > 0) return;
+  if (!byte_cap_ || examples_->share_a_graph()) return;
   for (int64_t example = 0; example < examples_->count(); ++example) {
     const PackSize size = examples_->size(example);
     if (!fits_counts(size, options_) || !byte_cap_->rules_out(size)) continue;
     if (options_.oversize != Oversize::skip || std::ssize(oversized_) + 1 == examples_->count()) {
-      fail<DoesNotFit>("{} ({} nodes, {} edges) does not fit the memory budget.\nRaise memory.budget.",
-                       examples_->name(example), size.nodes, size.edges);
+      fail<DoesNotFit>("{} ({}) does not fit the memory budget.\nRaise memory.budget.", examples_->name(example),
+                       describe_size(size));
     }
     oversized_.push_back(example);
   }

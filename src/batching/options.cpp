@@ -29,6 +29,7 @@ void BatchOptions::describe(Fields& f) {
   f("size", size);
   f("max_nodes", max_nodes, at_least(1));
   f("max_edges", max_edges, at_least(0));
+  f("max_tokens", max_tokens, at_least(1));
   f("oversize", oversize);
   f("prefetch", prefetch);
 }

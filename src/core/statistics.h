@@ -16,6 +16,12 @@ struct ColumnStatistics {
   double max = 0;
 
   double deviation() const { return count > 0 ? std::sqrt(squares / count) : 0; }
+
+  /// For scaling to the range 0 to 1, or else to standard scores. A constant column is only shifted.
+  std::pair<double, double> shift_and_scale(bool to_range) const {
+    const double scale = to_range ? max - min : deviation();
+    return {to_range ? min : mean, scale > 0 ? scale : 1};
+  }
 };
 
 /// One pass in float64 over `values` [rows, columns], with no copy. `is_counted` is a bool for each row, or undefined.

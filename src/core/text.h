@@ -28,4 +28,7 @@ std::string counted(int64_t count, std::string_view noun);
 /// The start of `text` in quotes, for messages about input of any length.
 std::string excerpt(std::string_view text);
 
+/// A message of the JSON library, less the "[json.exception...] " that starts it.
+inline std::string_view without_json_prefix(std::string_view message) { return message.substr(message.find(' ') + 1); }
+
 }  // namespace graphfit

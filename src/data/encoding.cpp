@@ -32,7 +32,7 @@ Tensor encode_categorical(const Dataset& dataset, const Column& wanted) {
   const Categories found = categorize(dataset, require_column(dataset, wanted));
   Tensor codes = recode(found, wanted.categories);
   if (const auto unseen = (codes.lt(0) & found.codes.ge(0)).sum().item<int64_t>(); unseen > 0) {
-    warn(fmt::format("column \"{}\" has {} that training never saw; they count as blank.", wanted.name,
+    warn(fmt::format("column \"{}\" has {} that the run's own data did not have; they count as blank.", wanted.name,
                      counted(unseen, "value")));
   }
   return codes;
@@ -72,6 +72,8 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
   if (options.features) check_columns_exist(dataset, *options.features, "data.features");
   const Level level = level_of(task);
   const bool has_targets = target_kind(task) != TargetKind::links;
+  if (!has_targets && options.target != DataOptions().target)
+    check_columns_exist(dataset, options.target, "data.target");
   std::vector<Schema::Feature> features;
   for (const Column& column : dataset.columns) {
     const auto is_among = [&](const std::vector<std::string>& names) {
@@ -81,6 +83,9 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
     const ColumnType type = type_of(column, options);
     // A node column named like a graph target is usually that target, repeated on each row.
     const bool is_target = is_among(options.target) && ((has_targets && column.level == level) || !listed);
+    const bool is_encoded =
+        column.level == Level::node && std::ranges::any_of(options.sequences, is_among, &SequenceOptions::input);
+    if (listed && is_encoded) continue;
     const bool out_of_reach = column.level == Level::graph && level != Level::graph;
     if (listed && is_target) fail("data.features: \"{}\" is the target, so it cannot be a feature.", column.name);
     if (listed && out_of_reach)
@@ -89,8 +94,9 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
       fail("data.features: \"{0}\" is text. To use each value as a category, set data.types.{0} to categorical.",
            column.name);
     }
-    if (options.features ? !listed
-                         : is_target || out_of_reach || is_named(column, "split") || type == ColumnType::text) {
+    if (options.features
+            ? !listed
+            : is_target || out_of_reach || is_named(column, "split") || type == ColumnType::text || is_encoded) {
       if (!options.features && is_target && has_targets && column.level != level) {
         warn(fmt::format(
             "the {} column \"{}\" is named like the target, so it is no feature. List it in data.features to use it.",

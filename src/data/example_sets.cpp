@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "graph/collation.h"
+#include "graph/edgeless.h"
 #include "graph/storage.h"
 #include "graphfit/graph/edit.h"
 
@@ -18,7 +19,11 @@ class GraphExamples final : public Examples {
       const int64_t end =
           std::ranges::lower_bound(rows, first_row(collection_, labelled_.level, graph + 1)) - rows.begin();
       if (end == first) continue;
-      members_.push_back({graph, std::exchange(first, end), end});
+      const auto first_of = [&](Level level, int64_t later) { return first_row(collection_, level, graph + later); };
+      const PackSize size = size_of(collection_, first_of(Level::node, 0), first_of(Level::node, 1)) +
+                            PackSize{.edges = first_of(Level::edge, 1) - first_of(Level::edge, 0),
+                                     .targets = count_targets(labelled_.targets, first, end)};
+      members_.push_back({graph, std::exchange(first, end), end, size});
       if (!graph_ids.empty()) ids_.push_back(graph_ids[graph]);
     }
     if (labelled_.level != Level::edge) return;
@@ -37,14 +42,7 @@ class GraphExamples final : public Examples {
   }
 
   PackSize shared_size() const override { return {}; }
-  PackSize size(int64_t example) const override {
-    const Member& member = members_.at(example);
-    const auto count_of = [&](Level level) {
-      return first_row(collection_, level, member.graph + 1) - first_row(collection_, level, member.graph);
-    };
-    const int64_t nodes = count_of(Level::node);
-    return {nodes, count_of(Level::edge), 1, member.end - member.first, nodes * nodes};
-  }
+  PackSize size(int64_t example) const override { return members_.at(example).size; }
 
   std::future<Pack> collate(std::span<const Draw> draws, RandomKey /*step*/, std::launch policy) const override {
     std::vector<int64_t> graphs;
@@ -77,6 +75,7 @@ class GraphExamples final : public Examples {
     int64_t graph;
     int64_t first;
     int64_t end;
+    PackSize size;
   };
 
   Graph collection_;
@@ -94,8 +93,11 @@ class NodeExamples final : public LoneGraphExamples {
   std::string name(int64_t example) const override {
     return "node " + names_(index_at(labelled().rows, checked(example)));
   }
+  std::shared_ptr<const Examples> without_edges() const override;
 
  private:
+  friend class RowExamples;
+
   Pack pack_of(const Tensor& examples, std::span<const Draw> /*draws*/, RandomKey /*step*/) const override {
     return {graph(), {labelled().rows.index_select(0, examples)}, labelled().targets.index_select(0, examples)};
   }
@@ -103,16 +105,44 @@ class NodeExamples final : public LoneGraphExamples {
   NodeNames names_;
 };
 
-}  // namespace
+class RowExamples final : public Examples {
+ public:
+  explicit RowExamples(NodeExamples nodes) : nodes_(std::move(nodes)) {
+    for (int64_t example = 0; example < count(); ++example) {
+      const int64_t node = index_at(nodes_.labelled().rows, example);
+      sizes_.push_back(size_of(nodes_.graph(), node, node + 1) + nodes_.size(example));
+    }
+  }
 
-Pack Pack::to(at::Device device) const {
-  if (device == targets.device()) return {graph.to(device), wanted, targets, targets_before_moving};
-  return {graph.to(device),
-          {wanted.rows.defined() ? transfer(wanted.rows, device) : Tensor(),
-           wanted.pairs ? std::optional(wanted.pairs->to(device)) : std::nullopt},
-          transfer(targets, device),
-          cpu_targets()};
-}
+  int64_t count() const override { return nodes_.count(); }
+  Level level() const override { return Level::node; }
+  int64_t row(int64_t example) const override { return nodes_.row(example); }
+  int64_t label(int64_t example) const override { return nodes_.label(example); }
+  std::string name(int64_t example) const override { return nodes_.name(example); }
+  PackSize shared_size() const override { return {}; }
+  PackSize size(int64_t example) const override { return sizes_.at(example); }
+
+  std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const override {
+    const Pack in_graph = nodes_.collate(draws, step, policy).get();
+    Attributes attributes{.pools = in_graph.graph.attributes().pools};
+    for (const auto& [name, tensor] : in_graph.graph.attributes().node)
+      attributes.node[name] = tensor.index_select(0, in_graph.wanted.rows);
+    const Tensor positions = at::empty({std::ssize(draws)}, at::kLong);
+    std::ranges::transform(draws, positions.data_ptr<int64_t>(), &Draw::position);
+    std::promise<Pack> ready;
+    ready.set_value(
+        {edgeless_graphs(at::arange(std::ssize(draws) + 1), positions, std::move(attributes)), {}, in_graph.targets});
+    return ready.get_future();
+  }
+
+ private:
+  NodeExamples nodes_;
+  std::vector<PackSize> sizes_;
+};
+
+std::shared_ptr<const Examples> NodeExamples::without_edges() const { return std::make_shared<RowExamples>(*this); }
+
+}  // namespace
 
 LoneGraphExamples::LoneGraphExamples(Graph graph, Labelled labelled)
     : graph_(std::move(graph)), labelled_(std::move(labelled)) {
@@ -120,10 +150,6 @@ LoneGraphExamples::LoneGraphExamples(Graph graph, Labelled labelled)
 }
 
 int64_t LoneGraphExamples::row(int64_t example) const { return index_at(labelled_.dataset_rows, checked(example)); }
-
-PackSize LoneGraphExamples::shared_size() const {
-  return {graph_.num_nodes(), graph_.num_edges(), 1, 0, graph_.num_nodes() * graph_.num_nodes()};
-}
 
 std::future<Pack> LoneGraphExamples::collate(std::span<const Draw> draws, RandomKey step,
                                              std::launch /*policy*/) const {

@@ -15,9 +15,7 @@ struct Labelled {
   Tensor targets;       ///< as in `Pack`
 
   /// The class of one of them, or -1 if the targets are not classes.
-  int64_t label(int64_t index) const {
-    return targets.is_floating_point() ? -1 : targets.const_data_ptr<int64_t>()[index];
-  }
+  int64_t label(int64_t index) const { return targets.dim() > 1 ? -1 : targets.const_data_ptr<int64_t>()[index]; }
 };
 
 /// What messages call the nodes of the graph after its transforms. The parts of a split share it.
@@ -37,8 +35,10 @@ class LoneGraphExamples : public Examples {
   Level level() const final { return labelled_.level; }
   int64_t row(int64_t example) const final;
   int64_t label(int64_t example) const final { return labelled_.label(checked(example)); }
-  PackSize shared_size() const final;
-  PackSize size(int64_t /*example*/) const override { return {.targets = 1}; }
+  PackSize shared_size() const final { return shared_size_; }
+  PackSize size(int64_t example) const override {
+    return {.targets = count_targets(labelled_.targets, checked(example), example + 1)};
+  }
   std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const final;
 
  protected:
@@ -53,6 +53,7 @@ class LoneGraphExamples : public Examples {
 
   Graph graph_;
   Labelled labelled_;
+  PackSize shared_size_ = size_of(graph_);
 };
 
 }  // namespace graphfit

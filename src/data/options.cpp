@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "data/series.h"
 #include "graphfit/core/registry.h"
 
 namespace graphfit {
@@ -58,6 +59,8 @@ void DataOptions::describe(Fields& f) {
   f("generate", generate);
   f("format", format);
   f("types", types);
+  if (const Field given = f.field().member("split"); given.is(Setting::Shape::scalar) || given.is(Setting::Shape::list))
+    given.fail("takes the form {train: 0.8, val: 0.1, test: 0.1}, {folds: 10} or {file: PATH}.");
   f("split", split);
   f("target", target);
   if (target.size() == 1) f.record("target", Setting::scalar(target[0]));
@@ -65,6 +68,10 @@ void DataOptions::describe(Fields& f) {
   f("undirected", undirected);
   f("negatives", negatives, between(1, 1000000));
   f("transforms", transforms);
+  f("scaling", scaling);
+  f("window", window, between(1, 1 << 30));
+  f("horizon", horizon, between(1, 1 << 20));
+  f("adjacency", adjacency);
   if (const Registry* registry = f.field().registry()) readers = registry->all<Reader>();
   f.check(f.field().given() == nullptr || !path.empty() || generate, {}, "needs the key \"path\".");
   f.check(!target.empty() && std::set(target.begin(), target.end()).size() == target.size(), "target",
@@ -73,6 +80,11 @@ void DataOptions::describe(Fields& f) {
 }
 
 Dataset load_dataset(const DataOptions& options) {
+  if (!options.adjacency.empty()) {
+    DataOptions of_table = options;
+    of_table.adjacency.clear();
+    return series_on_graph(load_dataset(of_table), options.adjacency);
+  }
   if (!options.generate) {
     if (options.path.empty()) fail("data.path is empty. Name a file or a folder.");
     return read_dataset(options.path, options.types, options.format ? std::vector{*options.format} : options.readers);

@@ -3,7 +3,12 @@
 #include <ATen/ATen.h>
 
 #include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "data/categories.h"
+#include "data/forecast.h"
 #include "data/pair_examples.h"
+#include "data/sequence_columns.h"
 #include "data/split.h"
 #include "data/targets.h"
 #include "data/transformed.h"
@@ -11,38 +16,6 @@
 
 namespace graphfit {
 namespace {
-
-/// Numeric widths come from the graph, since a transform may add features.
-FeatureLayout layout_of(const Graph& graph, const Schema& schema, Level level) {
-  const Tensor numeric = graph.attribute(level, attribute::numeric);
-  FeatureLayout layout{numeric.defined() ? numeric.size(1) : 0};
-  for (const Schema::Feature& feature : schema.features) {
-    if (feature.column.level == level && feature.column.type != ColumnType::numeric && !is_relation_type(feature)) {
-      layout.categories.push_back(std::ssize(feature.column.categories));
-    }
-  }
-  return layout;
-}
-
-DataShape shape_of(const Transformed& data, const Schema& schema) {
-  DataShape shape{.node = layout_of(data.graph, schema, Level::node),
-                  .edge = layout_of(data.graph, schema, Level::edge),
-                  .graph = layout_of(data.graph, schema, Level::graph),
-                  .output_level = level_of(schema.task),
-                  .outputs = schema.outputs(),
-                  .scores_links = target_kind(schema.task) == TargetKind::links,
-                  .has_edge_weights = data.graph.attribute(Level::edge, attribute::weight).defined(),
-                  .mean_log_degree = data.mean_log_degree};
-  for (const Schema::Feature& target : schema.targets) {
-    if (target.deviations.empty()) continue;
-    std::ranges::copy(target.means, std::back_inserter(shape.output_means));
-    std::ranges::copy(target.deviations, std::back_inserter(shape.output_deviations));
-  }
-  for (const Schema::Feature& feature : schema.features) {
-    if (is_relation_type(feature)) shape.relations = std::ssize(feature.column.categories);
-  }
-  return shape;
-}
 
 /// The steps that fitting a schema and applying one have in common.
 class Preparation {
@@ -60,14 +33,31 @@ class Preparation {
 
   void fit_schema() {
     if (labels_.defined()) fit_targets(schema_, labels_, in_part(split_, train_part));
+    for (const SequenceOptions& sequence : options_.sequences) {
+      schema_.sequences.push_back(
+          fit_sequence(dataset_, Level::node, sequence, training_[0], options_.scaling, "model.encoder"));
+      for (const Schema::Feature& target : schema_.targets) {
+        if (level_ == Level::node && !is_decoded() &&
+            std::ranges::count(schema_.sequences.back().columns, target.column.name) > 0)
+          fail("model.encoder: \"{}\" is the target, so it cannot be an input.", target.column.name);
+      }
+    }
+    if (is_decoded()) {
+      SequenceOptions target = options_.target_sequence;
+      target.input = {schema_.targets[0].column.name};
+      target.tokens = target.tokens.value_or(Tokens::words);
+      schema_.target_sequence =
+          fit_sequence(dataset_, level_, target, in_part(split_, train_part), {}, "model.decoder");
+    }
+    schema_.split_hash = hash_of_split(split_);
     schema_.features = choose_features(dataset_, options_, schema_.task, training_);
   }
 
   PreparedData finish() && {
-    Graph encoded = dataset_.graph.with_attributes(encode_features(dataset_, schema_));
+    Graph encoded = dataset_.graph.with_attributes(encode_inputs());
     if (!labels_.defined()) {
       // Before the transforms, so that no degree or random walk tells of a held-out link.
-      const Tensor is_seen = split_.le(static_cast<int>(train_part));
+      const Tensor is_seen = split_.le(static_cast<int>(train_part)) & split_.ne(no_link);
       encoded = select_edges(encoded, is_seen);
       Tensor& of_edges = training_.at(static_cast<size_t>(Level::edge));
       of_edges = of_edges.masked_select(is_seen);
@@ -82,13 +72,49 @@ class Preparation {
     };
     const auto parts = labels_.defined() ? labelled_parts(data, names) : link_parts(data, names);
     DataShape shape = shape_of(data, schema_);
-    return {std::move(schema_), std::move(shape), data.graph, data.node_rows, parts[0], parts[1], parts[2]};
+    return {std::move(schema_), std::move(shape),      data.graph, data.node_rows, parts[0], parts[1],
+            parts[2],           hash_of_split(split_), cut_tokens_};
   }
 
  private:
+  static constexpr int no_link = -2;  // in `split_`, an edge that the model does not see either
+
   using Parts = std::array<std::shared_ptr<const Examples>, 3>;
 
   static Tensor in_part(const Tensor& split, Part part) { return split.eq(static_cast<int>(part)); }
+
+  bool is_decoded() const { return target_kind(schema_.task) == TargetKind::sequence; }
+
+  Attributes encode_inputs() {
+    Attributes attributes = encode_features(dataset_, schema_);
+    const auto encode = [&](Level level, const Schema::Sequence& sequence, const std::string& name) {
+      const EncodedSequences encoded = encode_sequence(dataset_, level, sequence);
+      attributes.pools[name] = encoded.pool;
+      cut_tokens_ += encoded.cut_tokens;
+      return encoded.spans;
+    };
+    for (size_t i = 0; i < schema_.sequences.size(); ++i)
+      attributes.node[attribute::sequence(i)] = encode(Level::node, schema_.sequences[i], attribute::sequence(i));
+    if (is_decoded()) target_spans_ = encode(level_, schema_.target_sequence.value(), attribute::target_tokens);
+    return attributes;
+  }
+
+  /// bool [edges] The rows whose target says 0 or false, in a table that lists links and non-links together.
+  Tensor find_non_links() const {
+    Tensor found = at::zeros({dataset_.graph.num_edges()}, at::kBool);
+    const Column* column = dataset_.find(Level::edge, options_.target[0]);
+    if (column == nullptr || dataset_.values(*column).numel() != found.numel()) return found;
+    const Categories values = categorize(dataset_, *column);
+    for (int32_t code = 0; values.names.size() == 2 && code < 2; ++code) {
+      const std::string word = lower_case(values.names[code]);
+      if (word == "0" || word == "false" || word == "no") found = values.codes.eq(code);
+    }
+    if (const auto count = found.sum().item<int64_t>(); count > 0) {
+      warn(fmt::format("{} with a {} of 0 or false count as no links and are left out; negatives are drawn afresh.",
+                       counted(count, "edge"), column->name));
+    }
+    return found;
+  }
 
   /// All edges between two nodes are one link. Where a split column disagrees on them, the later part wins.
   void split_links() {
@@ -99,10 +125,15 @@ class Preparation {
           dataset_.name, dataset_.graph.num_graphs());
     }
     const Tensor is_loop = dataset_.graph.with_attributes({}).edge_targets().eq(dataset_.graph.incoming().indices);
-    const Tensor split = split_rows(dataset_, Level::edge, -is_loop.to(at::kInt), options_.split, seed_);
+    const Tensor is_no_link = find_non_links();
+    const Tensor is_left_out = is_loop | is_no_link;
+    const Tensor split = split_rows(dataset_, Level::edge, -is_left_out.to(at::kInt), options_.split, seed_);
     const Tensor pairs = pair_of_each_edge(dataset_.graph);
-    split_ = largest_by_pair(split, pairs).index_select(0, pairs).masked_fill_(is_loop, -1);
-    link_edges_ = largest_by_pair(at::arange(pairs.numel()), pairs);
+    split_ = largest_by_pair(split.masked_fill(is_left_out, -1), pairs)
+                 .index_select(0, pairs)
+                 .masked_fill_(is_no_link, no_link);
+    link_edges_ = largest_by_pair(at::arange(pairs.numel()).masked_fill_(is_left_out, -1), pairs);
+    link_edges_ = link_edges_.masked_select(link_edges_.ge(0));
   }
 
   Parts link_parts(const Transformed& data, const NodeNames& names) const {
@@ -114,7 +145,14 @@ class Preparation {
       const Tensor places = at::full({structure.num_nodes()}, -1, at::kLong);
       ends = places.index_copy_(0, data.node_rows, at::arange(data.graph.num_nodes())).take(ends);
     }
-    const Tensor is_link = ends.ge(0).all(1) & ends.select(1, 0).ne(ends.select(1, 1));
+    const Tensor is_link = ends.ge(0).all(1);
+    const Tensor is_lost = ~is_link & split_.index_select(0, link_edges_).gt(static_cast<int>(train_part));
+    if (const auto lost = is_lost.sum().item<int64_t>(); lost > 0) {
+      warn(
+          fmt::format("the transforms removed an end of {}, which will not be scored. Those to nodes with no other "
+                      "edge are the hardest, so scores may look better than they are.",
+                      counted(lost, "held-out link")));
+    }
     const Tensor edges = link_edges_.masked_select(is_link);
     const uint64_t seed = options_.split && options_.split->seed ? *options_.split->seed : seed_;
     return link_examples(data.graph, {ends.index({is_link}), edges, split_.index_select(0, edges)}, options_.negatives,
@@ -129,7 +167,9 @@ class Preparation {
       if (moved.defined()) is_member = at::constant_pad_nd(is_member, {1, 0}).index_select(0, moved + 1);
       Labelled own{level_, is_member.nonzero().flatten(), {}, {}};
       own.dataset_rows = moved.defined() ? moved.index_select(0, own.rows) : own.rows;
-      own.targets = labels_.index_select(0, own.dataset_rows).to(labels_.is_floating_point() ? at::kFloat : at::kLong);
+      own.targets = (is_decoded() ? target_spans_ : labels_)
+                        .index_select(0, own.dataset_rows)
+                        .to(labels_.is_floating_point() ? at::kFloat : at::kLong);
       if (dataset_.is_collection) {
         parts.at(part) = graph_examples(data.graph, std::move(own), dataset_.graph_ids);
       } else {
@@ -146,6 +186,8 @@ class Preparation {
   Level level_ = level_of(schema_.task);
   Tensor labels_;      // undefined in link prediction
   Tensor link_edges_;  // there, one edge for each pair of nodes
+  Tensor target_spans_;
+  int64_t cut_tokens_ = 0;
   Tensor split_;
   TrainingRows training_;
 };
@@ -154,6 +196,7 @@ class Preparation {
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, Task task, uint64_t seed) {
   check_options(options, "data");
+  if (task == Task::forecasting) return prepare_forecast(dataset, options, {task});
   Preparation preparation(dataset, options, {task, choose_targets(dataset, options, task)}, seed);
   preparation.fit_schema();
   return std::move(preparation).finish();
@@ -164,6 +207,7 @@ PreparedData prepare(const Dataset& dataset, const DataOptions& options, Schema 
     fail("data.transforms: the schema was fitted with {}, but these options have {}. Use the run's own.",
          schema.transforms.size(), options.transforms.size());
   }
+  if (schema.task == Task::forecasting) return prepare_forecast(dataset, options, std::move(schema));
   return Preparation(dataset, options, std::move(schema), seed).finish();
 }
 

@@ -41,10 +41,35 @@ std::vector<Schema::Feature> features_from_json(const nlohmann::ordered_json& li
   return features;
 }
 
+nlohmann::ordered_json sequence_to_json(const Schema::Sequence& sequence) {
+  nlohmann::ordered_json json = {{"columns", sequence.columns}, {"tokens", name_of(sequence.tokens)}};
+  if (sequence.max_length) json["max_length"] = *sequence.max_length;
+  if (sequence.tokens != Tokens::numbers) {
+    json["vocabulary"] = sequence.vocabulary;
+  } else {
+    json.update({{"means", sequence.means}, {"shifts", sequence.shifts}, {"scales", sequence.scales}});
+  }
+  return json;
+}
+
+Schema::Sequence sequence_from_json(const nlohmann::ordered_json& json) {
+  Schema::Sequence sequence{json.at("columns"), enum_from_json<Tokens>(json.at("tokens"))};
+  if (json.contains("max_length")) sequence.max_length = json.at("max_length").get<int64_t>();
+  if (sequence.tokens != Tokens::numbers) {
+    json.at("vocabulary").get_to(sequence.vocabulary);
+  } else {
+    json.at("means").get_to(sequence.means);
+    json.at("shifts").get_to(sequence.shifts);
+    json.at("scales").get_to(sequence.scales);
+  }
+  return sequence;
+}
+
 }  // namespace
 
 int64_t Schema::outputs() const {
   if (target_kind(task) == TargetKind::classes) return std::ssize(classes());
+  if (target_sequence) return token::first + std::ssize(target_sequence->vocabulary);
   int64_t width = 0;
   for (const Feature& target : targets) width += std::ssize(target.means);
   return target_kind(task) == TargetKind::links ? 1 : width;
@@ -52,6 +77,10 @@ int64_t Schema::outputs() const {
 
 ColumnTypes Schema::column_types() const {
   ColumnTypes types;
+  for (const Sequence& sequence : sequences) {
+    for (const std::string& column : sequence.columns)
+      types[column] = task == Task::forecasting ? ColumnType::numeric : ColumnType::text;
+  }
   for (const auto* columns : {&targets, &features}) {
     for (const Feature& feature : *columns) {
       // Columns of two levels may share a name but not a type; the reader then has to infer both.
@@ -63,12 +92,16 @@ ColumnTypes Schema::column_types() const {
 }
 
 void Schema::save(const std::filesystem::path& path) const {
-  const nlohmann::ordered_json json = {{"version", schema_version},
-                                       {"task", name_of(task)},
-                                       {"targets", features_to_json(targets)},
-                                       {"class_counts", class_counts},
-                                       {"features", features_to_json(features)},
-                                       {"transforms", transforms}};
+  nlohmann::ordered_json json = {{"version", schema_version},
+                                 {"task", name_of(task)},
+                                 {"targets", features_to_json(targets)},
+                                 {"class_counts", class_counts},
+                                 {"features", features_to_json(features)},
+                                 {"transforms", transforms},
+                                 {"split_hash", split_hash},
+                                 {"sequences", nlohmann::ordered_json::array()}};
+  for (const Sequence& sequence : sequences) json["sequences"].push_back(sequence_to_json(sequence));
+  if (target_sequence) json["target_sequence"] = sequence_to_json(*target_sequence);
   write_atomically(path, {json.dump(2), "\n"});
 }
 
@@ -79,8 +112,12 @@ Schema Schema::load(const std::filesystem::path& path) {
     if (const int version = json.at("version"); version > schema_version) {
       fail("it has version {}, and this graphfit reads up to {}. Use a newer graphfit", version, schema_version);
     }
-    return {enum_from_json<Task>(json.at("task")), features_from_json(json.at("targets")), json.at("class_counts"),
-            features_from_json(json.at("features")), json.at("transforms")};
+    Schema schema{enum_from_json<Task>(json.at("task")), features_from_json(json.at("targets")),
+                  json.at("class_counts"), features_from_json(json.at("features")), json.at("transforms")};
+    for (const auto& sequence : json.at("sequences")) schema.sequences.push_back(sequence_from_json(sequence));
+    if (json.contains("target_sequence")) schema.target_sequence = sequence_from_json(json.at("target_sequence"));
+    schema.split_hash = json.at("split_hash");
+    return schema;
   } catch (const std::exception& error) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());
   }

@@ -12,20 +12,6 @@
 namespace graphfit {
 namespace {
 
-Tensor stored_split(const Dataset& dataset, const Column& column) {
-  const Categories categories = categorize(dataset, column);
-  std::vector<int8_t> parts{-1};
-  for (const std::string& name : categories.names) {
-    const std::optional<Part> part = part_named(name);
-    if (!part) {
-      fail("{}: the split column holds {}. Use train, val, test or a blank, or set data.split to ignore the column.",
-           dataset.name, excerpt(name));
-    }
-    parts.push_back(*part);
-  }
-  return to_tensor(parts).index_select(0, categories.codes + 1);
-}
-
 /// From a split column that repeats each graph's part on its nodes.
 Tensor split_of_graphs(const Dataset& dataset, const Tensor& of_nodes) {
   const auto offsets = to_vector<int64_t>(dataset.graph.graph_offsets());
@@ -36,7 +22,7 @@ Tensor split_of_graphs(const Dataset& dataset, const Tensor& of_nodes) {
     parts[graph] = own[0];
     if (std::ranges::count(own, own[0]) == std::ssize(own)) continue;
     fail(
-        "{}: the nodes of graph {} are in different parts of the split, but the task is on whole graphs. Put a split "
+        "{}: the nodes of graph {} are in different parts of the split, but this task takes whole graphs. Put a split "
         "column in graphs.csv, or set data.split.",
         dataset.name, dataset.id(Level::graph, graph));
   }
@@ -88,6 +74,17 @@ Tensor random_split(const Tensor& strata, const SplitOptions& options, uint64_t 
   return split;
 }
 
+void warn_of_parted_pairs(const Graph& graph, const Tensor& split) {
+  const Tensor pairs = pair_of_each_edge(graph);
+  const Tensor is_parted = split.ge(0) & largest_by_pair(split, pairs).index_select(0, pairs).ne(split);
+  if (const auto count = is_parted.sum().item<int64_t>(); count > 0) {
+    warn(
+        fmt::format("the split column puts {} in an earlier part than another edge between the same two nodes. Link "
+                    "prediction holds all of those out; in other tasks they may give labels away.",
+                    counted(count, "edge")));
+  }
+}
+
 }  // namespace
 
 std::optional<Part> part_named(std::string_view name) {
@@ -98,9 +95,32 @@ std::optional<Part> part_named(std::string_view name) {
   return std::nullopt;
 }
 
+Tensor stored_split(const Dataset& dataset, const Column& column) {
+  const Categories categories = categorize(dataset, column);
+  std::vector<int8_t> parts{-1};
+  for (const std::string& name : categories.names) {
+    const std::optional<Part> part = part_named(name);
+    if (!part) {
+      fail("{}: the split column holds {}. Use train, val, test or a blank, or set data.split to ignore the column.",
+           dataset.name, excerpt(name));
+    }
+    parts.push_back(*part);
+  }
+  return to_tensor(parts).index_select(0, categories.codes + 1);
+}
+
 const Column* own_split(const Dataset& dataset, Level level) {
-  const Column* column = dataset.find(level, "split");
-  return column != nullptr ? column : dataset.find(level == Level::graph ? Level::node : Level::graph, "split");
+  for (const Level at : {level, Level::graph, Level::node}) {
+    if (at != level && !dataset.is_collection) break;
+    if (const Column* column = dataset.find(at, "split")) return column;
+  }
+  return nullptr;
+}
+
+int64_t hash_of_split(const Tensor& split) {
+  RandomKey key(0);
+  for (const int8_t part : elements<const int8_t>(split)) key = key.with(part + 1);
+  return static_cast<int64_t>(key.bits() >> 12U);  // JSON's numbers hold 53 bits
 }
 
 Tensor pair_of_each_edge(const Graph& graph) {
@@ -126,8 +146,10 @@ Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, con
   const Column* column = own_split(dataset, level);
   if (column != nullptr && !options) {
     Tensor split = stored_split(dataset, *column);
-    if (column->level == level) return split;
-    return column->level == Level::graph ? from_graphs(split) : split_of_graphs(dataset, split);
+    if (column->level != level)
+      return from_graphs(column->level == Level::graph ? split : split_of_graphs(dataset, split));
+    if (level == Level::edge) warn_of_parted_pairs(structure, split);
+    return split;
   }
 
   const SplitOptions chosen = options.value_or(SplitOptions{});

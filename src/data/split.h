@@ -15,6 +15,11 @@ std::optional<Part> part_named(std::string_view name);
 /// The data's own split column for a task at `level`, or null.
 const Column* own_split(const Dataset& dataset, Level level);
 
+/// int8 [rows] The parts that a split column names.
+Tensor stored_split(const Dataset& dataset, const Column& column);
+
+int64_t hash_of_split(const Tensor& split);
+
 /// int8 [rows at `level`] The part of each row. `strata` is int32, with -1 for a row that a random split leaves out.
 /// A random split keeps each graph of a collection together, and so all edges between the same two nodes.
 Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const std::optional<SplitOptions>& options,

@@ -14,6 +14,8 @@
 namespace graphfit {
 namespace {
 
+constexpr std::array part_names{"train", "val", "test"};
+
 /// Ids with their parts.
 using ListedSplit = std::vector<std::pair<std::string, Part>>;
 
@@ -34,19 +36,19 @@ void collect_parts(const nlohmann::json& json, const std::string& file, ListedSp
     } else if (value.is_array() && !value.empty() && value[0].is_object()) {
       collect_parts(value[0], file, split);
     } else if (value.is_array() || value.is_object()) {
-      fail("{}: unknown part {}. {}", file, excerpt(key), suggest(key, {"train", "val", "test"}));
+      fail("{}: unknown part {}. {} Several splits go in a list.", file, excerpt(key),
+           suggest(key, {"train", "val", "test"}));
     }
   }
 }
 
 std::vector<ListedSplit> read_json_splits(const std::filesystem::path& file) {
-  std::string text;
-  for (LineReader lines(decompressed(open_file(file))); lines.next();) (text += lines.line()) += '\n';
+  const std::string text = read_text(decompressed(open_file(file)));
   nlohmann::json json;
   try {
     json = nlohmann::json::parse(text);
   } catch (const nlohmann::json::exception& error) {
-    fail("{}: is not valid JSON: {}.", file.string(), error.what());
+    fail("{}: is not valid JSON: {}.", file.string(), without_json_prefix(error.what()));
   }
   std::vector<ListedSplit> splits;
   for (const auto& entry : json.is_array() ? json : nlohmann::json::array({json})) {
@@ -59,6 +61,8 @@ std::vector<ListedSplit> read_json_splits(const std::filesystem::path& file) {
 
 ListedSplit read_split_table(const std::filesystem::path& file) {
   const CsvTable table(decompressed(open_file(file)));
+  if (table.header().size() == 1)
+    fail("{}: needs the columns id and split. For a file for each part, name their folder.", file.string());
   const size_t id = table.find("graph") ? *table.find("graph") : table.require("id");
   const size_t name = table.require("split");
   ListedSplit split;
@@ -125,7 +129,8 @@ Tensor split_from_file(const Dataset& dataset, Level level, const SplitOptions& 
                        : fmt::format("Use its ids, such as {}.", excerpt(ids.front())));
     }
     if (parts[row] >= 0 && parts[row] != part)
-      fail("{}: {} {} is in two parts of one split. Keep it in one.", file, name_of(level), id);
+      fail("{}: {} {} is in two parts of one split, {} and {}. Keep it in one.", file, name_of(level), id,
+           part_names.at(parts[row]), part_names.at(part));
     parts[row] = part;
   }
   return split;

@@ -107,11 +107,23 @@ std::vector<Schema::Feature> choose_targets(const Dataset& dataset, const DataOp
     fail("data.target: {} has one column of classes, but got {}. For several yes-or-no columns, use {}_multilabel.",
          name_of(task), options.target.size(), name_of(level_of(task)));
   }
+  if (kind == TargetKind::sequence) {
+    if (options.target.size() != 1)
+      fail("data.target: a decoder writes one column, but got {}.", options.target.size());
+    return {{{find_target(dataset, options.target[0], task).name, level_of(task), ColumnType::text}}};
+  }
   std::vector<Schema::Feature> targets;
   for (const std::string& name : options.target) {
     const Column& column = find_target(dataset, name, task);
     if (kind == TargetKind::classes) return {{column_of_classes(dataset, column, options)}};
     const bool is_numeric = column.type == ColumnType::numeric;
+    if (kind == TargetKind::values &&
+        !std::ranges::all_of(column.categories, [](const std::string& text) { return parse_real(text).has_value(); })) {
+      fail(
+          "data.target: column \"{}\" holds words, such as {}, and regression needs numbers. Name another column, or "
+          "use {}_classification.",
+          column.name, excerpt(column.categories.back()), name_of(column.level));
+    }
     // Only the number of means matters until they are fitted.
     targets.push_back(
         {{column.name, column.level, kind == TargetKind::values ? ColumnType::numeric : ColumnType::categorical},
@@ -123,6 +135,8 @@ std::vector<Schema::Feature> choose_targets(const Dataset& dataset, const DataOp
 Tensor encode_labels(const Dataset& dataset, const Schema& schema) {
   const TargetKind kind = target_kind(schema.task);
   if (kind == TargetKind::classes) return encode_classes(dataset, schema.targets.at(0).column);
+  if (kind == TargetKind::sequence)
+    return categorize(dataset, require_column(dataset, schema.targets.at(0).column)).codes;
   std::vector<Tensor> columns;
   for (const Schema::Feature& target : schema.targets) {
     const Column& column = require_column(dataset, target.column);
@@ -138,10 +152,15 @@ void fit_targets(Schema& schema, const Tensor& labels, const Tensor& is_training
     schema.class_counts = to_vector<int64_t>(at::bincount(classes, {}, schema.outputs()));
     return;
   }
+  if (target_kind(schema.task) == TargetKind::sequence) return;
   const std::vector<ColumnStatistics> columns = column_statistics(labels, is_training);
   auto column = columns.begin();
   for (Schema::Feature& target : schema.targets) {
     for (double& mean : target.means) {
+      if (column->count == 0 && (is_training & is_labelled(labels)).any().item<bool>())
+        warn(fmt::format(
+            "the target \"{}\" has a column with no value in the training split, so that output learns nothing.",
+            target.column.name));
       mean = column->mean;
       if (target_kind(schema.task) == TargetKind::values)
         target.deviations.push_back(column->deviation() > 0 ? column->deviation() : 1);
@@ -154,6 +173,7 @@ Tensor is_labelled(const Tensor& labels) { return labels.is_floating_point() ? ~
 
 Tensor strata_of(const Tensor& labels, TargetKind kind) {
   if (kind == TargetKind::classes) return labels;
+  if (kind == TargetKind::sequence) return labels.clamp_max(0);
   constexpr int64_t deciles = 10;
   const Tensor first = labels.select(1, 0).contiguous();
   const Tensor known = std::get<0>(first.masked_select(~first.isnan()).sort());

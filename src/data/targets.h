@@ -3,7 +3,7 @@
 #include "graphfit/data/options.h"
 #include "graphfit/data/schema.h"
 
-// `labels` has a row for each node, edge or graph: int32 [rows] for classes, with -1 for none, and otherwise
+// `labels` has a row for each node, edge or graph: int32 [rows] for classes and texts, with -1 for none, and otherwise
 // float32 [rows, outputs], with NaN for none.
 
 namespace graphfit {

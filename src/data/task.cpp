@@ -23,6 +23,9 @@ constexpr std::array task_traits{
     TaskTraits{"graph_multilabel", Level::graph, TargetKind::labels},
     TaskTraits{"graph_regression", Level::graph, TargetKind::values},
     TaskTraits{"link_prediction", Level::edge, TargetKind::links},
+    TaskTraits{"forecasting", Level::node, TargetKind::values},
+    TaskTraits{"node_to_sequence", Level::node, TargetKind::sequence},
+    TaskTraits{"graph_to_sequence", Level::graph, TargetKind::sequence},
 };
 
 }  // namespace

@@ -21,7 +21,45 @@ void check_result(const Graph& before, const Graph& after, const std::string& na
   }
 }
 
+/// Numeric widths come from the graph, since a transform may add features.
+FeatureLayout layout_of(const Graph& graph, const Schema& schema, Level level) {
+  const Tensor numeric = graph.attribute(level, attribute::numeric);
+  FeatureLayout layout{numeric.defined() ? numeric.size(1) : 0};
+  for (const Schema::Feature& feature : schema.features) {
+    if (feature.column.level == level && feature.column.type != ColumnType::numeric && !is_relation_type(feature)) {
+      layout.categories.push_back(std::ssize(feature.column.categories));
+    }
+  }
+  return layout;
+}
+
 }  // namespace
+
+DataShape shape_of(const Transformed& data, const Schema& schema) {
+  DataShape shape{.node = layout_of(data.graph, schema, Level::node),
+                  .edge = layout_of(data.graph, schema, Level::edge),
+                  .graph = layout_of(data.graph, schema, Level::graph),
+                  .output_level = level_of(schema.task),
+                  .outputs = schema.outputs(),
+                  .scores_links = target_kind(schema.task) == TargetKind::links,
+                  .has_edge_weights = data.graph.attribute(Level::edge, attribute::weight).defined(),
+                  .mean_log_degree = data.mean_log_degree};
+  shape.decodes = schema.target_sequence.has_value();
+  for (const Schema::Sequence& sequence : schema.sequences) {
+    const bool is_text = sequence.tokens != Tokens::numbers;
+    shape.sequences.push_back(
+        {is_text ? token::first + std::ssize(sequence.vocabulary) : 0, std::ssize(sequence.scales)});
+  }
+  for (const Schema::Feature& target : schema.targets) {
+    if (target.deviations.empty()) continue;
+    std::ranges::copy(target.means, std::back_inserter(shape.output_means));
+    std::ranges::copy(target.deviations, std::back_inserter(shape.output_deviations));
+  }
+  for (const Schema::Feature& feature : schema.features) {
+    if (is_relation_type(feature)) shape.relations = std::ssize(feature.column.categories);
+  }
+  return shape;
+}
 
 Transformed transform(const Graph& encoded, const DataOptions& options, const TrainingRows& training,
                       std::vector<std::vector<double>>& fitted, bool follows_edges) {

@@ -16,4 +16,6 @@ struct Transformed {
 Transformed transform(const Graph& encoded, const DataOptions& options, const TrainingRows& training,
                       std::vector<std::vector<double>>& fitted, bool follows_edges);
 
+DataShape shape_of(const Transformed& data, const Schema& schema);
+
 }  // namespace graphfit

@@ -20,14 +20,15 @@ void Measurement::add_input(int64_t bytes) {
   for (int64_t& in_use : after_stage) in_use += bytes;
 }
 
-CostModel::CostModel(std::vector<Measurement> probes) : probes_(std::move(probes)) {
+CostModel::CostModel(std::vector<Measurement> probes, int64_t chunk_tokens)
+    : probes_(std::move(probes)), chunk_tokens_(chunk_tokens) {
   if (probes_.empty()) return;
   // Below this, a pack's bytes are mostly rounding to blocks, which should not steer the fit.
   constexpr double least_scale = 256 << 10;
   std::vector<LinearFit::Terms> samples;
   std::vector<double> scales;
   for (const Measurement& probe : probes_) {
-    samples.push_back(LinearFit::terms_of(probe.size));
+    samples.push_back(LinearFit::terms_of(probe.size, chunk_tokens_));
     scales.push_back(std::max(static_cast<double>(probe.peak()), least_scale));
   }
   const auto fit = [&](const auto& bytes_of) {
@@ -48,7 +49,7 @@ CostModel::CostModel(std::vector<Measurement> probes) : probes_(std::move(probes
 int64_t CostModel::probed_peak(const PackSize& size) const {
   if (const auto probe = std::ranges::find(probes_, size, &Measurement::size); probe != probes_.end())
     return probe->peak();
-  const LinearFit::Terms terms = LinearFit::terms_of(size);
+  const LinearFit::Terms terms = LinearFit::terms_of(size, chunk_tokens_);
   double largest = 0;
   for (const LinearFit& phase : phases_) largest = std::max(largest, phase(terms));
   return whole_bytes(largest);
@@ -61,14 +62,17 @@ int64_t CostModel::peak(const PackSize& size) const {
   return above == corrections_.begin() ? probed : whole_bytes(static_cast<double>(probed) * std::prev(above)->second);
 }
 
-int64_t CostModel::input(const PackSize& size) const { return whole_bytes(input_(LinearFit::terms_of(size))); }
+int64_t CostModel::input(const PackSize& size) const {
+  return whole_bytes(input_(LinearFit::terms_of(size, chunk_tokens_)));
+}
 
 std::vector<int64_t> CostModel::after_stage(const PackSize& size) const {
   if (const auto probe = std::ranges::find(probes_, size, &Measurement::size); probe != probes_.end())
     return probe->after_stage;
   std::vector<int64_t> bytes(after_stage_.size());
-  std::ranges::transform(after_stage_, bytes.begin(),
-                         [&](const LinearFit& fit) { return whole_bytes(fit(LinearFit::terms_of(size))); });
+  std::ranges::transform(after_stage_, bytes.begin(), [&](const LinearFit& fit) {
+    return whole_bytes(fit(LinearFit::terms_of(size, chunk_tokens_)));
+  });
   return bytes;
 }
 

@@ -26,7 +26,7 @@ struct Measurement {
 class CostModel {
  public:
   CostModel() = default;
-  explicit CostModel(std::vector<Measurement> probes);
+  explicit CostModel(std::vector<Measurement> probes, int64_t chunk_tokens = 0);
 
   /// From the probes alone. A size that was probed gives what was measured.
   int64_t probed_peak(const PackSize& size) const;
@@ -39,6 +39,7 @@ class CostModel {
 
  private:
   std::vector<Measurement> probes_;
+  int64_t chunk_tokens_ = 0;
   LinearFit input_;
   std::vector<LinearFit> phases_;
   std::vector<LinearFit> after_stage_;

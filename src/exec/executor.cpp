@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "batching/count_caps.h"
 #include "core/fail.h"
 #include "exec/keeper.h"
 #include "graphfit/core/bytes.h"
@@ -9,11 +10,16 @@
 namespace graphfit {
 namespace {
 
+int64_t bulk_of(const PackSize& size) { return size.nodes + size.edges + size.graphs + size.tokens; }
+
 /// One step on its way through the runner, with the packs that are left to run.
 class StepRun {
  public:
   StepRun(Runner& runner, std::shared_ptr<Keeper> keeper, Step step, Mode mode)
       : runner_(runner), keeper_(std::move(keeper)), step_(std::move(step)), mode_(mode) {}
+  StepRun(const StepRun&) = delete;
+  StepRun& operator=(const StepRun&) = delete;
+  ~StepRun() { runner_.set_chunking(planned_chunking_); }
 
   const Step& step() const { return step_; }
   bool is_done() const { return next_ == step_.num_packs(); }
@@ -34,7 +40,7 @@ class StepRun {
     return false;
   }
 
-  Pack fetch() const { return runner_.to_device(step_.pack(next_), step_.examples().shared_size().graphs > 0); }
+  Pack fetch() const { return runner_.to_device(step_.pack(next_), step_.examples().share_a_graph()); }
 
   /// Runs the next pack, and returns its outputs in evaluation. It changes nothing here unless it succeeds.
   Tensor run(const Pack& pack) {
@@ -66,15 +72,17 @@ class StepRun {
   void recover(const std::string& cause) {
     const int64_t failed = std::min(next_, step_.num_packs() - 1);
     const PackSize size = step_.pack_size(failed);
-    const bool can_split = step_.examples().shared_size().graphs == 0 && size.graphs > 1;
+    const bool can_split = !step_.examples().share_a_graph() && size.graphs > 1;
     if (!can_split && !failed_alone_.insert(step_.draws(failed)[0].position).second) give_up(failed, cause);
+    if (!can_split)
+      runner_.set_chunking({std::min(planned_chunking_.tokens, leanest_chunking.tokens), Recompute::layers});
 
     // Where splitting would change the maths, the packs first get a try without the prefetched one beside them.
     const bool split =
         can_split && (mode_ == Mode::evaluate || result_.retries > 0 || runner_.split_dependence().empty());
-    const int64_t largest = split ? (size.nodes + size.edges + size.graphs) * 2 / 3 : INT64_MAX;
+    const int64_t largest = split ? bulk_of(size) * 2 / 3 : INT64_MAX;
     step_ = step_.repacked(mode_ == Mode::train ? 0 : failed,
-                           [&](const PackSize& pack) { return pack.nodes + pack.edges + pack.graphs <= largest; });
+                           [&](const PackSize& pack) { return bulk_of(pack) <= largest; });
     next_ = 0;
     ++result_.retries;
     if (mode_ == Mode::train) {
@@ -92,17 +100,17 @@ class StepRun {
     if (mode_ == Mode::train) runner_.restore_buffers();
     const Candidate culprit{&step_.examples(), {step_.draws(pack)[0]}, step_.pack_size(pack)};
     const bool has_run_short = keeper_ && keeper_->memory().available() < keeper_->allowance().bytes;
-    fail<DoesNotFit>("{} ({} nodes, {} edges) ran out of memory twice on its own: {}\n{}", culprit.name(),
-                     culprit.size.nodes, culprit.size.edges, cause,
-                     has_run_short
-                         ? describe_shortage(keeper_->memory()) + " Free memory there, or choose another device."
-                         : "Raise memory.budget; graphfit plan shows what the job needs.");
+    fail<DoesNotFit>(
+        "{} ({}) ran out of memory twice on its own: {}\n{}", culprit.name(), describe_size(culprit.size), cause,
+        has_run_short ? describe_shortage(keeper_->memory()) + " Free memory there, or choose another device."
+                      : "Raise memory.budget; graphfit plan shows what the job needs.");
   }
 
   Runner& runner_;
   std::shared_ptr<Keeper> keeper_;
   Step step_;
   Mode mode_;
+  Chunking planned_chunking_ = runner_.chunking();
   int64_t next_ = 0;
   std::set<int64_t> failed_alone_;  // positions in the step
   Tensor loss_;
@@ -140,6 +148,10 @@ StepResult Executor::accumulate(const Step& step) {
   }
   return run.finish();
 }
+
+const Chunking& Executor::chunking() const { return runner_->chunking(); }
+
+void Executor::set_chunking(const Chunking& chunking) { runner_->set_chunking(chunking); }
 
 void Executor::clip_gradients(double max_norm) {
   const Tensor& gradients = runner_->gradients();

@@ -19,39 +19,63 @@ Keeper::Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const Bu
   // may probes pass it, by enough for a tiny pack and the gradient of each weight.
   const int64_t tiny_probes =
       memory_.overhead().needed_for((4 << 20) + 2 * static_cast<int64_t>(runner.gradients().nbytes()));
-  const auto survey_under = [&](int64_t limit) {
-    const MemoryCap cap(memory_, limit);
-    for (const Mode mode : {Mode::train, Mode::evaluate}) {
-      std::vector<std::vector<Candidate>> parts;
-      int64_t step_examples = 1;
-      for (const auto& examples : mode == Mode::train ? std::vector{workload_.training} : workload_.evaluation) {
-        if (!examples) continue;
-        const bool of_graphs = examples->level() == Level::graph;
-        const int64_t draws = mode == Mode::train ? workload_.draws.value_or(examples->count()) : examples->count();
-        const int64_t per_step = mode == Mode::train || of_graphs ? batch().size.limit(draws, of_graphs) : draws;
-        parts.push_back(smallest_packs(*examples, per_step, batch()));
-        step_examples = std::max(step_examples, per_step);
-      }
-      auto found = Prober(runner, memory_, mode, limit).survey(parts, step_examples, batch());
-      if (!found) return false;
-      surveys_[static_cast<size_t>(mode)] = std::move(*found);
-    }
-    return true;
-  };
+  runner.set_chunking(chunking_ = chunkings_for(workload_).back());
   const bool has_room = allowance_.bytes > memory_.used() + memory_.overhead().fixed;
-  if (!(has_room && survey_under(allowance_.bytes)) &&
-      !survey_under(std::max(allowance_.bytes, memory_.used() + tiny_probes))) {
+  std::optional<Surveys> found = has_room ? survey_under(runner, allowance_.bytes, false) : std::nullopt;
+  if (!found) found = survey_under(runner, std::max(allowance_.bytes, memory_.used() + tiny_probes), false);
+  if (!found) {
     fail<DoesNotFit>(
         "not even a pack of 16 nodes can run in a budget of {}, of which {} is taken before step one.\n"
         "Raise memory.budget, or set it to auto and run graphfit plan to see what is needed.",
         format_bytes(allowance_.bytes), format_bytes(memory_.used()));
   }
 
+  leanest_ = surveys_ = std::move(*found);
   account_for_resident(runner);
   split_dependence_ = runner.split_dependence();
+  if (minimum(Oversize::error) <= allowance_.bytes) choose_chunking(runner);
   cap_.emplace(memory_, allowance_.bytes);
   memory_.release_cached();
   memory_.take_peak_held();
+}
+
+std::optional<Keeper::Surveys> Keeper::survey_under(Runner& runner, int64_t limit, bool is_repeat) const {
+  const MemoryCap cap(memory_, limit);
+  Surveys surveys;
+  for (const Mode mode : {Mode::train, Mode::evaluate}) {
+    std::vector<std::vector<Candidate>> parts;
+    int64_t step_examples = 1;
+    for (const auto& examples : mode == Mode::train ? std::vector{workload_.training} : workload_.evaluation) {
+      if (!examples) continue;
+      const bool of_graphs = examples->level() == Level::graph;
+      const int64_t draws = mode == Mode::train ? workload_.draws.value_or(examples->count()) : examples->count();
+      const int64_t per_step = mode == Mode::train || of_graphs ? batch().size.limit(draws, of_graphs) : draws;
+      parts.push_back(smallest_packs(*examples, per_step, batch()));
+      step_examples = std::max(step_examples, per_step);
+    }
+    auto found = Prober(runner, memory_, mode, limit, is_repeat).survey(parts, step_examples, batch());
+    if (!found) return std::nullopt;
+    surveys[static_cast<size_t>(mode)] = std::move(*found);
+  }
+  return surveys;
+}
+
+// More packs cost less time than encoding twice, so recomputing is for when a single example needs it, or when
+// splitting a step would change the maths.
+void Keeper::choose_chunking(Runner& runner) {
+  for (const Chunking& faster : chunkings_for(workload_)) {
+    if (faster == chunking_) break;
+    runner.set_chunking(faster);
+    std::optional<Surveys> found = survey_under(runner, allowance_.bytes, true);
+    const auto fits = [&](const Survey& own) { return !own.is_estimate() && own.largest_bytes <= planned_room(); };
+    if (!found || !std::ranges::all_of(*found, fits)) continue;
+    if (faster.recompute == Recompute::none && !split_dependence_.empty() && !found->front().has_room_for_steps)
+      continue;
+    surveys_ = std::move(*found);
+    chunking_ = faster;
+    break;
+  }
+  runner.set_chunking(chunking_);
 }
 
 void Keeper::account_for_resident(const Runner& runner) {
@@ -68,9 +92,8 @@ void Keeper::account_for_resident(const Runner& runner) {
 }
 
 int64_t Keeper::needed(Mode mode, Oversize oversize) const {
-  const Survey& found = survey(mode);
-  const bool can_skip =
-      oversize == Oversize::skip && found.smallest && found.smallest->examples->level() == Level::graph;
+  const Survey& found = leanest_[static_cast<size_t>(mode)];
+  const bool can_skip = oversize == Oversize::skip && found.smallest && !found.smallest->examples->share_a_graph();
   if (can_skip) return found.smallest_bytes;
   // An extrapolation gets a margin, so that the budget it suggests does work.
   return found.is_estimate() ? found.largest_bytes + found.largest_bytes / 50 : found.largest_bytes;
@@ -90,7 +113,7 @@ bool Keeper::rules_out(Mode mode, const PackSize& size) const {
   // Under `error` the constructor has checked every example, or the user has turned that check off.
   if (batch().oversize != Oversize::skip || needed(mode, Oversize::error) <= planned_room()) return false;
   const auto is_no_smaller = [&](const PackSize& failed) {
-    return size.nodes >= failed.nodes && size.edges >= failed.edges;
+    return size.nodes >= failed.nodes && size.edges >= failed.edges && size.tokens >= failed.tokens;
   };
   return survey(mode).model.probed_peak(size) > planned_room() ||
          std::ranges::any_of(survey(mode).too_large, is_no_smaller);
@@ -105,6 +128,30 @@ void Keeper::observe_failure(Mode mode, const PackSize& size) {
   double& ceiling = ceilings_[static_cast<size_t>(mode)];
   ceiling = std::min(ceiling, 0.9 * static_cast<double>(survey(mode).model.peak(size)));
   memory_.release_cached();
+}
+
+std::vector<Chunking> chunkings_for(const Workload& workload) {
+  bool has_tokens = false;
+  int64_t most = Chunking().tokens;
+  bool may_keep = true;
+  std::vector parts = workload.evaluation;
+  parts.push_back(workload.training);
+  for (const auto& examples : parts) {
+    if (!examples) continue;
+    for (int64_t i = 0; i < examples->count() && !has_tokens; ++i)
+      has_tokens = (examples->shared_size() + examples->size(i)).tokens > 0;
+    if (examples->shared_size().tokens <= workload.batch.max_tokens.value_or(INT64_MAX)) continue;
+    most = std::min(most, *workload.batch.max_tokens);
+    may_keep = false;
+  }
+  if (!has_tokens) return {{}};
+
+  std::vector<Chunking> ways;
+  if (may_keep) ways.push_back({most, Recompute::none});
+  const int64_t least = std::min(most, leanest_chunking.tokens);
+  for (int64_t tokens = most; tokens > least; tokens /= 4) ways.push_back({tokens, Recompute::chunks});
+  ways.insert(ways.end(), {{least, Recompute::chunks}, {least, Recompute::layers}});
+  return ways;
 }
 
 }  // namespace graphfit

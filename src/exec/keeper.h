@@ -23,6 +23,9 @@ class Keeper {
   const std::string& split_dependence() const { return split_dependence_; }
   const Survey& survey(Mode mode) const { return surveys_[static_cast<size_t>(mode)]; }
 
+  /// The fastest way to encode that fits. `survey` is for this one, and `needed` for the leanest.
+  const Chunking& chunking() const { return chunking_; }
+
   /// The smallest budget with room for a pack of `pack_bytes`.
   int64_t budget_for(int64_t pack_bytes) const { return resident_ + memory_.overhead().needed_for(pack_bytes); }
   /// What the costliest pack that has to run takes, under an `oversize` setting.
@@ -38,18 +41,27 @@ class Keeper {
   void observe_failure(Mode mode, const PackSize& size);
 
  private:
+  using Surveys = std::array<Survey, 2>;  // by mode
+
+  std::optional<Surveys> survey_under(Runner& runner, int64_t limit, bool is_repeat) const;
+  void choose_chunking(Runner& runner);
   void account_for_resident(const Runner& runner);
 
   DeviceMemory& memory_;
   Workload workload_;
   Allowance allowance_;
   std::optional<MemoryCap> cap_;
-  std::array<Survey, 2> surveys_;
+  Chunking chunking_;
+  Surveys surveys_;
+  Surveys leanest_;
   std::vector<NamedBytes> resident_parts_;
   int64_t resident_ = 0;
   std::string split_dependence_;
   std::array<double, 2> ceilings_{HUGE_VAL, HUGE_VAL};  // by mode
 };
+
+/// The ways to encode, from the fastest to the leanest. Without encoders there is one.
+std::vector<Chunking> chunkings_for(const Workload& workload);
 
 /// Why the job does not fit, and the settings that would; empty if it fits.
 std::string explain_refusal(const Keeper& keeper);

@@ -1,4 +1,4 @@
-// With seven terms, trying every subset is a simple and exact way to do non-negative least squares, and it lets a
+// With nine terms, trying every subset is a simple and exact way to do non-negative least squares, and it lets a
 // term be left out where the probes give no evidence for it.
 
 #include "exec/linear_fit.h"
@@ -48,7 +48,7 @@ std::optional<Solution> solve_non_negative(std::vector<Series> columns, Series r
 
 }  // namespace
 
-LinearFit::Terms LinearFit::terms_of(const PackSize& size) {
+LinearFit::Terms LinearFit::terms_of(const PackSize& size, int64_t chunk_tokens) {
   const auto real = [](int64_t count) { return static_cast<double>(count); };
   return {real(size.nodes),
           real(size.edges),
@@ -56,19 +56,24 @@ LinearFit::Terms LinearFit::terms_of(const PackSize& size) {
           real(size.targets),
           1,
           real(size.node_pairs),
-          real(size.nodes) * real(size.nodes)};
+          real(size.nodes) * real(size.nodes),
+          real(size.tokens),
+          real(std::min(size.tokens, std::max(chunk_tokens, size.longest)))};
 }
 
 LinearFit::LinearFit(const std::vector<Terms>& samples, const std::vector<double>& bytes,
                      const std::vector<double>& scales) {
   // The relative error that a term must remove to be kept. A square fitted to rounding would extrapolate wildly.
-  constexpr Terms price{2e-5, 2.1e-5, 2.2e-5, 2.3e-5, 2.4e-5, 1e-2, 1.1e-2};
+  constexpr Terms price{2e-5, 2.1e-5, 2.2e-5, 2.3e-5, 2.4e-5, 1e-2, 1.1e-2, 2.5e-5, 2.6e-5};
   std::vector<Series> columns(term_count, Series(samples.size()));
   Series wanted(samples.size());
   for (size_t i = 0; i < samples.size(); ++i) {
     wanted[i] = bytes[i] / scales[i];
     for (size_t term = 0; term < term_count; ++term) columns[term][i] = samples[i][term] / scales[i];
   }
+
+  std::array<bool, term_count> is_zero{};
+  for (size_t term = 0; term < term_count; ++term) is_zero[term] = dot(columns[term], columns[term]) == 0;
 
   double best = INFINITY;
   for (unsigned subset = 0; subset < 1U << term_count; ++subset) {
@@ -78,10 +83,11 @@ LinearFit::LinearFit(const std::vector<Terms>& samples, const std::vector<double
     for (size_t term = 0; term < term_count; ++term) {
       if ((subset >> term & 1U) == 0) continue;
       terms.push_back(term);
-      chosen.push_back(columns[term]);
-      cost += price[term];
+      cost += is_zero[term] ? HUGE_VAL : price[term];
     }
-    const auto solution = cost < best ? solve_non_negative(std::move(chosen), wanted) : std::nullopt;
+    if (cost >= best) continue;
+    for (const size_t term : terms) chosen.push_back(columns[term]);
+    const auto solution = solve_non_negative(std::move(chosen), wanted);
     if (!solution || cost + solution->error >= best) continue;
     best = cost + solution->error;
     coefficients_ = {};

@@ -9,7 +9,7 @@
 namespace graphfit {
 namespace {
 
-int64_t bulk(const Candidate& candidate) { return candidate.size.nodes + candidate.size.edges; }
+int64_t bulk(const Candidate& candidate) { return candidate.size.nodes + candidate.size.edges + candidate.size.tokens; }
 
 Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
   RandomStream random(RandomKey(nodes).with(edges));
@@ -26,7 +26,14 @@ Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
     return Graph::from_edges(sources, draw(count, nodes), nodes, std::move(attributes));
   };
   const Graph graph = random_like(pack.graph, edges);
-  if (!pack.wanted.rows.defined() && !pack.wanted.pairs) return {graph, {}, pack.targets};
+  if (!pack.wanted.rows.defined() && !pack.wanted.pairs) {
+    // The targets are those of the one graph, or else as many for each node.
+    return {graph,
+            {},
+            pack.targets.size(0) == 1
+                ? pack.targets
+                : pack.targets.slice(0, 0, pack.targets.size(0) / pack.graph.num_nodes() * nodes)};
+  }
   const Wanted wanted =
       pack.wanted.pairs ? Wanted{.pairs = random_like(*pack.wanted.pairs, targets)} : Wanted{draw(targets, nodes)};
   return {graph, wanted, pack.targets.index_select(0, draw(targets, pack.targets.size(0)))};
@@ -35,13 +42,13 @@ Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
 }  // namespace
 
 std::string Candidate::name() const {
-  return examples->level() == Level::graph ? examples->name(draws[0].example) : "the graph";
+  return examples->share_a_graph() ? "the graph" : examples->name(draws[0].example);
 }
 
 std::vector<Candidate> smallest_packs(const Examples& examples, int64_t step_examples, const BatchOptions& batch) {
   std::vector<Candidate> candidates;
   if (examples.count() == 0) return candidates;
-  if (examples.shared_size().graphs > 0) {
+  if (examples.share_a_graph()) {
     Candidate step{&examples, {}, examples.shared_size()};
     for (int64_t i = 0; i < step_examples; ++i) {
       step.draws.push_back({i % examples.count(), i});
@@ -67,7 +74,7 @@ std::vector<Candidate> spread_of(std::vector<Candidate> candidates) {
   for (const double quantile : {0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0}) {
     choose(candidates[static_cast<size_t>(quantile * static_cast<double>(candidates.size() - 1))]);
   }
-  for (const auto count : {&PackSize::nodes, &PackSize::edges, &PackSize::targets}) {
+  for (const auto count : {&PackSize::nodes, &PackSize::edges, &PackSize::targets, &PackSize::tokens}) {
     choose(std::ranges::max(candidates, {}, [&](const Candidate& candidate) { return candidate.size.*count; }));
   }
   // A tiny graph's density says little about bytes, so the extremes come from the larger half.
@@ -83,10 +90,14 @@ std::vector<Candidate> spread_of(std::vector<Candidate> candidates) {
 
 std::vector<Candidate> growing_groups(const std::vector<Candidate>& singles, int64_t step_examples,
                                       const BatchOptions& batch) {
-  constexpr int64_t most_graphs = 256;  // beyond that a probe teaches nothing new
+  // Beyond both of these, a probe teaches nothing new.
+  constexpr int64_t most_graphs = 256;
+  constexpr int64_t most_bulk = 40000;
   std::vector<Candidate> groups;
   RandomStream random(RandomKey(0).with("probes"));
-  for (int64_t graphs = 2; !singles.empty() && graphs / 2 < std::min(step_examples, most_graphs); graphs *= 2) {
+  for (int64_t graphs = 2; !singles.empty() && graphs / 2 < step_examples; graphs *= 2) {
+    if (graphs > most_graphs && (bulk(groups.back()) > most_bulk || std::ssize(groups.back().draws) < graphs / 2))
+      break;
     Candidate group{singles[0].examples, {}, {}};
     for (int64_t position = 0; position < std::min(graphs, step_examples); ++position) {
       const Candidate& single = singles[random.below(std::ssize(singles))];

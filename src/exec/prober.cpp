@@ -31,6 +31,7 @@ class PhaseRecorder final : public PassListener {
   }
 
   void after_loss() override { enter(stages_ + 1); }
+  void after_backward() override { enter(stages_ + 2); }
 
   Measurement finish() {
     enter(phase_);
@@ -69,7 +70,7 @@ bool Prober::probe(const PackSize& size, const std::function<Pack()>& make, bool
   try {
     // What a first pass leaves behind for good, such as a library's workspace or a lone graph's normalisation, belongs
     // to no pack.
-    if (!is_warm_ || shares_graph) {
+    if (!is_warm_ || (shares_graph && !is_repeat_)) {
       const Pack pack = runner_.to_device(make(), shares_graph);
       if (mode_ == Mode::train) runner_.find_split_dependence(pack);
       runner_.run(pack, mode_, 0);
@@ -86,7 +87,7 @@ bool Prober::probe(const PackSize& size, const std::function<Pack()>& make, bool
 
 bool Prober::probe(const Candidate& candidate) {
   if (std::ranges::count(measurements_, candidate.size, &Measurement::size) > 0) return true;
-  return probe(candidate.size, [&] { return collated(candidate); }, candidate.examples->shared_size().graphs > 0);
+  return probe(candidate.size, [&] { return collated(candidate); }, candidate.examples->share_a_graph());
 }
 
 void Prober::probe_shrunken(const Candidate& candidate) {
@@ -98,7 +99,8 @@ void Prober::probe_shrunken(const Candidate& candidate) {
       // Making a copy takes more than the copy, so that happens outside the measurement.
       const Pack copy = make();
       const int64_t nodes = copy.graph.num_nodes();
-      const PackSize size{nodes, copy.graph.num_edges(), 1, copy.targets.size(0), nodes * nodes};
+      const PackSize size =
+          size_of(copy.graph) + PackSize{.targets = count_targets(copy.targets, 0, copy.targets.size(0))};
       if (!probe(
               size,
               [&] { return Pack{copy.graph.with_attributes(copy.graph.attributes()), copy.wanted, copy.targets}; },
@@ -129,12 +131,13 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
   };
   const std::vector<Candidate> spread = spread_of(all);
   for (const Candidate& candidate : spread) fits(candidate);
+  if (is_repeat_ && !survey.too_large.empty()) return std::nullopt;
   if (!survey.too_large.empty() && measurements_.size() < enough_to_extrapolate) probe_shrunken(spread.front());
   if (measurements_.empty()) return std::nullopt;
 
   // The minimum budget rests on single examples that were really run, and larger packs have no part in it.
   // Whatever the fit says, an example that failed takes more than the cap had room for.
-  const CostModel of_singles(measurements_);
+  const CostModel of_singles(measurements_, runner_.chunking().tokens);
   const int64_t more_than_room = cap_ - memory_.used();
   const auto cost = [&](const Candidate& candidate) {
     const bool failed = std::ranges::count(survey.too_large, candidate.size) > 0;
@@ -155,14 +158,15 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
     if (bytes >= survey.smallest_bytes) std::tie(survey.smallest_bytes, survey.smallest) = std::pair(bytes, smallest);
   }
 
-  if (all.front().examples->shared_size().graphs == 0) {
+  if (!all.front().examples->share_a_graph()) {
     for (const Candidate& group :
          growing_groups(parts.front().empty() ? parts.back() : parts.front(), step_examples, batch)) {
-      if (!probe(group)) break;
+      survey.has_room_for_steps = probe(group);
+      if (!survey.has_room_for_steps) break;
     }
   }
   runner_.zero_gradients();
-  survey.model = CostModel(std::move(measurements_));
+  survey.model = CostModel(std::move(measurements_), runner_.chunking().tokens);
   return survey;
 }
 

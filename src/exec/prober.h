@@ -18,6 +18,7 @@ struct Survey {
   int64_t smallest_bytes = 0;      ///< what it takes for every part to keep one example
   std::optional<Candidate> smallest;
   std::vector<PackSize> too_large;  ///< examples whose probe ran out of memory
+  bool has_room_for_steps = true;   ///< whether the largest group of examples that was tried fitted
 
   /// Whether `largest_bytes` is extrapolated.
   bool is_estimate() const { return !too_large.empty(); }
@@ -26,8 +27,9 @@ struct Survey {
 /// Measures real forward and backward passes. It runs under the memory cap, so a probe that is too large only fails.
 class Prober {
  public:
-  Prober(Runner& runner, DeviceMemory& memory, Mode mode, int64_t cap)
-      : runner_(runner), memory_(memory), mode_(mode), cap_(cap) {}
+  /// A repeat only asks whether another way to encode fits too, and gives up as soon as it does not.
+  Prober(Runner& runner, DeviceMemory& memory, Mode mode, int64_t cap, bool is_repeat)
+      : runner_(runner), memory_(memory), mode_(mode), cap_(cap), is_repeat_(is_repeat), is_warm_(is_repeat) {}
 
   /// `parts` has the smallest packs of each part of the split. Nothing if not even a tiny pack could run.
   std::optional<Survey> survey(const std::vector<std::vector<Candidate>>& parts, int64_t step_examples,
@@ -44,7 +46,8 @@ class Prober {
   DeviceMemory& memory_;
   Mode mode_;
   int64_t cap_;
-  bool is_warm_ = false;
+  bool is_repeat_;
+  bool is_warm_;
   std::vector<Measurement> measurements_;
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "batching/count_caps.h"
 #include "core/fail.h"
 #include "exec/keeper.h"
 #include "graphfit/core/bytes.h"
@@ -23,9 +24,9 @@ std::string name_culprit(const Keeper& keeper, Mode mode) {
   const Survey& survey = keeper.survey(mode);
   const bool skips = keeper.needed(mode, oversize) != keeper.needed(mode, Oversize::error);
   const Candidate& culprit = skips ? *survey.smallest : survey.largest.front();
-  return fmt::format("{}{} ({} nodes, {} edges) needs {}{} to {}", skips ? "even " : "", culprit.name(),
-                     culprit.size.nodes, culprit.size.edges, survey.is_estimate() && !skips ? "about " : "",
-                     format_bytes(keeper.needed(mode, oversize)), mode == Mode::train ? "train" : "evaluate");
+  return fmt::format("{}{} ({}) needs {}{} to {}", skips ? "even " : "", culprit.name(), describe_size(culprit.size),
+                     survey.is_estimate() && !skips ? "about " : "", format_bytes(keeper.needed(mode, oversize)),
+                     mode == Mode::train ? "train" : "evaluate");
 }
 
 std::string ways_out(const Keeper& keeper) {
@@ -45,6 +46,9 @@ std::string ways_out(const Keeper& keeper) {
   if (state != parts.end() && minimum - state->bytes <= budget && state->bytes > minimum / 20) {
     ways.push_back(fmt::format("drop the {} of optimizer state with optimizer=sgd", format_bytes(state->bytes)));
   }
+  const std::vector<Candidate>& largest = keeper.survey(Mode::train).largest;
+  if (!largest.empty() && largest[0].size.longest > leanest_chunking.tokens)
+    ways.emplace_back("give the encoder a max_length");
   if (ways.size() == 1 && keeper.planned_room() > 0) ways.emplace_back("make the model smaller");
   return fmt::format("{}.", fmt::join(ways, ", or "));
 }

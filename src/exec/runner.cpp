@@ -66,20 +66,23 @@ void Runner::set_mode(Mode mode) {
 PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener) {
   set_mode(mode);
   const at::AutoGradMode with_gradients(mode == Mode::train);
-  Context context{seed_, step, pack.wanted};
+  Context context{seed_, step, pack.wanted, pack.cpu_targets(), chunking_};
   State state;
   for (size_t stage = 0; stage < model_->stages().size(); ++stage) {
     state = model_->run(*model_->stages()[stage], pack.graph, state, context);
     if (listener != nullptr) listener->after_stage(stage, state);
   }
   Tensor outputs = model_->output(std::exchange(state, {}), context);
-  const LossSum loss = objective_(outputs, pack);
+  LossSum loss = objective_(outputs, pack);
   if (!loss.sum.defined() || loss.sum.numel() != 1)
     fail<Error>("an objective must return its loss summed to one number.");
   if (listener != nullptr) listener->after_loss();
   if (mode == Mode::train) {
     outputs.reset();
     loss.sum.backward();
+    loss.sum = loss.sum.detach();  // frees the graph, and with it what encoders gave
+    if (listener != nullptr) listener->after_backward();
+    for (auto& finish : context.after_backward) std::exchange(finish, {})();
   }
   return {outputs, {loss.sum.detach(), loss.weight}};
 }
@@ -109,7 +112,7 @@ void Runner::find_split_dependence(const Pack& pack) {
   const NoTrace no_trace(*this);
   const at::NoGradGuard no_gradients;
   set_mode(Mode::train);
-  Context context{seed_, 0, pack.wanted};
+  Context context{seed_, 0, pack.wanted, pack.cpu_targets(), chunking_};
   State state;
   for (const auto& stage : model_->stages()) {
     state = model_->run(*stage, pack.graph, state, context);

@@ -11,6 +11,9 @@ namespace graphfit {
 
 enum class Mode { train, evaluate };
 
+/// The way to encode that takes the least memory. Smaller chunks would save little, and cost much time.
+inline constexpr Chunking leanest_chunking{1024, Recompute::layers};
+
 /// Is told where a pack is in its pass, so that memory can be measured between stages.
 class PassListener {
  public:
@@ -18,6 +21,8 @@ class PassListener {
   /// Also the place to hook the stage's outputs for backward.
   virtual void after_stage(size_t stage, const State& state) = 0;
   virtual void after_loss() = 0;
+  /// What remains is the work of encoders that recompute.
+  virtual void after_backward() = 0;
 };
 
 struct PassResult {
@@ -32,6 +37,9 @@ class Runner {
 
   Model& model() const { return *model_; }
   at::Device device() const { return gradients_.device(); }
+  const Chunking& chunking() const { return chunking_; }
+  void set_chunking(const Chunking& chunking) { chunking_ = chunking; }
+
   /// One buffer, of which each parameter's gradient is a piece.
   const Tensor& gradients() const { return gradients_; }
   void zero_gradients();
@@ -59,6 +67,7 @@ class Runner {
   std::shared_ptr<Model> model_;
   Objective objective_;
   uint64_t seed_;
+  Chunking chunking_;
   std::vector<Tensor> parameters_;
   Tensor gradients_;
   std::vector<Tensor> gradient_pieces_;

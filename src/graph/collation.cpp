@@ -30,6 +30,7 @@ Collation::Collation(Graph collection, const std::vector<int64_t>& members, cons
   result_->outgoing = collection_.outgoing().indices.is_same(incoming.indices) ? result_->incoming : empty_csr();
   result_->graph_offsets = to_tensor(graph_offsets).to(index);
   result_->positions = to_tensor(positions);
+  result_->attributes.pools = collection_.attributes().pools;
   const Graph result(result_);
   for (const Level level : {Level::node, Level::edge, Level::graph}) {
     for (const auto& [name, tensor] : collection_.attributes().at(level)) {

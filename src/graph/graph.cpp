@@ -122,6 +122,7 @@ Graph Graph::to(at::Device device) const {
     for (const auto& [name, tensor] : on_cpu->attributes.at(level))
       storage->attributes.at(level)[name] = transfer(tensor, device);
   }
+  storage->attributes.pools = on_cpu->attributes.pools;
   storage->on_cpu = on_cpu;
   return Graph(std::move(storage));
 }

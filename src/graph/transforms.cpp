@@ -31,9 +31,8 @@ std::vector<double> ScaleFeatures::fit(const Graph& graph) const {
     const Tensor x = graph.attribute(level, attribute::numeric);
     if (!x.defined()) continue;
     for (const ColumnStatistics& column : column_statistics(x, graph.attribute(level, attribute::training))) {
-      const bool is_standard = method_ == Method::standard;
-      const double scale = is_standard ? column.deviation() : column.max - column.min;
-      fitted.insert(fitted.end(), {is_standard ? column.mean : column.min, scale > 0 ? scale : 1});
+      const auto [shift, scale] = column.shift_and_scale(method_ == Scaling::min_max);
+      fitted.insert(fitted.end(), {shift, scale});
     }
   }
   if (fitted.empty()) fail("scale needs numeric features, and this data has none. Remove the transform.");

@@ -24,9 +24,9 @@ char likeliest_separator(std::string_view header) {
 
 }  // namespace
 
-CsvTable::CsvTable(std::unique_ptr<ByteStream> stream) : name_(stream->name()) {
+CsvTable::CsvTable(std::unique_ptr<ByteStream> stream, Header header) : name_(stream->name()) {
   LineReader lines(std::move(stream));
-  read_header(lines);
+  read_header(lines, header);
   while (lines.next_filled()) {
     const int64_t line = lines.number();
     const size_t first = starts_.size() - 1;
@@ -47,7 +47,7 @@ CsvTable::CsvTable(std::unique_ptr<ByteStream> stream) : name_(stream->name()) {
   }
 }
 
-void CsvTable::read_header(LineReader& lines) {
+void CsvTable::read_header(LineReader& lines, Header header) {
   bool declared = false;
   while (text_.empty()) {
     if (!lines.next_filled()) fail("{}: is empty. A table starts with a header that names its columns.", name_);
@@ -63,6 +63,10 @@ void CsvTable::read_header(LineReader& lines) {
   }
   for (size_t i = 0; starts_[i] < text_.size(); ++i)
     header_.push_back(text_.substr(starts_[i], starts_[i + 1] - starts_[i]));
+  if (header == Header::none) {
+    starts_.resize(header_.size() + 1);
+    return lines_.push_back(header_line_);
+  }
   std::set<std::string> seen;
   for (const std::string& column : header_) {
     if (!column.empty() && !seen.insert(column).second) {

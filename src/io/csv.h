@@ -14,7 +14,10 @@ namespace graphfit {
 /// separator is the comma, semicolon or tab that the header uses most. Blank rows are passed over.
 class CsvTable {
  public:
-  explicit CsvTable(std::unique_ptr<ByteStream> stream);
+  /// With `none`, the first line is a row too, and `header()` only has its size.
+  enum class Header { first_line, none };
+
+  explicit CsvTable(std::unique_ptr<ByteStream> stream, Header header = Header::first_line);
 
   const std::string& name() const { return name_; }
   char separator() const { return separator_; }
@@ -36,7 +39,7 @@ class CsvTable {
   std::string place(int64_t row) const { return name_ + ":" + std::to_string(lines_[row]); }
 
  private:
-  void read_header(class LineReader& lines);
+  void read_header(class LineReader& lines, Header header);
   /// Appends the cells of the record that starts on the current line, and returns how many there were.
   size_t read_record(LineReader& lines);
   std::string_view read_quoted(LineReader& lines, std::string_view rest);

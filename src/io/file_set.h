@@ -22,6 +22,9 @@ class FileSet {
   bool has(const std::string& name) const { return files_.contains(name); }
   std::vector<std::string> names_ending_in(std::string_view suffix) const;
 
+  /// The path of a file that is there, in its own letter case.
+  const std::string& location(const std::string& name) const { return files_.find(name)->second; }
+
   /// Throws `InputError` if the file is missing, or if several have that name.
   std::unique_ptr<ByteStream> open(const std::string& name) const;
 

@@ -85,4 +85,10 @@ bool LineReader::next_filled() {
   return false;
 }
 
+std::string read_text(std::unique_ptr<ByteStream> stream) {
+  std::string text;
+  for (LineReader lines(std::move(stream)); lines.next();) (text += lines.line()) += '\n';
+  return text;
+}
+
 }  // namespace graphfit

@@ -38,4 +38,7 @@ class LineReader {
   int64_t number_ = 0;
 };
 
+/// All of a text file, read in that way.
+std::string read_text(std::unique_ptr<ByteStream> stream);
+
 }  // namespace graphfit

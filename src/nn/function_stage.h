@@ -10,11 +10,13 @@ namespace graphfit {
 class FunctionStage final : public Stage {
  public:
   using Change = std::function<void(const Graph&, State&)>;
+  using RandomChange = std::function<void(const Graph&, State&, RandomKey)>;
   FunctionStage(Reach reach, Change change) : reach_(reach), change_(std::move(change)) {}
+  FunctionStage(Reach reach, RandomChange change) : reach_(reach), random_change_(std::move(change)) {}
 
-  State forward(const Graph& graph, const State& state, Context& /*context*/) override {
+  State forward(const Graph& graph, const State& state, Context& context) override {
     State next = state;
-    change_(graph, next);
+    change_ ? change_(graph, next) : random_change_(graph, next, context.key(*this));
     return next;
   }
   Reach reach() const override { return reach_; }
@@ -22,6 +24,7 @@ class FunctionStage final : public Stage {
  private:
   Reach reach_;
   Change change_;
+  RandomChange random_change_;
 };
 
 }  // namespace graphfit

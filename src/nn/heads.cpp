@@ -10,9 +10,9 @@ namespace graphfit {
 
 LinearHead::LinearHead(int64_t in, const DataShape& shape)
     : shape_(shape),
-      linear_(register_module(
-          "linear",
-          torch::nn::Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0), shape.outputs))) {}
+      linear_(register_module("linear",
+                              torch::nn::Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0),
+                                                shape.outputs * shape.horizon))) {}
 
 State LinearHead::forward(const Graph& graph, const State& state, Context& /*context*/) {
   if (shape_.output_level == Level::node) return {.node = linear_(state.node)};
@@ -50,7 +50,7 @@ TargetUnits::TargetUnits(const DataShape& shape)
 
 State TargetUnits::forward(const Graph& /*graph*/, const State& state, Context& /*context*/) {
   State next;
-  next.*member_ = at::addcmul(means_, state.*member_, deviations_);
+  next.*member_ = at::addcmul(means_, (state.*member_).reshape({-1, means_.numel()}), deviations_);
   return next;
 }
 

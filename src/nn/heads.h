@@ -43,7 +43,8 @@ class LinkHead final : public Stage {
   Reach reach() const override { return Reach::whole_graph; }
 };
 
-/// Turns standard scores into the targets' own units, so that a price learns as fast as a fraction.
+/// Turns standard scores into the targets' own units, so that a price learns as fast as a fraction. In forecasting it
+/// also gives each step of the horizon a row.
 class TargetUnits final : public Stage {
  public:
   explicit TargetUnits(const DataShape& shape);

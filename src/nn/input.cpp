@@ -89,6 +89,8 @@ State InputStage::forward(const Graph& graph, const State& /*state*/, Context& /
   State state;
   state.node =
       node_embedding_ ? node_embedding_->forward(graph) : expand_features(graph, Level::node, shape_.node, dtype);
+  if (!node_embedding_ && shape_.node.width() == 0 && !shape_.sequences.empty())
+    state.node = state.node.narrow(1, 0, 0);
   if (with_edges_)
     state.edge =
         edge_embedding_ ? edge_embedding_->forward(graph) : expand_features(graph, Level::edge, shape_.edge, dtype);

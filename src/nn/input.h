@@ -22,7 +22,7 @@ class FeatureEmbedding final : public torch::nn::Module {
   Tensor table_;  // [the categories of all columns + 1, width]; the last row is for blanks, and stays 0
 };
 
-/// Makes the first state from the graph's attributes. Data with no node features gets a constant 1.
+/// Makes the first state from the graph's attributes. Nodes with no features and no encoder get a constant 1.
 class InputStage final : public Stage {
  public:
   InputStage(DataShape shape, const ModelOptions& options, bool with_edges);

@@ -1,39 +1,14 @@
 #include "graphfit/nn/model.h"
 
-#include <ATen/autocast_mode.h>
-
 #include <cstdlib>
 
+#include "core/fail.h"
 #include "core/generator_guard.h"
+#include "nn/bfloat16.h"
 #include "nn/model_builder.h"
+#include "nn/sequences/decoder.h"
 
 namespace graphfit {
-namespace {
-
-/// LibTorch's autocast, without its cache of rounded weights, which would outlive the pack.
-class Bfloat16Products {
- public:
-  explicit Bfloat16Products(at::DeviceType device) : device_(device) {
-    at::autocast::set_autocast_enabled(device_, true);
-    at::autocast::set_autocast_dtype(device_, at::kBFloat16);
-    at::autocast::set_autocast_cache_enabled(false);
-  }
-  Bfloat16Products(const Bfloat16Products&) = delete;
-  Bfloat16Products& operator=(const Bfloat16Products&) = delete;
-  ~Bfloat16Products() {
-    at::autocast::set_autocast_enabled(device_, was_enabled_);
-    at::autocast::set_autocast_dtype(device_, dtype_);
-    at::autocast::set_autocast_cache_enabled(had_cache_);
-  }
-
- private:
-  at::DeviceType device_;
-  bool was_enabled_ = at::autocast::is_autocast_enabled(device_);
-  at::ScalarType dtype_ = at::autocast::get_autocast_dtype(device_);
-  bool had_cache_ = at::autocast::is_autocast_cache_enabled();
-};
-
-}  // namespace
 
 std::vector<std::string> enum_names(JumpingKnowledge /*mode*/) { return {"none", "concat", "max", "sum"}; }
 
@@ -44,7 +19,24 @@ void LayerOptions::describe(Fields& f) {
   f.check(width || repeat == 1, "repeat", "needs a width: a layer without one maps to the outputs, so it comes once.");
 }
 
+void EncoderOptions::describe(Fields& f) {
+  type.describe(f);
+  f("input", sequence.input);
+  f("width", width, between(1, 1 << 20));
+  sequence.describe_tokens(f);
+  f("word_dropout", word_dropout, at_least_and_below(0, 1));
+}
+
+void DecoderOptions::describe(Fields& f) {
+  f("width", width, between(1, 1 << 20));
+  sequence.describe_tokens(f);
+  f("dropout", dropout, at_least_and_below(0, 1));
+  f.check(sequence.tokens != Tokens::numbers, "tokens",
+          "a decoder writes words or chars. For numbers, use the task forecasting.");
+}
+
 void ModelOptions::describe(Fields& f) {
+  f("encoder", encoder);
   f("layers", layers);
   f("norm", norm);
   f("activation", activation);
@@ -56,6 +48,7 @@ void ModelOptions::describe(Fields& f) {
   f("virtual_node", virtual_node);
   f("embedding", embedding, between(1, 1 << 20));
   f("edge_embedding", edge_embedding, between(1, 1 << 20));
+  f("decoder", decoder);
   for (size_t i = 0; i + 1 < layers.size(); ++i) {
     f.check(layers[i].width.has_value(), f.field().member("layers").item(i),
             "needs a width. Only the last layer may have none.");
@@ -68,7 +61,8 @@ void ModelOptions::describe(Fields& f) {
           "jumping_knowledge", "max and sum need layers of one width. Use concat.");
 }
 
-Model::Model(const ModelOptions& options, const DataShape& shape, uint64_t seed) : output_level_(shape.output_level) {
+Model::Model(const ModelOptions& options, const DataShape& shape, uint64_t seed)
+    : output_level_(shape.output_level), decodes_(shape.decodes) {
   check_options(options, "model");
   const GeneratorGuard restores_generator(at::kCPU);
   restores_generator.reseed(RandomKey(seed).with("weights").bits());
@@ -95,13 +89,21 @@ State Model::run(Stage& stage, const Graph& graph, const State& state, Context& 
 
 Tensor Model::output(const State& last, const Context& context) const {
   if (output_level_ != Level::node) return output_level_ == Level::graph ? last.graph : last.edge;
-  return context.wanted.rows.defined() ? last.node.index_select(0, context.wanted.rows) : last.node;
+  return context.wanted.rows.defined() && !decodes_ ? last.node.index_select(0, context.wanted.rows) : last.node;
 }
 
 Tensor Model::forward(const Graph& graph, Context& context) {
   State state;
   for (const auto& stage : stages_) state = run(*stage, graph, state, context);
   return output(state, context);
+}
+
+std::vector<std::vector<int32_t>> Model::write(const Graph& graph, Context& context, int64_t max_length) {
+  if (!decodes_) fail("this model has no decoder to write with. Use the task node_to_sequence or graph_to_sequence.");
+  const at::NoGradGuard no_gradients;
+  State state;
+  for (const auto& stage : std::span(stages_).first(stages_.size() - 1)) state = run(*stage, graph, state, context);
+  return static_cast<Decoder&>(*stages_.back()).write(graph, state, context, max_length);
 }
 
 int64_t Model::parameter_count() const {

@@ -8,14 +8,17 @@
 #include "graphfit/nn/norms.h"
 #include "nn/heads.h"
 #include "nn/input.h"
+#include "nn/sequences/decoder.h"
+#include "nn/sequences/encoder_stage.h"
 #include "nn/virtual_node.h"
 
 namespace graphfit {
 
 void ModelBuilder::build() {
-  check_last_layer();
+  check_ends();
   make_layers();
   warn_of_unread_data();
+  warn_of_idle_options();
   add_input();
   for (const Layer& layer : layers_) {
     // What comes straight before the outputs, or before a dot product, gets no activation.
@@ -31,21 +34,30 @@ void ModelBuilder::build() {
     static_cast<InputStage&>(*model_.stages_.front()).follow_dtype_of(all.front());
 }
 
-void ModelBuilder::check_last_layer() const {
+void ModelBuilder::check_ends() const {
+  if (options_.encoder.size() != shape_.sequences.size()) {
+    fail("the model has {} encoders, but the data was prepared for {}. List their columns in DataOptions::sequences.",
+         options_.encoder.size(), shape_.sequences.size());
+  }
+  if (options_.decoder && !shape_.decodes)
+    fail("model.decoder: is for the tasks node_to_sequence and graph_to_sequence. Remove it, or change the task.");
+  if (shape_.decodes && !has_head_) fail("model.layers: the last layer needs a width, since the decoder reads it.");
   if (shape_.output_level == Level::edge && !has_head_)
     fail("model.layers: the last layer needs a width, since a task on edges combines the embeddings of their ends.");
-  if (shape_.scores_links && options_.layers.empty() && !options_.embedding)
+  if (shape_.scores_links && options_.layers.empty() && !options_.embedding && options_.encoder.empty())
     fail("model.layers: link prediction needs a layer. For a model that ignores the edges, use the type linear.");
 }
 
 void ModelBuilder::make_layers() {
-  width_ = std::max<int64_t>(options_.embedding.value_or(shape_.node.width()), 1);
+  width_ = options_.embedding.value_or(shape_.node.width());
+  for (const EncoderOptions& encoder : options_.encoder) width_ += encoder.width;
+  width_ = std::max<int64_t>(width_, 1);
   if (options_.edge_embedding && shape_.edge.width() == 0)
     fail("model.edge_embedding: this data has no edge features to embed. Remove the key.");
   int64_t edge_width = options_.edge_embedding.value_or(shape_.edge.width());
   for (const LayerOptions& layer : options_.layers) {
     for (int64_t copy = 0; copy < layer.repeat; ++copy) {
-      const Dims dims{width_,           layer.width.value_or(shape_.outputs),
+      const Dims dims{width_,           layer.width.value_or(shape_.outputs * shape_.horizon),
                       edge_width,       std::ssize(layers_),
                       shape_.relations, shape_.mean_log_degree};
       layers_.push_back({layer.type.name(), layer.type.make(dims), dims});
@@ -70,7 +82,8 @@ void ModelBuilder::warn_of_unread_data() const {
     warn(fmt::format("{} cannot use the data's {}, unlike {}. If that is meant, list data.features without them.",
                      fmt::join(ignoring, " and "), what, readers));
   };
-  warn_unless_read(shape_.edge.width() > 0, &Reads::edge_features, "edge features",
+  const bool head_reads_edges = shape_.output_level == Level::edge && !shape_.scores_links;
+  warn_unless_read(shape_.edge.width() > 0 && !head_reads_edges, &Reads::edge_features, "edge features",
                    "gine, gat, gatv2, transformer, gated_gcn, pna and edge_conditioned");
   warn_unless_read(shape_.has_edge_weights, &Reads::edge_weights, "edge weights", "gcn, sgc, appnp, gcnii and cheb");
   warn_unless_read(shape_.relations > 1, &Reads::edge_types, "edge types", "rgcn");
@@ -78,8 +91,24 @@ void ModelBuilder::warn_of_unread_data() const {
     warn("the data has graph features, which only a head reads. Give the last layer a width, so that there is one.");
 }
 
+void ModelBuilder::warn_of_idle_options() const {
+  const auto hidden =
+      std::span(layers_).first(layers_.size() - (layers_.empty() || (has_head_ && !shape_.scores_links) ? 0 : 1));
+  if (options_.residual &&
+      std::ranges::none_of(hidden, [](const Layer& layer) { return layer.dims.in == layer.dims.out; }))
+    warn("model.residual does nothing, since no hidden layer keeps its width.");
+  if (options_.virtual_node && layers_.size() < 2)
+    warn("model.virtual_node does nothing, since it acts between two layers.");
+  if (options_.readout.name() != ModelOptions().readout.name() && shape_.output_level != Level::graph)
+    warn("model.readout does nothing, since the task is not on graphs.");
+}
+
 void ModelBuilder::add_input() {
   add("input", std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features)));
+  for (size_t i = 0; i < options_.encoder.size(); ++i) {
+    add(fmt::format("encoder{}", i),
+        std::make_shared<EncoderStage>(options_.encoder[i], shape_.sequences[i], attribute::sequence(i)));
+  }
   keep_initial_for(0);
   if (options_.input_dropout > 0) add("input_dropout", std::make_shared<Dropout>(options_.input_dropout));
 }
@@ -140,9 +169,11 @@ void ModelBuilder::add_output() {
     add("readout", pooling);
     width_ = pooling->width(width_);
     if (!has_head_ && width_ != shape_.outputs)
-      fail("model: this readout changes the width, so the last layer needs a width.");
+      fail("model.readout: {} changes the width, so the last layer needs a width.", options_.readout.name());
   }
-  if (shape_.scores_links) {
+  if (shape_.decodes) {
+    add("decoder", std::make_shared<Decoder>(width_, shape_, options_.decoder.value_or(DecoderOptions())));
+  } else if (shape_.scores_links) {
     add("head", std::make_shared<LinkHead>());
   } else if (shape_.output_level == Level::edge) {
     add("head", std::make_shared<EdgeHead>(width_, shape_));

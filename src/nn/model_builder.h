@@ -20,9 +20,10 @@ class ModelBuilder {
     Dims dims;
   };
 
-  void check_last_layer() const;
+  void check_ends() const;
   void make_layers();
   void warn_of_unread_data() const;
+  void warn_of_idle_options() const;
   bool any_layer(bool Reads::* reads) const;
 
   void add_input();

@@ -1,5 +1,6 @@
 #include "graphfit/nn/norms.h"
 
+#include "core/fail.h"
 #include "graphfit/ops/message_passing.h"
 
 namespace graphfit {
@@ -12,7 +13,9 @@ constexpr double norm_momentum = 0.1;
 }  // namespace
 
 LayerNorm::LayerNorm(int64_t width)
-    : weight_(register_parameter("weight", at::ones({width}))), bias_(register_parameter("bias", at::zeros({width}))) {}
+    : weight_(register_parameter("weight", at::ones({width}))), bias_(register_parameter("bias", at::zeros({width}))) {
+  if (width == 1) fail("layer norm over a single feature leaves only a constant. Give the layer a width above 1.");
+}
 
 State LayerNorm::forward(const Graph& /*graph*/, const State& state, Context& /*context*/) {
   return state.with_node(at::layer_norm(state.node, weight_.sizes(), weight_, bias_, norm_epsilon));

@@ -33,7 +33,10 @@ inline std::pair<Tensor, Tensor> lstm_update(const Tensor& gates, const Tensor& 
 inline int64_t head_width(int64_t width, int64_t heads, bool concat = true) {
   if (!concat) return width;
   if (width % heads != 0) {
-    fail("the width is the total over the heads, but {} is no multiple of {}. Change width or heads.", width, heads);
+    fail(
+        "the width is the total over the heads, but {} is no multiple of {}. Change width or heads. A last layer with "
+        "no width has one for each output, and can take concat: false.",
+        width, heads);
   }
   return width / heads;
 }
@@ -47,8 +50,10 @@ inline AttentionOptions attention_dropout(const Stage& layer, double rate, const
 
 inline int64_t required_edge_width(const Dims& dims, std::string_view layer, std::string_view alternative) {
   if (dims.edge == 0) {
-    fail("{} needs edge features, and this data has none. Add an edge column other than weight and type, or use {}.",
-         layer, alternative);
+    fail(
+        "{} needs edge features, and gets none. Add an edge column other than weight and type, see that data.features "
+        "does not leave it out, or use {}.",
+        layer, alternative);
   }
   return dims.edge;
 }

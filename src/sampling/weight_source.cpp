@@ -90,6 +90,8 @@ std::vector<double> file_weights(const Dataset& dataset, Level level, const std:
 std::vector<double> WeightSource::weights(const Sampler::Setup& setup) const {
   const auto& [dataset, examples] = setup;
   if (column.empty() && file.empty()) return balanced_weights(examples);
+  if (examples.count() > 0 && examples.row(0) < 0)
+    fail("a {} has no row in the data to give it a weight. Use the sampler shuffle.", examples.noun());
   const Level level = examples.level();
   if (level == Level::edge && !file.empty())
     fail("edges have no ids for a file to name. Give them a column of weights.");

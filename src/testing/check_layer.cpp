@@ -88,15 +88,17 @@ class LayerCheck {
     return make_graph(offsets, edges);
   }
 
+  State input_of(const Graph& graph) const {
+    const Tensor x = graph.attribute(Level::node, attribute::numeric);
+    return {.node = x,
+            .edge = layer_->reads().edge_features ? graph.attribute(Level::edge, attribute::numeric) : Tensor(),
+            .initial = layer_->reads().initial ? x.sin() : Tensor()};
+  }
+
   State forward(const Graph& graph, bool training) {
     layer_->train(training);
-    const Tensor x = graph.attribute(Level::node, attribute::numeric);
     Context context{options_.seed, 1};
-    const State input{
-        .node = x,
-        .edge = layer_->reads().edge_features ? graph.attribute(Level::edge, attribute::numeric) : Tensor(),
-        .initial = layer_->reads().initial ? x.sin() : Tensor()};
-    State output = layer_->forward(graph, input, context);
+    State output = layer_->forward(graph, input_of(graph), context);
     if (output.node.sizes() != at::IntArrayRef{graph.num_targets(), options_.dims.out}) {
       fail("the output is [{}], where [{}, {}] is due.", fmt::join(output.node.sizes(), ", "), graph.num_targets(),
            options_.dims.out);
@@ -193,14 +195,25 @@ class LayerCheck {
     if (problems_.size() == before) expect_near(split.second, whole.second, 1e-9, "the gradient depends on packing");
   }
 
-  // In 0 > 1 > 2 > 3, a change to node 0 may reach node 1 in one hop.
+  // An executor goes by the reach of each link. In 0 > 1 > 2 > 3, a change to node 1 may reach node 2 in one hop.
   void check_reach() {
-    if (layer_->reach() > Reach::one_hop) return;
     const Graph path = make_graph({0, 4}, {{0, 1}, {1, 2}, {2, 3}});
-    const int64_t beyond = layer_->reach() == Reach::row ? 1 : 2;
-    const Tensor before = forward(path, false).node.detach().slice(0, beyond).clone();
-    path.attribute(Level::node, attribute::numeric)[0].add_(at::randn({options_.dims.in}));
-    expect_near(forward(path, false).node.slice(0, beyond), before, 1e-9, "it reads further than its reach() says");
+    const at::NoGradGuard no_gradients;
+    layer_->eval();
+    Context context;
+    State state = input_of(path);
+    for (const auto& link : flattened(layer_)) {
+      State changed = state;
+      const auto change = [](Tensor& rows) { (rows = rows.clone())[1].add_(at::randn_like(rows[1])); };
+      change(changed.node);
+      std::ranges::for_each(changed.kept, change);
+      state = link->forward(path, state, context);
+      if (link->reach() > Reach::one_hop) continue;
+      const Tensor beyond =
+          to_tensor(link->reach() == Reach::row ? std::vector<int64_t>{0, 2, 3} : std::vector<int64_t>{0, 3});
+      expect_near(link->forward(path, changed, context).node.index_select(0, beyond),
+                  state.node.index_select(0, beyond), 1e-9, link->path() + " reads further than its reach() says");
+    }
   }
 
   void check_awkward_graphs() {

@@ -3,12 +3,13 @@
 #include <malloc.h>
 
 #include "core/fail.h"
+#include "exec/keeper.h"
 #include "graphfit/memory/device.h"
 #include "memory/device_memory.h"
 
 namespace graphfit {
 
-Executor make_executor(const Config& config, const PreparedData& data) {
+Executor make_executor(const Config& config, PreparedData& data) {
   const uint64_t seed = config.seed[0];
   const auto loss = config.loss.make(data.schema);
   if (!loss->suits(target_kind(config.task))) {
@@ -27,11 +28,19 @@ Executor make_executor(const Config& config, const PreparedData& data) {
       if (tensor.is_floating_point()) tensor.set_data(tensor.detach().to(at::kDouble));
     }
   }
+  if (std::ranges::all_of(model->stages(), [](const auto& stage) { return stage->reach() == Reach::row; })) {
+    for (auto* part : {&data.train, &data.val, &data.test}) {
+      if (auto alone = (*part)->without_edges()) *part = std::move(alone);
+    }
+  }
   return {std::move(model), [loss](const Tensor& outputs, const Pack& pack) { return (*loss)(outputs, pack); }, seed};
 }
 
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options) {
-  if (memory_of(executor.device()) == nullptr && options.budget.is_auto()) return std::nullopt;
+  if (memory_of(executor.device()) == nullptr && options.budget.is_auto()) {
+    executor.set_chunking(chunkings_for(workload).front());
+    return std::nullopt;
+  }
   malloc_trim(0);  // what reading the data took from the heap would otherwise stay with the process
   return Budget(executor, workload, options);
 }
@@ -47,8 +56,9 @@ Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Exampl
 
 void warn_of_skips(const Loader& loader, std::string_view part) {
   if (loader.oversized().empty()) return;
-  warn(fmt::format("skipping {} of the {} {} graphs as too large, such as {}.", loader.oversized().size(),
-                   loader.examples().count(), part, loader.examples().name(loader.oversized().front())));
+  warn(fmt::format("skipping {} of the {} {} {}s as too large, such as {}.", loader.oversized().size(),
+                   loader.examples().count(), part, loader.examples().noun(),
+                   loader.examples().name(loader.oversized().front())));
 }
 
 }  // namespace graphfit

@@ -8,8 +8,8 @@
 
 namespace graphfit {
 
-/// The model on its device, with the config's loss.
-Executor make_executor(const Config& config, const PreparedData& data);
+/// The model on its device, with the config's loss. If it reads no edges, the examples lose theirs.
+Executor make_executor(const Config& config, PreparedData& data);
 
 /// Nothing on the CPU without the arena, unless the config asks for a budget, which is then an error.
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options);

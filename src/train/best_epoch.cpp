@@ -30,13 +30,13 @@ std::optional<double> BestEpoch::merit(const EpochReport& report) const {
       of_training ? report.train_loss : report.val.of(monitor_.substr(std::string_view("val_").size()));
   if (std::isnan(score))
     warn(monitor_ +
-         " is not defined in some epochs, which then never count as the best. A ranking needs both classes in the "
-         "split.");
+         " is not defined in some epochs. They count as the worst, and of those the latest is kept. A ranking needs "
+         "both classes in the split; train.monitor=val_loss does not.");
   return std::isnan(score) ? -std::numeric_limits<double>::infinity() : sign_ * score;
 }
 
 bool BestEpoch::offer(const EpochReport& report, const Model& model) {
-  if (!merit(report) || (best_.epoch > 0 && merit(report) <= merit(best_))) return false;
+  if (!merit(report) || (best_.epoch > 0 && merit(report) <= merit(best_) && merit(best_) > -HUGE_VAL)) return false;
   best_ = report;
   for (const auto& [name, tensor] : weights_of(model)) weights_.at(name).copy_(tensor.detach());
   return true;

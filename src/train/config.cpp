@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "graphfit/core/registry.h"
 #include "memory/device_name.h"
+#include "train/runs.h"
 
 namespace graphfit {
 namespace {
@@ -46,12 +47,16 @@ std::vector<std::string> enum_names(Precision /*precision*/) { return {"float32"
 
 Recipe<Loss> default_loss(Task task) {
   if (target_kind(task) == TargetKind::classes) return recipe<CrossEntropy>("cross_entropy");
+  if (target_kind(task) == TargetKind::sequence) return recipe<TokenCrossEntropy>("token_cross_entropy");
   return target_kind(task) == TargetKind::values ? recipe<MseLoss>("mse") : recipe<Bce>("bce");
 }
 
 std::vector<Recipe<Metric>> default_metrics(Task task) {
   if (target_kind(task) == TargetKind::classes) return {recipe<Accuracy>("accuracy"), recipe<MacroF1>("macro_f1")};
   if (target_kind(task) == TargetKind::values) return {recipe<Rmse>("rmse"), recipe<Mae>("mae")};
+  if (target_kind(task) == TargetKind::sequence)
+    return {recipe<Perplexity>("perplexity"), recipe<TokenAccuracy>("token_accuracy"),
+            recipe<ExactMatch>("exact_match")};
   return {recipe<RocAuc>("roc_auc"), recipe<AveragePrecision>("average_precision")};
 }
 
@@ -74,6 +79,7 @@ void Config::describe(Fields& f) {
   f.required("data", data);
   f.required("task", task);
   f.required("model", model);
+  share_sequences(*this);
   if (!loss) loss = default_loss(task);
   f("loss", loss);
   if (metrics.empty() && !f.has("metrics")) metrics = default_metrics(task);

@@ -19,7 +19,7 @@ std::string list_examples(const Examples& examples, const std::vector<int64_t>& 
 /// The examples whose own loss is not finite. Each graph runs alone; in a lone graph, the nodes' outputs tell.
 std::vector<int64_t> find_culprits(Executor& executor, const Step& step) {
   std::vector<int64_t> culprits;
-  if (step.examples().level() == Level::graph) {
+  if (!step.examples().share_a_graph()) {
     const Step singles = step.repacked(0, [](const PackSize& /*size*/) { return false; });
     for (int64_t i = 0; i < singles.num_packs(); ++i) {
       if (!std::isfinite(executor.infer(singles.only(i)).loss)) culprits.push_back(singles.draws(i)[0].example);

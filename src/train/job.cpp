@@ -20,16 +20,41 @@ Config single_run(const Config& given) {
   return runs[0].config;
 }
 
+void warn_of_idle_keys(const Config& config) {
+  const DataOptions usual;
+  if (config.train.warmup > static_cast<double>(config.train.epochs))
+    warn(fmt::format("train.warmup counts epochs, so the {} of this run never reach the full rate.",
+                     config.train.epochs));
+  if (config.data.negatives != usual.negatives && config.task != Task::link_prediction)
+    warn("data.negatives does nothing outside link_prediction.");
+  if ((config.data.window != usual.window || config.data.horizon != usual.horizon) && config.task != Task::forecasting)
+    warn("data.window and data.horizon do nothing outside forecasting.");
+  if (config.batch.max_tokens && config.model.encoder.empty())
+    warn("batch.max_tokens does nothing without an encoder.");
+}
+
+/// Whether other examples, or other edges, train in the config's next run.
+bool split_varies_in(const Config& config, const Dataset& dataset) {
+  const std::optional<SplitOptions>& split = config.data.split;
+  if (split && split->fold) return true;
+  const bool follows_seed =
+      split ? !split->seed && split->file.empty() : own_split(dataset, level_of(config.task)) == nullptr;
+  const bool sizes_differ = dataset.is_collection || config.task == Task::link_prediction ||
+                            !config.model.encoder.empty() || config.model.decoder;
+  return follows_seed && sizes_differ && config.task != Task::forecasting;
+}
+
 PreparedData prepare_for_training(const Config& config, Dataset&& given, std::shared_ptr<Sampler>& sampler) {
   const Dataset dataset = std::move(given);
   PreparedData data = prepare(dataset, config.data, config.task, config.seed[0]);
   if (data.train->count() == 0)
-    fail("{}: the training split has no labelled example. Check data.split and data.target.", dataset.name);
+    fail("{}: the training split has no labelled example. Check data.split and data.target{}.", dataset.name,
+         config.data.transforms.empty() ? "" : ", and whether data.transforms removes the labelled rows");
   if (target_kind(config.task) == TargetKind::classes && data.shape.outputs < 2) {
     fail("{}: every label in column \"{}\" is the same, so there is nothing to classify.", dataset.name,
          data.schema.targets[0].column.name);
   }
-  for (const auto& part : {data.train, data.val, data.test}) find_oversized(*part, config.batch);
+  warn_of_idle_keys(config);
   sampler = config.sampler.make({dataset, *data.train});
   const Column* weights = dataset.find(data.train->level(), sampler->column());
   for (const Schema::Feature& feature : data.schema.features) {
@@ -67,12 +92,10 @@ Dataset load_job_data(const Config& config) { return load_dataset(single_run(con
 
 Job::Job(const Config& given, Dataset dataset)
     : config(single_run(given)),
-      split_varies((dataset.is_collection || config.task == Task::link_prediction) &&
-                   (config.data.split
-                        ? config.data.split->fold || (!config.data.split->seed && config.data.split->file.empty())
-                        : own_split(dataset, level_of(config.task)) == nullptr)),
+      split_varies(split_varies_in(config, dataset)),
       data(prepare_for_training(config, std::move(dataset), sampler)),
       executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
+  for (const auto& part : {data.train, data.val, data.test}) find_oversized(*part, config.batch);
   Workload workload{data.train, {data.val, data.test}, config.batch};
   if (data.train->level() != Level::graph) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
   const DeviceMemory* memory = memory_of(executor.device());
@@ -102,10 +125,10 @@ void for_each_distinct_job(const Config& config, const std::function<void(Job&)>
 }
 
 std::string Job::why_inexact() const {
-  if (config.batch.size.fills() && data.train->level() == Level::graph)
+  if (config.batch.size.fills() && !data.train->share_a_graph())
     return "with batch.size: fill, the caps decide the steps";
   const size_t skipped = train->oversized().size() + val->oversized().size() + test->oversized().size();
-  return skipped > 0 ? fmt::format("{} of the graphs are skipped as too large", skipped) : "";
+  return skipped > 0 ? fmt::format("{} of the {}s are skipped as too large", skipped, data.train->noun()) : "";
 }
 
 }  // namespace graphfit

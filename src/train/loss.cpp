@@ -48,6 +48,10 @@ LossSum CrossEntropy::operator()(const Tensor& outputs, const Pack& pack) const 
           weights.take(pack.cpu_targets()).sum().item<double>()};
 }
 
+LossSum TokenCrossEntropy::operator()(const Tensor& outputs, const Pack& pack) const {
+  return {outputs.select(1, 0).sum(), static_cast<double>(count_targets(pack.cpu_targets(), 0, outputs.size(0)))};
+}
+
 LossSum CellLoss::operator()(const Tensor& outputs, const Pack& pack) const {
   const Tensor targets = pack.targets.to(outputs.scalar_type());
   const int64_t missing = pack.cpu_targets().isnan().count_nonzero().item<int64_t>();
@@ -57,8 +61,16 @@ LossSum CellLoss::operator()(const Tensor& outputs, const Pack& pack) const {
   return {cells.sum(), static_cast<double>(targets.numel() - missing)};
 }
 
+Bce::Bce(const Schema& schema, const Options& options) : positive_weight_(options.positive_weight) {
+  if (positive_weight_.size() != 1 && std::ssize(positive_weight_) != schema.outputs())
+    fail("positive_weight has {}, but there are {}.", counted(std::ssize(positive_weight_), "number"),
+         counted(schema.outputs(), "label"));
+}
+
 Tensor Bce::of_cells(const Tensor& outputs, const Tensor& targets) const {
-  const Tensor factor = positive_weight_ == 1 ? Tensor() : at::full({1}, positive_weight_, outputs.options());
+  const Tensor factor = positive_weight_ == std::vector{1.0}
+                            ? Tensor()
+                            : transfer(to_tensor(positive_weight_).to(outputs.scalar_type()), outputs.device());
   return at::binary_cross_entropy_with_logits(outputs, targets, {}, factor, at::Reduction::None);
 }
 

@@ -188,4 +188,17 @@ double ErrorMetric::value() const {
   return mean_over(errors, std::identity{});
 }
 
+void SequenceMetric::update(const Tensor& outputs, const Tensor& targets) {
+  const std::vector<double> sums = to_vector<double>(outputs);
+  const std::vector<int64_t> spans = to_vector<int64_t>(targets);
+  for (size_t i = 0; i < spans.size(); i += 2) {
+    const auto tokens = static_cast<double>(spans[i + 1] + 1);
+    totals_.loss += sums.at(i);
+    totals_.tokens += tokens;
+    totals_.right_tokens += sums.at(i + 1);
+    totals_.sequences += 1;
+    totals_.right_sequences += sums[i + 1] == tokens ? 1 : 0;
+  }
+}
+
 }  // namespace graphfit

@@ -49,6 +49,7 @@ void GroupOptions::describe(Fields& f) {
 
 Optimizer::Optimizer(const TensorMap& parameters, double lr, double weight_decay, bool decay_biases,
                      const std::vector<GroupOptions>& groups) {
+  std::vector<bool> has_effect(groups.size());
   for (const auto& named : parameters) {
     const Tensor& parameter = named.second;
     if (!parameter.requires_grad()) continue;
@@ -60,7 +61,9 @@ Optimizer::Optimizer(const TensorMap& parameters, double lr, double weight_decay
     });
     Group wanted{{}, lr, weight_decay};
     if (own != groups.end()) wanted = {{}, own->lr.value_or(lr), own->weight_decay.value_or(weight_decay)};
-    if (parameter.dim() < 2 && !decay_biases) wanted.weight_decay = 0;
+    const bool decays = parameter.dim() >= 2 || decay_biases;
+    if (!decays) wanted.weight_decay = 0;
+    if (own != groups.end() && (own->lr || decays || own->weight_decay == 0)) has_effect[own - groups.begin()] = true;
 
     auto group = std::ranges::find_if(groups_, [&](const Group& other) {
       return other.lr == wanted.lr && other.weight_decay == wanted.weight_decay;
@@ -70,6 +73,13 @@ Optimizer::Optimizer(const TensorMap& parameters, double lr, double weight_decay
   }
   if (groups_.empty()) fail("the optimizer got no parameter that requires a gradient.");
   check_patterns(parameters, groups);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    if (has_effect[i]) continue;
+    warn(
+        fmt::format("optimizer.groups[{}] does nothing. A parameter goes by the first group that matches it, and "
+                    "biases and norms decay only with decay_biases.",
+                    i));
+  }
 }
 
 std::vector<Tensor> Optimizer::Group::gradients() const {

@@ -85,6 +85,7 @@ Plan plan_job(Job& job) {
   result.min_is_estimate =
       training.is_estimate() && keeper.needed(Mode::train, oversize) == keeper.needed(Mode::train, Oversize::error);
   result.room_bytes = std::max<int64_t>(keeper.planned_room(), 0);
+  if (!config.model.encoder.empty()) result.chunking = keeper.chunking();
   result.refusal = explain_refusal(keeper);
   for (const Candidate& example : training.largest) {
     result.largest.push_back({example.name(), example.size, training.model.probed_peak(example.size)});

@@ -6,8 +6,23 @@
 
 namespace graphfit {
 
+void share_sequences(Config& config) {
+  DataOptions& data = config.data;
+  data.sequences.clear();
+  for (const EncoderOptions& encoder : config.model.encoder) {
+    data.sequences.push_back(encoder.sequence);
+    if (config.task == Task::forecasting) continue;
+    for (const std::string& column : encoder.sequence.input) data.types.try_emplace(column, ColumnType::text);
+  }
+  if (target_kind(config.task) != TargetKind::sequence) return;
+  config.model.decoder = config.model.decoder.value_or(DecoderOptions());
+  data.target_sequence = config.model.decoder->sequence;
+  for (const std::string& column : data.target) data.types.try_emplace(column, ColumnType::text);
+}
+
 Config completed(Config config) {
   check_options(config);
+  share_sequences(config);
   if (!config.loss) config.loss = default_loss(config.task);
   if (config.metrics.empty()) config.metrics = default_metrics(config.task);
   if (auto& split = config.data.split; split && !split->file.empty() && !split->folds && !split->fold) {

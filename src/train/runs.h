@@ -13,6 +13,9 @@ struct SingleRun {
   Config config;
 };
 
+/// Tells the data's options what the encoders read and the decoder writes.
+void share_sequences(Config& config);
+
 /// With what a config leaves to its task and its split file written out: the loss, the metrics and the folds.
 Config completed(Config config);
 

@@ -104,6 +104,7 @@ Summary Trainer::fit(const std::vector<Observer*>& observers) {
   summary.val = best.report().val.empty() ? evaluate(executor(), *job_->val, config().metrics) : best.report().val;
   summary.test = evaluate(executor(), *job_->test, config().metrics);
   summary.parameters = model().parameter_count();
+  summary.cut_tokens = data().cut_tokens;
   summary.device = executor().device().str();
   summary.kernels = kernel_name(executor().device());
   if (budget() != nullptr) summary.budget_bytes = budget()->bytes();

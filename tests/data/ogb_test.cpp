@@ -51,6 +51,16 @@ TEST(Ogb, ReadsSeveralLabelsWithGapsAndOneDirectedGraph) {
   EXPECT_EQ(prepare(one, {}, Task::node_classification).val->row(0), 1);
 }
 
+TEST(Ogb, ReadsFilesAsSpreadsheetsSaveThem) {
+  const Dataset dataset = read_dataset(Scratch(molecules({{"raw/graph-label.csv", "1,\nN/A,\n0,\n"},
+                                                          {"raw/edge.csv", "0;1;\r\n;;\r\n0;2;\r\n1;2;\r\n"},
+                                                          {"mapping/mol.csv", "y,smiles\n1,CO\n,C\n0,CCF\n"}}))
+                                           .path());
+  EXPECT_THAT(values_of(dataset.graph.attribute(Level::graph, "label").nan_to_num(9)), ElementsAre(1, 9, 0));
+  EXPECT_EQ(dataset.graph.num_edges(), 6);
+  EXPECT_THAT(values_of(dataset.graph.attribute(Level::graph, "smiles")), ElementsAre(2, 0, 1));
+}
+
 TEST(Ogb, NamesTheFileAndLineOfAMistake) {
   const auto error = [](const Files& changes) {
     return error_of([&] { read_dataset(Scratch(molecules(changes)).path()); });

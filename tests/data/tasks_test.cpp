@@ -70,8 +70,7 @@ TEST(Tasks, RegressionAndScalingAreFittedOnTheTrainingSplitAndSaved) {
   EXPECT_THAT(values_of(other.graph.attribute(Level::node, attribute::numeric)), ElementsAre(2));
 
   const PreparedData unit =
-      prepare(dataset, {.transforms = {recipe<ScaleFeatures>("scale", {ScaleFeatures::Method::min_max})}},
-              Task::node_regression);
+      prepare(dataset, {.transforms = {recipe<ScaleFeatures>("scale", {Scaling::min_max})}}, Task::node_regression);
   EXPECT_THAT(values_of(unit.graph.attribute(Level::node, attribute::numeric)), ElementsAre(0, 1, 4));
 }
 
@@ -178,6 +177,28 @@ TEST(Links, ASplitColumnThatDisagreesOnALinkHoldsItOut) {
   EXPECT_EQ(data.train->name(0), "edge b > c");
   EXPECT_EQ(pairs_labelled(whole_pack(data.test), 1), (Pairs{{0, 1}}));
   EXPECT_EQ(data.shape.node.width(), 0);
+}
+
+TEST(Links, ARowLabelledZeroIsNoLinkAndNoEdge) {
+  const Warnings warnings;
+  const PreparedData data = prepare(
+      folder_of({{"nodes.csv", "id\na\nb\nc\nd\n"}, {"edges.csv", "source,target,label\na,b,1\nb,c,0\nc,d,1\n"}}),
+      {.split = SplitOptions{1, 0, 0}}, Task::link_prediction);
+  EXPECT_EQ(unordered_pairs(data.graph), (Pairs{{0, 1}, {2, 3}}));
+  EXPECT_EQ(data.train->count(), 2);
+  EXPECT_THAT(warnings.text(), HasSubstr("1 edge with a label of 0"));
+}
+
+TEST(Tasks, EdgesFollowASplitOnTheNodesOfTheirGraphAndWarnOfOneThatPartsAPair) {
+  const PreparedData data = prepare(folder_of({{"nodes.csv", "graph,id,split\ng,a,test\nh,a,train\n"},
+                                               {"edges.csv", "graph,source,target,label\ng,a,a,x\nh,a,a,y\n"}}),
+                                    {}, Task::edge_classification);
+  EXPECT_EQ(data.test->name(0), "graph g");
+  const Warnings warnings;
+  prepare(
+      folder_of({{"nodes.csv", "id\na\nb\n"}, {"edges.csv", "source,target,label,split\na,b,x,train\nb,a,x,test\n"}}),
+      {}, Task::edge_classification);
+  EXPECT_THAT(warnings.text(), Mentions("1 edge", "give labels away"));
 }
 
 TEST(Links, AreRefusedWhereThereIsNothingToPredict) {

@@ -46,6 +46,28 @@ class Mistaken : public NodeLayer {
   torch::nn::Linear map_;
 };
 
+/// Two GINE layers with random noise between them, and then a hop that is declared as `Options::reach`.
+class TwoGines : public Chain {
+ public:
+  struct Options {
+    Reach reach = Reach::one_hop;
+    void describe(Fields& /*fields*/) {}
+  };
+  TwoGines(const Dims& dims, const Options& options) {
+    add_link("first", std::make_shared<Gine>(dims, Gin::Options{}));
+    add_link(Reach::row, [](const Graph& graph, State& state, RandomKey key) {
+      state.node = dropout(state.node, 0.3, graph.keys(Level::node), key);
+    });
+    add_link("second", std::make_shared<Gine>(dims, Gin::Options{}));
+    add_link(options.reach, [](const Graph& graph, State& state) { state.node = spmm(graph, state.node); });
+  }
+};
+
+TEST(CheckLayer, ChecksTheReachOfEachLinkOfAChain) {
+  EXPECT_THAT(check_layer(recipe<TwoGines>("two")), IsEmpty());
+  EXPECT_THAT(check_layer(recipe<TwoGines>("two", {Reach::row})), ElementsAre(HasSubstr("layer.link3 reads further")));
+}
+
 TEST(CheckLayer, FindsEachKindOfMistake) {
   const auto problems = [](const std::function<Tensor(const Graph&, const Tensor&)>& mistake) {
     return fmt::to_string(fmt::join(check_layer(recipe<Mistaken>("mistaken", {mistake})), "\n"));

@@ -46,8 +46,15 @@ Config rings_job(const Scratch& folder, const std::string& task, std::vector<std
                      overrides);
 }
 
+/// Those with series and texts as targets have tests of their own.
+std::vector<std::string> tasks_on_rows() {
+  std::vector<std::string> names = enum_names(Task{});
+  std::erase_if(names, [](const std::string& name) { return name == "forecasting" || name.ends_with("sequence"); });
+  return names;
+}
+
 class EveryTask : public ::testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(, EveryTask, ::testing::ValuesIn(enum_names(Task{})),
+INSTANTIATE_TEST_SUITE_P(, EveryTask, ::testing::ValuesIn(tasks_on_rows()),
                          [](const auto& task) { return task.param; });
 
 TEST_P(EveryTask, LearnsWithinItsMinimumBudgetAndEvaluatesToTheSameScores) {
@@ -69,7 +76,7 @@ TEST_P(EveryTask, LearnsWithinItsMinimumBudgetAndEvaluatesToTheSameScores) {
 }
 
 TEST_P(EveryTask, HasTheSameGradientSplitOrWhole) {
-  if (GetParam() == "link_prediction") return SUCCEED() << "one graph is never split";
+  if (GetParam() == "link_prediction") GTEST_SKIP() << "a step on one graph is never split";
   const Scratch folder(rings(20, 5));
   const auto gradient = [&](const char* cap, int64_t least_packs) {
     const Trainer trainer(
@@ -108,6 +115,45 @@ TEST(Repeats, AFileOfSeveralSplitsRunsEach) {
                                   {"data.split={file: " + (folder / "folds.json").string() + "}", "train.epochs=1"});
   EXPECT_EQ(train(config, {.progress = false}).summaries.size(), 2U);
   EXPECT_TRUE(fs::exists(folder / "run/fold-1/weights.safetensors"));
+}
+
+TEST(Repeats, FoldsWithDifferentPartsAreAveragedByNameAndABadFoldCostsNoEarlierRun) {
+  const Scratch folder(rings(1, 40));
+  const auto job = [&](const std::string& second) {
+    folder.write("folds.json", R"([{"train": ["n1", "n30"], "val": ["n4"], "test": ["n2"]}, )" + second + "]");
+    return rings_job(folder, "node_regression",
+                     {"data.split={file: " + (folder / "folds.json").string() + "}", "train.epochs=1"});
+  };
+  train(job(R"({"train": ["n2", "n31"], "test": ["n1"]})"), {.progress = false});
+  const auto summary = nlohmann::json::parse(read_file(folder / "run/summary.json"));
+  EXPECT_FALSE(summary.contains("val_rmse"));
+  EXPECT_NEAR(evaluate_run(folder / "run").of("test_rmse_std"), summary.at("test_rmse_std"), 1e-3);
+
+  EXPECT_THAT(error_of([&] { train(job(R"({"train": ["nobody"]})"), {.overwrite = true, .progress = false}); }),
+              HasSubstr("nobody"));
+  EXPECT_TRUE(fs::exists(folder / "run/fold-1/weights.safetensors"));
+  job(R"({"train": ["n1", "n31"], "test": ["n2"]})");
+  const Warnings warnings;
+  evaluate_run(folder / "run/fold-1", {}, {"metrics=mae"});
+  EXPECT_THAT(warnings.text(), HasSubstr("split has changed"));
+}
+
+TEST(Divergence, InTheLastUpdateLeavesNoScores) {
+  const Scratch folder(rings(1, 40));
+  const Summary summary =
+      Trainer(rings_job(folder, "node_classification", {"optimizer.lr=1e30", "train.epochs=1"})).fit();
+  EXPECT_TRUE(std::isnan(summary.test.of("accuracy")));
+}
+
+TEST(Repeats, KeysThatDoNothingAreNamed) {
+  const Scratch folder(rings(1, 40));
+  const Warnings warnings;
+  const Trainer trainer(
+      rings_job(folder, "node_classification",
+                {"train.warmup=500", "data.negatives=3", "model.virtual_node=true", "model.residual=true",
+                 "model.layers.0.repeat=1", "optimizer.groups=[{match: '*', lr: 1}, {match: head, lr: 0}]"}));
+  EXPECT_THAT(warnings.text(), Mentions("train.warmup", "data.negatives", "model.virtual_node", "model.residual",
+                                        "model.readout", "optimizer.groups[1]"));
 }
 
 TEST(Repeats, AConfigThatMixesKindsIsExplained) {

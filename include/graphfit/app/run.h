@@ -27,7 +27,7 @@ RunResult train(const Config& config, const RunOptions& options = {});
 
 /// What `graphfit evaluate` does. Without `data`, it gives `val_<metric>` and `test_<metric>` on the run's own split.
 /// With `data`, it gives the same on that data's own split, or if it has none, `<metric>` over all that is labelled.
-/// For a run of several seeds or folds, the scores are means.
+/// For a run of several seeds or folds, the scores are means, each with its `_std`.
 Scores evaluate_run(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data = {},
                     const std::vector<std::string>& overrides = {}, const Registry& registry = builtins());
 

@@ -42,6 +42,8 @@ struct BatchOptions {
   BatchSize size{};
   std::optional<int64_t> max_nodes{};
   std::optional<int64_t> max_edges{};
+  /// That encoders read. A lone graph with more is encoded in chunks of at most this many.
+  std::optional<int64_t> max_tokens{};
   Oversize oversize = Oversize::error;
   bool prefetch = true;  ///< collate the next pack while this one runs
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <future>
 #include <span>
@@ -22,21 +23,34 @@ struct PackSize {
   int64_t nodes = 0;
   int64_t edges = 0;
   int64_t graphs = 0;
-  int64_t targets = 0;     ///< rows that have a loss
+  int64_t targets = 0;     ///< rows that have a loss; for a decoder, tokens
   int64_t node_pairs = 0;  ///< each graph's nodes squared, summed
+  int64_t tokens = 0;      ///< that encoders read
+  int64_t longest = 0;     ///< of those sequences
 
   bool operator==(const PackSize&) const = default;
   friend PackSize operator+(const PackSize& a, const PackSize& b) {
-    return {a.nodes + b.nodes, a.edges + b.edges, a.graphs + b.graphs, a.targets + b.targets,
-            a.node_pairs + b.node_pairs};
+    return {a.nodes + b.nodes,           a.edges + b.edges,   a.graphs + b.graphs,           a.targets + b.targets,
+            a.node_pairs + b.node_pairs, a.tokens + b.tokens, std::max(a.longest, b.longest)};
   }
 };
+
+/// A graph on the CPU as one example, with no targets; or some of its nodes, with no edges either.
+PackSize size_of(const Graph& graph);
+PackSize size_of(const Graph& graph, int64_t first_node, int64_t end_node);
+
+/// Whether targets are those of `TargetKind::sequence`.
+inline bool are_sequences(const Tensor& targets) { return targets.dim() == 2 && !targets.is_floating_point(); }
+
+/// `PackSize::targets` for some rows of targets on the CPU.
+int64_t count_targets(const Tensor& targets, int64_t first, int64_t end);
 
 /// What a model sees in one forward pass: a whole step, or the part of one that fits the caps.
 struct Pack {
   Graph graph;
   Wanted wanted;                   ///< the outputs that have a loss
   Tensor targets;                  ///< a row for each of those, as `TargetKind` describes
+  Tensor baseline{};               ///< in forecasting, the last known value for each target; it stays on the CPU
   Tensor targets_before_moving{};  ///< internal
 
   /// The targets on the CPU, with no wait for a GPU.
@@ -54,7 +68,9 @@ class Examples {
   virtual int64_t count() const = 0;
   /// Whether the examples are graphs, nodes or edges.
   virtual Level level() const = 0;
-  /// An example's row among those of the dataset; -1 for a negative sample.
+  /// What messages call them.
+  virtual std::string noun() const { return name_of(level()); }
+  /// An example's row among those of the dataset; -1 for a negative sample or a window in time.
   virtual int64_t row(int64_t example) const = 0;
   /// Its class, or -1 if it has no single class.
   virtual int64_t label(int64_t example) const = 0;
@@ -68,6 +84,13 @@ class Examples {
   /// Allocates the pack at once, and fills it under `policy`: in the background, or when it is asked for. What
   /// is random in a pack follows from `step` and the draws alone.
   virtual std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const = 0;
+
+  /// The same nodes with each as a graph of its own, for a model that reads no other node than the one it scores.
+  /// Packs then hold only what was drawn. Null if these are not the nodes of one graph.
+  virtual std::shared_ptr<const Examples> without_edges() const { return nullptr; }
+
+  /// Whether every pack holds the same whole graph, so that splitting a step would gain nothing.
+  bool share_a_graph() const { return shared_size().graphs > 0; }
 };
 
 }  // namespace graphfit

@@ -38,7 +38,17 @@ struct DataOptions {
   bool undirected = false;
   int64_t negatives = 1;  ///< in link prediction, the pairs without an edge for each link
   std::vector<Recipe<Transform>> transforms{};
-  std::vector<Recipe<Reader>> readers = builtin_readers();  ///< not a key: a config takes its registry's
+
+  Scaling scaling = Scaling::standard;  ///< of series, by their training values
+  int64_t window = 12;                  ///< in forecasting, the steps that a model reads
+  int64_t horizon = 1;                  ///< and the steps after them that it predicts
+  /// The graph of a table whose rows are steps and whose columns are nodes: a square table of weights, or edges.
+  std::filesystem::path adjacency{};
+
+  // These are no keys. A config takes them from its encoders, its decoder and its registry.
+  std::vector<SequenceOptions> sequences{};
+  SequenceOptions target_sequence{};
+  std::vector<Recipe<Reader>> readers = builtin_readers();
 
   void describe(Fields& f);
 };

@@ -18,6 +18,8 @@ struct PreparedData {
   std::shared_ptr<const Examples> train;  ///< each part may be empty, but is never null
   std::shared_ptr<const Examples> val;
   std::shared_ptr<const Examples> test;
+  int64_t split_hash = 0;  ///< see `Schema::split_hash`
+  int64_t cut_tokens = 0;  ///< by `max_length`
 };
 
 /// Fits a schema to the dataset and applies it. `seed` decides a random split.

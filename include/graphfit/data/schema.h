@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,7 +18,21 @@ struct Schema {
     Column column;
     /// For a numeric column, each component's mean over the training split. In a feature it replaces blanks.
     std::vector<double> means{};
-    std::vector<double> deviations{};  ///< likewise, of a target in regression
+    std::vector<double> deviations{};  ///< of a target in regression; in forecasting, the two are its shift and scale
+  };
+
+  /// What an encoder reads, or a decoder writes.
+  struct Sequence {
+    std::vector<std::string> columns{};
+    Tokens tokens = Tokens::words;
+    std::optional<int64_t> max_length{};
+    std::vector<std::string> vocabulary{};  ///< from the id `token::first` on
+    std::vector<double> means{};            ///< of each channel in training; they replace blanks
+    std::vector<double> shifts{};
+    std::vector<double> scales{};
+
+    /// Words are joined by spaces, and an unknown token is U+FFFD.
+    std::string text_of(std::span<const int32_t> ids) const;
   };
 
   Task task = Task::node_classification;
@@ -26,6 +41,9 @@ struct Schema {
   std::vector<int64_t> class_counts{};  ///< in the training split
   std::vector<Feature> features{};
   std::vector<std::vector<double>> transforms{};  ///< what each one's `fit` returned
+  std::vector<Sequence> sequences{};
+  std::optional<Sequence> target_sequence{};
+  int64_t split_hash = 0;  ///< tells whether the run's own data still splits as it did
 
   const std::vector<std::string>& classes() const { return targets.at(0).column.categories; }
   int64_t outputs() const;

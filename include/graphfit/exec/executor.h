@@ -58,6 +58,10 @@ class Executor {
   /// Runs the step in evaluation mode without gradients, and shows each example's outputs to `visit` once.
   StepResult infer(const Step& step, const std::function<void(const Tensor& outputs, const Pack& pack)>& visit = {});
 
+  /// How encoders work through their sequences. A `Budget` chooses this when it is made.
+  const Chunking& chunking() const;
+  void set_chunking(const Chunking& chunking);
+
   Model& model() const;
   at::Device device() const;
   /// False once a step was split although the model's result depends on that. It warns when this happens.

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "graphfit/graph/graph.h"
+#include "graphfit/graph/sequences.h"
 
 namespace graphfit {
 
@@ -35,7 +35,11 @@ struct DataShape {
   int64_t outputs = 1;
   bool scores_links = false;  ///< the output for a pair of nodes is the dot product of their embeddings
 
-  /// In regression, the mean and deviation of each target in training. The model predicts in units of these.
+  bool decodes = false;                    ///< the targets are sequences, and `outputs` is the size of their vocabulary
+  int64_t horizon = 1;                     ///< in forecasting, the rows of outputs for each node
+  std::vector<SequenceShape> sequences{};  ///< one for each encoder
+
+  /// In regression, the shift and scale of each target. The model predicts in units of these.
   std::vector<double> output_means{};
   std::vector<double> output_deviations{};
 

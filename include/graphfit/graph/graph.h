@@ -26,6 +26,7 @@ struct Attributes {
   TensorMap node{};
   TensorMap edge{};
   TensorMap graph{};
+  TensorMap pools{};  ///< what rows point into; see sequences.h. They stay on the CPU, and packs share them.
 
   TensorMap& at(Level level);
   const TensorMap& at(Level level) const;

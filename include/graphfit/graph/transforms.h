@@ -61,17 +61,17 @@ Graph with_core_numbers(const Graph& graph);
 /// Renumbers each graph's nodes so that neighbours lie close together in memory.
 Graph reverse_cuthill_mckee(const Graph& graph);
 
+enum class Scaling {
+  standard,  ///< to mean 0 and deviation 1
+  min_max,   ///< to the range 0 to 1
+};
+inline std::vector<std::string> enum_names(Scaling /*scaling*/) { return {"standard", "min_max"}; }
+
 /// Shifts and scales each numeric feature of nodes, edges and graphs by its values in the training split.
 class ScaleFeatures : public Transform {
  public:
-  enum class Method {
-    standard,  ///< to mean 0 and deviation 1
-    min_max,   ///< to the range 0 to 1
-  };
-  friend std::vector<std::string> enum_names(Method /*method*/) { return {"standard", "min_max"}; }
-
   struct Options {
-    Method method = Method::standard;
+    Scaling method = Scaling::standard;
     void describe(Fields& f) { f("method", method); }
   };
 
@@ -80,7 +80,7 @@ class ScaleFeatures : public Transform {
   Graph apply(const Graph& graph, Fitted fitted) const override;
 
  private:
-  Method method_;
+  Scaling method_;
 };
 
 /// Adds each node's in-degree as a feature: log(1 + degree), or one-hot.

@@ -7,6 +7,7 @@
 
 #include "graphfit/graph/features.h"
 #include "graphfit/nn/activation.h"
+#include "graphfit/nn/encoder.h"
 #include "graphfit/nn/readout.h"
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/epilogue.h"
@@ -18,6 +19,25 @@ struct LayerOptions {
   Recipe<Stage> type{};
   std::optional<int64_t> width{};  ///< without it, the last layer maps to the outputs itself
   int64_t repeat = 1;
+
+  void describe(Fields& f);
+};
+
+/// One entry of `model.encoder`.
+struct EncoderOptions {
+  Recipe<Encoder> type{};
+  SequenceOptions sequence{};
+  int64_t width = 64;
+  double word_dropout = 0;  ///< the share of tokens that count as unknown in training
+
+  void describe(Fields& f);
+};
+
+/// `model.decoder`, the head of a task whose targets are sequences.
+struct DecoderOptions {
+  SequenceOptions sequence{};  ///< `data.target` names the column
+  int64_t width = 128;
+  double dropout = 0;  ///< before the output layer
 
   void describe(Fields& f);
 };
@@ -40,12 +60,14 @@ struct ModelOptions {
   /// The width of a learnt vector for each category, in place of one-hot. A row's columns are summed.
   std::optional<int64_t> embedding{};
   std::optional<int64_t> edge_embedding{};
+  std::vector<EncoderOptions> encoder{};  ///< their results follow the other node features
+  std::optional<DecoderOptions> decoder{};
 
   void describe(Fields& f);
 };
 
-/// A flat list of stages: input, then for each layer [layer, norm, activation, dropout], then the readout and a linear
-/// head. It is flat so that an executor can measure, chunk or recompute between any two stages.
+/// A flat list of stages: input, encoders, then for each layer [layer, norm, activation, dropout], then the readout and
+/// a linear head. It is flat so that an executor can measure, chunk or recompute between any two stages.
 class Model : public torch::nn::Module {
  public:
   /// `seed` decides the initial weights. LibTorch's global generator is left as it was.
@@ -59,8 +81,11 @@ class Model : public torch::nn::Module {
   State run(Stage& stage, const Graph& graph, const State& state, Context& context) const;
   Tensor output(const State& last, const Context& context) const;
 
-  /// Dense products then round their operands to bfloat16. Weights, sparse ops and what passes between stages stay
-  /// float32.
+  /// With a decoder: the tokens that it writes greedily for each graph or wanted node. Call `eval` first.
+  std::vector<std::vector<int32_t>> write(const Graph& graph, Context& context, int64_t max_length);
+
+  /// Dense products then take and give bfloat16, as under PyTorch's autocast. Weights, sparse ops and what passes
+  /// between stages stay float32.
   void set_bfloat16(bool enabled);
 
   int64_t parameter_count() const;
@@ -70,6 +95,7 @@ class Model : public torch::nn::Module {
 
   std::vector<std::shared_ptr<Stage>> stages_;
   Level output_level_;
+  bool decodes_;
   bool bfloat16_ = false;
 };
 

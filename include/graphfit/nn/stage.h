@@ -3,6 +3,7 @@
 #include <torch/nn/module.h>
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -61,6 +62,21 @@ struct Dims {
   double mean_log_degree = 1;  ///< of log(1 + in-degree) in training. Keep it in a buffer: other data has another.
 };
 
+/// What an encoder does about its activations. Each way gives the same gradient.
+enum class Recompute {
+  none,    ///< keeps them for backward
+  chunks,  ///< keeps none, and in backward encodes one chunk at a time again
+  layers,  ///< and within that chunk, one layer at a time
+};
+
+inline std::vector<std::string> enum_names(Recompute /*recompute*/) { return {"none", "chunks", "layers"}; }
+
+struct Chunking {
+  int64_t tokens = 16384;  ///< the most in a chunk, unless one sequence is longer
+  Recompute recompute = Recompute::none;
+  bool operator==(const Chunking&) const = default;
+};
+
 class Stage;
 
 /// What a forward pass knows besides its inputs. Whether it trains is the module's own `is_training()`.
@@ -68,6 +84,11 @@ struct Context {
   uint64_t seed = 0;
   uint64_t step = 0;
   Wanted wanted{};
+  Tensor targets{};  ///< `Pack::targets` on the CPU, which a decoder reads
+
+  Chunking chunking{};
+  /// What stages that recompute have left to do. Whoever asks for that calls these after `backward`.
+  std::vector<std::function<void()>> after_backward{};
 
   /// The key for a stage's random numbers in this step. It derives from the stage's path in the model, so it does not
   /// matter how often or in what order stages run.

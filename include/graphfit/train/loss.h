@@ -47,6 +47,13 @@ class CrossEntropy : public Loss {
   std::vector<double> weights_;  // empty: all 1
 };
 
+/// A decoder's cross-entropy, as a mean over tokens. The end of each sequence counts as one.
+class TokenCrossEntropy : public Loss {
+ public:
+  LossSum operator()(const Tensor& outputs, const Pack& pack) const override;
+  bool suits(TargetKind kind) const override { return kind == TargetKind::sequence; }
+};
+
 /// The base of losses that are a mean over the cells of the targets that are not NaN.
 class CellLoss : public Loss {
  public:
@@ -62,17 +69,17 @@ class CellLoss : public Loss {
 class Bce : public CellLoss {
  public:
   struct Options {
-    double positive_weight = 1;  ///< a factor on the loss where the target is 1
+    std::vector<double> positive_weight{1};  ///< a factor where the target is 1: for all outputs, or for each
     void describe(Fields& f) { f("positive_weight", positive_weight, above(0)); }
   };
 
   Bce() = default;
-  explicit Bce(const Options& options) : positive_weight_(options.positive_weight) {}
+  Bce(const Schema& schema, const Options& options);
   bool suits(TargetKind kind) const override { return kind == TargetKind::labels || kind == TargetKind::links; }
 
  private:
   Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;
-  double positive_weight_ = 1;
+  std::vector<double> positive_weight_{1};
 };
 
 class MseLoss : public CellLoss {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -36,7 +37,7 @@ inline std::string score_name(const Recipe<Metric>& metric) { return metric.name
 class DecisionMetric : public Metric {
  public:
   void update(const Tensor& outputs, const Tensor& targets) final;
-  bool suits(TargetKind kind) const final { return kind != TargetKind::values; }
+  bool suits(TargetKind kind) const final { return kind != TargetKind::values && kind != TargetKind::sequence; }
 
  protected:
   /// For one class or label.
@@ -81,7 +82,7 @@ class RankingMetric : public Metric {
  public:
   void update(const Tensor& outputs, const Tensor& targets) final;
   double value() const final;
-  bool suits(TargetKind kind) const final { return kind != TargetKind::values; }
+  bool suits(TargetKind kind) const final { return kind != TargetKind::values && kind != TargetKind::sequence; }
 
  protected:
   /// Outputs in falling order.
@@ -150,6 +151,44 @@ class Rmse : public ErrorMetric {
 class Mae : public ErrorMetric {
  public:
   Mae() : ErrorMetric(1) {}
+};
+
+/// The base of scores of a decoder under teacher forcing. The end of each sequence counts as a token, and a token
+/// outside the vocabulary is never right.
+class SequenceMetric : public Metric {
+ public:
+  void update(const Tensor& outputs, const Tensor& targets) final;
+  bool suits(TargetKind kind) const final { return kind == TargetKind::sequence; }
+
+ protected:
+  struct Totals {
+    double loss = 0;
+    double tokens = 0;
+    double right_tokens = 0;
+    double sequences = 0;
+    double right_sequences = 0;
+  };
+  const Totals& totals() const { return totals_; }
+
+ private:
+  Totals totals_;
+};
+
+class Perplexity : public SequenceMetric {
+ public:
+  double value() const override { return std::exp(totals().loss / totals().tokens); }
+  bool higher_is_better() const override { return false; }
+};
+
+class TokenAccuracy : public SequenceMetric {
+ public:
+  double value() const override { return totals().right_tokens / totals().tokens; }
+};
+
+/// The share of sequences with every token right. Greedy decoding writes those exactly.
+class ExactMatch : public SequenceMetric {
+ public:
+  double value() const override { return totals().right_sequences / totals().sequences; }
 };
 
 }  // namespace graphfit

@@ -43,9 +43,10 @@ struct Plan {
   std::vector<NamedBytes> parts;  ///< they sum to the predicted peak
   std::vector<Stage> stages;
   std::vector<Example> largest;
-  std::optional<Steps> steps;  ///< for a job that fits
-  std::string why_inexact;     ///< empty if the caps leave the maths as it is
-  std::string refusal;         ///< empty if the job fits
+  std::optional<Steps> steps;        ///< for a job that fits
+  std::optional<Chunking> chunking;  ///< for a model with encoders
+  std::string why_inexact;           ///< empty if the caps leave the maths as it is
+  std::string refusal;               ///< empty if the job fits
 };
 
 /// What `graphfit plan` does: loads the data, builds the model, measures it and plans the epochs, but trains nothing.

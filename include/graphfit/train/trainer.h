@@ -34,6 +34,7 @@ struct Summary {
   Scores val;
   Scores test;
   int64_t parameters = 0;
+  int64_t cut_tokens = 0;  ///< by `max_length`
   std::string device;
   std::string kernels;
   std::optional<int64_t> budget_bytes;

@@ -15,13 +15,6 @@ namespace {
 /// More distinct strings than this are text: one-hot features that wide would dwarf the model.
 constexpr size_t most_inferred_categories = 1000;
 
-bool means_missing(std::string_view cell) {
-  if (cell.size() > 4) return false;
-  const std::string word = lower_case(trim(cell));
-  return word.empty() || word == "na" || word == "n/a" || word == "#n/a" || word == "nan" || word == "null" ||
-         word == "?" || word == "-";
-}
-
 /// As R, pandas and spreadsheets write a gap. Letter case counts here, since "Na" is sodium.
 bool marks_missing_category(std::string_view cell) {
   return cell == "NA" || cell == "N/A" || cell == "#N/A" || cell == "NaN" || cell == "nan" || cell == "NULL" ||
@@ -116,6 +109,13 @@ bool add_if_numeric(DatasetBuilder& builder, const CsvTable& table, Level level,
 
 }  // namespace
 
+bool means_missing(std::string_view cell) {
+  if (cell.size() > 4) return false;
+  const std::string word = lower_case(trim(cell));
+  return word.empty() || word == "na" || word == "n/a" || word == "#n/a" || word == "nan" || word == "null" ||
+         word == "?" || word == "-";
+}
+
 void add_csv_columns(DatasetBuilder& builder, const CsvTable& table, Level level, const std::vector<int64_t>& order,
                      const std::vector<std::optional<size_t>>& skipped, const ColumnTypes& types) {
   for (size_t column = 0; column < table.header().size(); ++column) {
@@ -129,7 +129,7 @@ void add_csv_columns(DatasetBuilder& builder, const CsvTable& table, Level level
     std::string_view marker;
     Categories categories = categorize_texts(std::ssize(order), [&](int64_t row) {
       const std::string_view cell = table.cell(order[row], column);
-      if (!marks_missing_category(cell)) return cell;
+      if (type == ColumnType::text || !marks_missing_category(cell)) return cell;
       marker = cell;
       return std::string_view();
     });

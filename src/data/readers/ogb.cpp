@@ -8,6 +8,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/categories.h"
+#include "data/readers/csv_columns.h"
 #include "data/readers/readers.h"
 #include "data/split.h"
 #include "io/file_set.h"
@@ -15,6 +16,18 @@
 
 namespace graphfit {
 namespace {
+
+template <class Number>
+Number read_ogb_cell(const LineReader& lines, std::string_view cell) {
+  if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
+  const double number = means_missing(cell) ? NAN : parse_real(cell).value_or(INFINITY);
+  const bool is_index = number >= 0 && number == std::floor(number) && number < 0x1p53;
+  if (std::isinf(number) || (std::is_integral_v<Number> && !is_index)) {
+    fail("{}: {} is not a {}. These files have decimal points and no header.", lines.place(), excerpt(cell),
+         std::is_integral_v<Number> ? "whole number from 0" : "number");
+  }
+  return static_cast<Number>(number);
+}
 
 /// [rows, columns], with NaN for an empty cell. The rows are known beforehand, so a blank line can be a missing label.
 template <class Number>
@@ -28,17 +41,15 @@ Tensor read_ogb_table(std::unique_ptr<ByteStream> stream, std::optional<int64_t>
     if (trim(lines.line()).empty() && !may_be_blank) continue;
     const size_t before = values.size();
     std::string_view rest = lines.line();
-    for (size_t comma = 0; comma != std::string_view::npos; rest.remove_prefix(comma + 1)) {
-      comma = rest.find(',');
-      std::string_view cell = trim(rest.substr(0, comma));
-      if (cell.size() >= 2 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
-      const double number = cell.empty() ? NAN : parse_real(cell).value_or(INFINITY);
-      if (std::isinf(number) ||
-          (std::is_integral_v<Number> && !(number >= 0 && number == std::floor(number) && number < 0x1p53))) {
-        fail("{}: {} is not a {}. These files have commas and no header.", lines.place(), excerpt(cell),
-             std::is_integral_v<Number> ? "whole number from 0" : "number");
-      }
-      values.push_back(static_cast<Number>(number));
+    const char separator = rest.find(';') != std::string_view::npos    ? ';'
+                           : rest.find('\t') != std::string_view::npos ? '\t'
+                                                                       : ',';
+    if constexpr (std::is_integral_v<Number>)
+      rest = rest.substr(0, rest.find_last_not_of(",;\t ") + 1);  // they have no gaps
+    if (rest.empty() && !may_be_blank) continue;
+    for (size_t end = 0; end != std::string_view::npos; rest.remove_prefix(end + 1)) {
+      end = rest.find(separator);
+      values.push_back(read_ogb_cell<Number>(lines, trim(rest.substr(0, end))));
     }
     const auto cells = static_cast<int64_t>(values.size() - before);
     if (found++ > 0 && cells != width)
@@ -46,8 +57,12 @@ Tensor read_ogb_table(std::unique_ptr<ByteStream> stream, std::optional<int64_t>
     width = cells;
   }
   if (rows && found != *rows)
-    fail("{}: has {}, but there are {}.", lines.name(), counted(found, "line"), counted(*rows, noun));
-  return to_tensor(values).view({found, std::max<int64_t>(width, 1)});
+    fail("{}: has {}, but there are {}. It takes no header, and a blank line is a row with no values.", lines.name(),
+         counted(found, "line"), counted(*rows, noun));
+  Tensor table = to_tensor(values).view({found, std::max<int64_t>(width, 1)});
+  while (table.size(1) > 1 && table.select(1, -1).isnan().all().item<bool>())
+    table = table.slice(1, 0, -1);  // a comma at each end
+  return table.contiguous();
 }
 
 Tensor read_ogb_list(std::unique_ptr<ByteStream> stream, std::optional<int64_t> rows = {}) {
@@ -101,8 +116,9 @@ std::map<std::string, std::vector<std::filesystem::path>> find_ogb_splits(const 
   std::map<std::string, std::vector<std::filesystem::path>> splits;
   for (const auto& file : files) {
     const std::filesystem::path name = without_compression_suffix(file.filename().string());
-    if (file.parent_path().parent_path().filename() == "split" && name.extension() == ".csv" &&
-        part_named(name.stem().string()))
+    const bool is_under_split =
+        file.parent_path().filename() == "split" || file.parent_path().parent_path().filename() == "split";
+    if (is_under_split && name.extension() == ".csv" && part_named(name.stem().string()))
       splits[file.parent_path().filename()].push_back(file);
   }
   return splits;
@@ -131,6 +147,23 @@ void add_ogb_split(DatasetBuilder& builder, const std::filesystem::path& path, L
   builder.add(split_column(level), parts);
 }
 
+/// mapping/mol.csv.gz has a row for each molecule.
+void add_ogb_smiles(DatasetBuilder& builder, const std::filesystem::path& path, int64_t graphs) {
+  std::error_code absent;
+  const bool is_folder = std::filesystem::is_directory(path);
+  const auto mapping =
+      is_folder ? path / (std::filesystem::canonical(path).filename() == "raw" ? "../mapping" : "mapping") : path;
+  if (!std::filesystem::exists(mapping, absent)) return;
+  const FileSet files(mapping);
+  if (!files.has("mol.csv")) return;
+  const CsvTable table(files.open("mol.csv"));
+  const auto column = table.find("smiles");
+  if (!column || table.rows() != graphs)
+    return warn(table.name() + ": is not used, since it does not give the smiles of each graph.");
+  Categories texts = categorize_texts(graphs, [&](int64_t row) { return table.cell(row, *column); });
+  builder.add({"smiles", Level::graph, ColumnType::text, std::move(texts.names)}, texts.codes);
+}
+
 }  // namespace
 
 bool OgbReader::recognizes(const std::filesystem::path& path) const { return FileSet(path).has("num-node-list.csv"); }
@@ -151,6 +184,7 @@ Dataset OgbReader::read(const std::filesystem::path& path, const ColumnTypes& /*
     if (files.has(noun + "-label.csv"))
       builder.add_numeric(level, "label", read_ogb_table<double>(files.open(noun + "-label.csv"), rows, noun));
   }
+  if (is_collection) add_ogb_smiles(builder, path, node_counts.numel());
   add_ogb_split(builder, path, is_collection ? Level::graph : Level::node, is_collection ? node_counts.numel() : nodes);
 
   Dataset dataset =

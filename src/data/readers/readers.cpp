@@ -10,6 +10,8 @@ void add_readers(Registry& registry) {
   registry.add<NpzReader>("npz");
   registry.add<OgbReader>("ogb");
   registry.add<CsvReader>("csv");
+  registry.add<TemporalJsonReader>("temporal_json");
+  registry.add<ClassFilesReader>("class_files");
 }
 
 std::vector<Recipe<Reader>> builtin_readers() {
@@ -35,7 +37,8 @@ Dataset read_dataset(const std::filesystem::path& path, const ColumnTypes& types
   }
   fail(
       "{}: is in none of the known formats ({}). Give a folder or zip with nodes.csv and edges.csv, with NAME_A.txt, "
-      "with ind.NAME.graph, or with raw/num-node-list.csv; a .npz file; or one .csv table.",
+      "with ind.NAME.graph, or with raw/num-node-list.csv; a folder with a .txt file for each class; a .npz file; or "
+      "one .csv table.",
       path.string(), fmt::join(names, ", "));
 }
 

@@ -50,6 +50,23 @@ class CsvReader final : public Reader {
   Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
 };
 
+/// One graph whose nodes each have a series, as PyTorch Geometric Temporal stores them (Rozemberczki et al. 2021).
+class TemporalJsonReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+};
+
+/// A folder with a file CLASS.txt for each class, and a text on each line.
+class ClassFilesReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+};
+
+/// int64 [2, edges] from the file of `data.adjacency`, between nodes with these ids. Edge columns go to `builder`.
+Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder);
+
 void add_readers(Registry& registry);
 
 /// The `split` column whose codes 0, 1 and 2 mean train, val and test.

@@ -42,7 +42,9 @@ Graph from_typed_sources(const Graph& graph, int64_t relations) {
 Rgcn::Rgcn(const Dims& dims, const Options& options)
     : relations_(dims.relations), self_(register_module("self", torch::nn::Linear(dims.in, dims.out))) {
   if (relations_ == 0)
-    fail("rgcn needs typed edges, and this data has none. Name an edge column \"type\", or use sage.");
+    fail(
+        "rgcn needs typed edges, and gets none. Name an edge column \"type\", see that data.features does not leave it "
+        "out, or use sage.");
   weight_ = register_parameter("weight", glorot({options.bases.value_or(relations_), dims.out, dims.in}));
   if (options.bases) mix_ = register_parameter("mix", glorot({relations_, *options.bases}));
 }

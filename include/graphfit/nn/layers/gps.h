@@ -26,11 +26,6 @@ class Gps : public Chain {
   };
 
   Gps(const Dims& dims, const Options& options);
-  Reads reads() const override { return local_->reads(); }
-  int64_t edge_width(int64_t before) const override { return local_->edge_width(before); }
-
- private:
-  std::shared_ptr<Stage> local_;
 };
 
 }  // namespace graphfit

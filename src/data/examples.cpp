@@ -1,0 +1,40 @@
+#include "graphfit/data/examples.h"
+
+#include "core/tensors.h"
+
+namespace graphfit {
+
+PackSize size_of(const Graph& graph) {
+  return size_of(graph, 0, graph.num_nodes()) + PackSize{.edges = graph.num_edges()};
+}
+
+PackSize size_of(const Graph& graph, int64_t first_node, int64_t end_node) {
+  const int64_t nodes = end_node - first_node;
+  PackSize size{.nodes = nodes, .graphs = 1, .node_pairs = nodes * nodes};
+  for (const auto& [name, pool] : graph.attributes().pools) {
+    const Tensor spans = graph.attribute(Level::node, name);
+    for (int64_t node = first_node; spans.defined() && node < end_node; ++node) {
+      const int64_t length = spans.const_data_ptr<int64_t>()[2 * node + 1];
+      size = size + PackSize{.tokens = length, .longest = length};
+    }
+  }
+  return size;
+}
+
+int64_t count_targets(const Tensor& targets, int64_t first, int64_t end) {
+  int64_t count = end - first;
+  for (int64_t i = first; are_sequences(targets) && i < end; ++i) count += targets.const_data_ptr<int64_t>()[2 * i + 1];
+  return count;
+}
+
+Pack Pack::to(at::Device device) const {
+  Pack moved = *this;
+  moved.graph = graph.to(device);
+  if (wanted.rows.defined()) moved.wanted.rows = transfer(wanted.rows, device);
+  if (wanted.pairs) moved.wanted.pairs = wanted.pairs->to(device);
+  moved.targets = transfer(targets, device);
+  moved.targets_before_moving = cpu_targets();
+  return moved;
+}
+
+}  // namespace graphfit

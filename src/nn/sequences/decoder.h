@@ -1,0 +1,38 @@
+#pragma once
+
+#include <torch/nn/modules/linear.h>
+
+#include "graphfit/nn/model.h"
+#include "nn/sequences/recurrent_layer.h"
+
+namespace graphfit {
+
+/// A GRU that writes a sequence from the embedding z of a node or a graph. It starts from tanh(W z), and at each token
+/// reads z again beside the token before.
+///
+/// As a stage it scores `Context::targets` under teacher forcing. Its outputs are as `TargetKind::sequence` says.
+class Decoder final : public Stage {
+ public:
+  Decoder(int64_t in, const DataShape& shape, const DecoderOptions& options);
+
+  State forward(const Graph& graph, const State& state, Context& context) override;
+  Reach reach() const override { return Reach::row; }
+
+  /// For each wanted row, the likeliest token at each turn, until that is the boundary. No unknown token is written.
+  std::vector<std::vector<int32_t>> write(const Graph& graph, const State& state, const Context& context,
+                                          int64_t max_length);
+
+ private:
+  /// [wanted rows, in]
+  Tensor embeddings(const Graph& graph, const State& state, const Context& context) const;
+
+  DataShape shape_;
+  double dropout_;
+  Tensor table_;
+  torch::nn::Linear start_;
+  torch::nn::Linear condition_;
+  std::shared_ptr<RecurrentLayer> gru_;
+  torch::nn::Linear output_;
+};
+
+}  // namespace graphfit
