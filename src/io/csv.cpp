@@ -57,6 +57,10 @@ void CsvTable::read_header(LineReader& lines, Header header) {
       continue;
     }
     if (!declared) separator_ = likeliest_separator(lines.line());
+    // A row of numbers may have more decimal commas than separators.
+    if (const size_t other = lines.line().find_first_of(";\t");
+        !declared && header == Header::none && other != std::string_view::npos)
+      separator_ = lines.line()[other];
     header_line_ = lines.number();
     starts_ = {0};
     read_record(lines);

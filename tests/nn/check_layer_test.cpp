@@ -55,8 +55,8 @@ class TwoGines : public Chain {
   };
   TwoGines(const Dims& dims, const Options& options) {
     add_link("first", std::make_shared<Gine>(dims, Gin::Options{}));
-    add_link(Reach::row, [](const Graph& graph, State& state, RandomKey key) {
-      state.node = dropout(state.node, 0.3, graph.keys(Level::node), key);
+    add_link(Reach::row, [this](const Graph& graph, State& state, RandomKey key) {
+      if (is_training()) state.node = dropout(state.node, 0.3, graph.keys(Level::node), key);
     });
     add_link("second", std::make_shared<Gine>(dims, Gin::Options{}));
     add_link(options.reach, [](const Graph& graph, State& state) { state.node = spmm(graph, state.node); });

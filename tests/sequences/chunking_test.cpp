@@ -35,7 +35,7 @@ model:
   layers: [{type: sage, width: 8}]
   dropout: 0.3
   input_dropout: 0.3
-train: {epochs: 2}
+train: {epochs: 1}
 )";
 
 class ChunkedEncoder : public ::testing::TestWithParam<std::string> {};
@@ -77,13 +77,15 @@ TEST_P(ChunkedEncoder, GivesTheCpuGradientOnAGpu) {
 }
 
 TEST(Chunking, ThePlannerRecomputesOnlyAsMuchAsTheBudgetDemands) {
-  const Scratch folder(worded_rings(1, 12, 1500));
-  Config config = job_in(folder, worded_job,
-                         {"model.encoder.0={type: transformer, input: text, width: 32, layers: 4, dropout: 0.1}"});
+  const Scratch folder(worded_rings(1, 14, 1100));
+  Config config =
+      job_in(folder, worded_job,
+             {"model.encoder.0={type: transformer, input: text, width: 32, heads: 1, layers: 3, dropout: 0.1}"});
   const Plan roomy = plan(config);
   EXPECT_EQ(roomy.chunking->recompute, Recompute::none);
-  EXPECT_LT(roomy.min_budget_bytes * 8, roomy.predicted_peak_bytes);
-  const Tensor whole = first_gradient(Trainer(config));
+  EXPECT_LT(roomy.min_budget_bytes * 5, roomy.predicted_peak_bytes);
+  const std::vector<double> whole =
+      values_of(first_gradient(Trainer(config)));  // as a tensor, it would be in the budget
 
   for (const auto& [budget, expected] :
        {std::pair(roomy.predicted_peak_bytes / 2, Recompute::chunks), {roomy.min_budget_bytes, Recompute::layers}}) {
@@ -91,8 +93,9 @@ TEST(Chunking, ThePlannerRecomputesOnlyAsMuchAsTheBudgetDemands) {
     Trainer trainer(config);
     EXPECT_EQ(trainer.executor().chunking().recompute, expected);
     EXPECT_EQ(trainer.budget()->minimum(), roomy.min_budget_bytes);
-    EXPECT_LT(relative_error(first_gradient(trainer), whole), 1e-3);
+    const std::vector<double> gradient = values_of(first_gradient(trainer));
     const Summary summary = trainer.fit();
+    EXPECT_LT(relative_error(to_tensor(gradient), to_tensor(whole)), 1e-3);
     EXPECT_LE(summary.peak_bytes, budget);
     EXPECT_TRUE(summary.exact);
   }

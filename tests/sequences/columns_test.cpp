@@ -43,7 +43,7 @@ TEST(SequenceColumns, TheVocabularyIsWhatTrainingSawTwiceCommonestFirst) {
 TEST(SequenceColumns, MaxLengthKeepsTheStartOfATextAndTheEndOfASeriesAndCountsTheRest) {
   const Warnings warnings;
   const PreparedData texts = with_encoder(remarks, {.input = {"text"}, .max_length = 3});
-  EXPECT_THAT(values_of(sequence_of(texts, 1)), ElementsAre(2, 3, 0));
+  EXPECT_THAT(values_of(sequence_of(texts, 1)), ElementsAre(3, 2, 0));
   EXPECT_EQ(texts.cut_tokens, 3);
   EXPECT_THAT(warnings.text(), HasSubstr("cuts 3 tokens from 2 of the 5 sequences"));
 

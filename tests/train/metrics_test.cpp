@@ -40,6 +40,7 @@ TEST(Metrics, MatchScikitLearnWhenShownInUnevenPacks) {
   const auto expected = nlohmann::json::parse(python.out);
 
   for (const Recipe<Metric>& recipe : builtins().all<Metric>()) {
+    if (recipe.make()->suits(TargetKind::sequence)) continue;  // the decoder's tests have those
     int compared = 0;
     for (const auto& [name, given] : cases) {
       if (!expected.at(name).contains(score_name(recipe))) continue;
