@@ -1,9 +1,12 @@
-"""Train the configs of docs/accuracy.md and print its table. The exit status is 1 if a row misses its bar.
+"""Train the configs of docs/accuracy.md or docs/sequences.md and print a table.
 
-usage: accuracy.py GRAPHFIT DATA_DIR [CONFIG_NAME...]
+usage: accuracy.py GRAPHFIT DATA_DIR [accuracy | sequences | CONFIG_NAME...]
+
+The exit status is 1 if a row misses its bar.
 """
 
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -12,65 +15,86 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CONFIGS = Path(__file__).resolve().parent.parent / "configs"
+ERRORS = {"rmse", "last_value_rmse", "perplexity"}
 
 
 @dataclass(frozen=True)
 class Row:
     config: str
-    data: str
-    metric: str
-    bar: float
-    folds: str = ""
-
-    @property
-    def is_error(self) -> bool:
-        return self.metric == "rmse"
-
-    def show(self, score: float) -> str:
-        return f"{score:.3f}" if self.is_error else f"{100 * score:.1f}"
+    metrics: tuple[str, ...]
+    bar: float | None = None  # for the first metric
+    overrides: tuple[str, ...] = ()
 
 
-ROWS = [
-    Row("cora_gcn", "planetoid/cora", "accuracy", 0.81),
-    Row("citeseer_gcn", "planetoid/citeseer", "accuracy", 0.695),
-    Row("pubmed_gcn", "planetoid/pubmed", "accuracy", 0.78),
-    Row("cora_gat", "planetoid/cora", "accuracy", 0.82),
-    Row("cora_appnp", "planetoid/cora", "accuracy", 0.825),
-    Row("cora_gcnii", "planetoid/cora", "accuracy", 0.843),
-    Row("nci1_gin", "tu/NCI1.zip", "accuracy", 0.785, folds="tu/NCI1_splits.json"),
-    Row("cora_links", "planetoid/cora", "roc_auc", 0.90),
-    Row("molesol_gine", "ogb/ogbg_molesol", "rmse", 1.20),
-]
+TABLES = {
+    "accuracy": [
+        Row("cora_gcn", ("accuracy",), 0.81),
+        Row("citeseer_gcn", ("accuracy",), 0.695),
+        Row("pubmed_gcn", ("accuracy",), 0.78),
+        Row("cora_gat", ("accuracy",), 0.82),
+        Row("cora_appnp", ("accuracy",), 0.825),
+        Row("cora_gcnii", ("accuracy",), 0.843),
+        Row("nci1_gin", ("accuracy",), 0.785),
+        Row("cora_links", ("roc_auc",), 0.90),
+        Row("molesol_gine", ("rmse",), 1.20),
+    ],
+    "sequences": [
+        Row("debian_lstm", ("accuracy",), 0.78),
+        Row("debian_lstm", ("accuracy",), overrides=("model.layers=[]",)),
+        Row("surnames_gru", ("accuracy", "macro_recall"), 0.78),
+        Row("surnames_gru", ("accuracy", "macro_recall"), overrides=("sampler=weighted",)),
+        Row("los_angeles", ("rmse", "last_value_rmse"), 5.1),
+        Row("waves_lstm", ("rmse", "last_value_rmse")),
+        Row("phrases_gru", ("perplexity",)),
+        Row("molesol_smiles", ("perplexity",)),
+        Row("molesol_smiles", ("perplexity",), overrides=("model.layers=[]", "data.features=[]", "model.readout=mean")),
+    ],
+}
 
 
-def train(program: str, data: Path, row: Row) -> dict[str, float]:
-    overrides = [f"data.path={data / row.data}"] + ([f"data.split.file={data / row.folds}"] if row.folds else [])
-    with tempfile.TemporaryDirectory() as output:
-        command = [program, "train", str(CONFIGS / f"{row.config}.yaml"), f"output={output}", *overrides]
+def train(program: str, data: Path, row: Row) -> tuple[dict[str, float], list[float]]:
+    """The summary, and the training loss of each epoch of the last run."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = Path(folder, "config.yaml")
+        config.write_text((CONFIGS / f"{row.config}.yaml").read_text().replace("../datasets/downloads", str(data)))
+        command = [program, "train", str(config), f"output={folder}/run", *row.overrides]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
-        sys.exit(f"{row.config}: {result.stderr.splitlines()[-1]}")
-    summary: dict[str, float] = json.loads(result.stdout)
-    return summary
+        sys.exit(f"{row.config}: {result.stderr[result.stderr.rfind('error:') :]}")
+    last_run = result.stderr[result.stderr.rfind("epoch 1/") :]
+    return json.loads(result.stdout), [float(loss) for loss in re.findall(r"train_loss (\S+)", last_run)]
+
+
+def show(metric: str, score: float) -> str:
+    return f"{score:.4g}" if metric in ERRORS else f"{100 * score:.1f}"
 
 
 def main() -> int:
     program, data, *names = sys.argv[1:]
-    if unknown := set(names) - {row.config for row in ROWS}:
-        sys.exit(f"There is no row {', '.join(sorted(unknown))}. The rows: {', '.join(row.config for row in ROWS)}.")
-    print("| Config | Runs | Metric | Test | Deviation | Bar | Met | Seconds |\n|---|---|---|---|---|---|---|---|")
+    rows = []
+    for name in names or ["accuracy"]:
+        named = TABLES.get(name) or [row for table in TABLES.values() for row in table if row.config == name]
+        rows += named or sys.exit(f"There is no row {name}. The tables are {' and '.join(TABLES)}.")
+
+    print("| Config | Runs | Test | Bar | Training loss | Peak, MiB | Seconds |\n|---|---|---|---|---|---|---|")
     missed = False
-    for row in ROWS:
-        if names and row.config not in names:
-            continue
+    for row in rows:
         start = time.monotonic()
-        summary = train(program, Path(data), row)
-        score = summary[f"test_{row.metric}"]
-        is_met = score <= row.bar if row.is_error else score >= row.bar
-        missed |= not is_met
-        figures = [row.show(value) for value in (score, summary[f"test_{row.metric}_std"], row.bar)]
-        cells = [row.config, summary["runs"], row.metric, *figures, "yes" if is_met else "no"]
-        print("|", " | ".join(map(str, cells)), f"| {time.monotonic() - start:.0f} |", flush=True)
+        summary, losses = train(program, Path(data).resolve(), row)
+        scores = []
+        for metric in row.metrics:
+            spread = summary.get(f"test_{metric}_std")
+            scores.append(f"{metric} {show(metric, summary[f'test_{metric}'])}")
+            scores[-1] += "" if spread is None else f" ± {show(metric, spread)}"
+        verdict = ""
+        if row.bar is not None:
+            score = summary[f"test_{row.metrics[0]}"]
+            is_met = score <= row.bar if row.metrics[0] in ERRORS else score >= row.bar
+            missed |= not is_met
+            verdict = f"{show(row.metrics[0], row.bar)}, {'met' if is_met else 'MISSED'}"
+        cells = [" ".join([row.config, *row.overrides]), str(summary.get("runs", 1)), ", ".join(scores), verdict]
+        cells += [f"{losses[0]:.3g} to {losses[-1]:.3g}", f"{summary['peak_bytes'] / 2**20:.0f}"]
+        print("|", " | ".join(cells), f"| {time.monotonic() - start:.0f} |", flush=True)
     return 1 if missed else 0
 
 

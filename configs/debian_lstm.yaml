@@ -16,4 +16,4 @@ model:
 metrics: [accuracy]
 memory: {budget: 512MiB}
 optimizer: {type: adam, lr: 0.02}
-train: {epochs: 70, eval_every: 5, warmup: 3, schedule: {type: cosine, end: 0.1}}
+train: {epochs: 50, eval_every: 5, warmup: 3, schedule: {type: cosine, end: 0.1}}

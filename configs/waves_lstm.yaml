@@ -11,4 +11,4 @@ model:
 batch: {size: all}
 memory: {budget: 64MiB}
 optimizer: {type: adam, lr: 0.02}
-train: {epochs: 3}
+train: {epochs: 25, eval_every: 5}

@@ -82,7 +82,11 @@ void list_command(const Arguments& arguments, const Registry& registry) {
     kinds = {*named};
   }
   for (const std::string& kind : kinds) {
-    std::cout << kind << ":\n";
+    std::cout << kind << ':';
+    if (kind == Stage::kind_name) std::cout << "  # each also takes width and repeat";
+    if (kind == Encoder::kind_name)
+      std::cout << "  # each also takes input, width, tokens, max_length, min_count, vocabulary and word_dropout";
+    std::cout << '\n';
     for (const std::string& name : registry.names(kind)) {
       std::cout << "  " << name << ": " << write_yaml(registry.defaults(kind, name), /*one_line=*/true) << '\n';
     }

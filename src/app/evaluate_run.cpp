@@ -16,9 +16,9 @@ Config evaluation_config(const std::filesystem::path& directory, const std::vect
          directory.string(), run_file::config);
   }
   for (const std::string& assignment : overrides) {
-    constexpr std::array free_keys{"device",     "metrics",         "batch",
-                                   "memory",     "data.path",       "data.format",
-                                   "data.types", "train.precision", "train.deterministic"};
+    constexpr std::array free_keys{
+        "device",     "metrics",        "batch",     "memory",          "data.path",          "data.format",
+        "data.types", "data.adjacency", "data.time", "train.precision", "train.deterministic"};
     if (std::ranges::any_of(free_keys, [&](const char* key) { return assignment.starts_with(key); })) continue;
     fail("override {}: the run's model, features and split are fixed. evaluate takes overrides of {}.", assignment,
          fmt::join(free_keys, ", "));

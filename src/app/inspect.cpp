@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "data/categories.h"
 #include "data/split.h"
+#include "data/tokenizer.h"
 #include "graphfit/graph/transforms.h"
 
 namespace graphfit {
@@ -24,11 +25,19 @@ Json value_counts(const Dataset& dataset, const Column& column) {
 Json describe_column(const Dataset& dataset, const Column& column) {
   const Tensor values = dataset.values(column);
   const bool numeric = column.type == ColumnType::numeric;
-  return {{"name", column.name},
-          {"level", name_of(column.level)},
-          {"type", name_of(column.type)},
-          {numeric ? "width" : "distinct", numeric ? values.size(1) : std::ssize(column.categories)},
-          {"blanks", count_true(numeric ? values.isnan() : values.lt(0))}};
+  Json json = {{"name", column.name},
+               {"level", name_of(column.level)},
+               {"type", name_of(column.type)},
+               {numeric ? "width" : "distinct", numeric ? values.size(1) : std::ssize(column.categories)},
+               {"blanks", count_true(numeric ? values.isnan() : values.lt(0))}};
+  if (column.type != ColumnType::text || column.categories.empty()) return json;
+  for (const Tokens tokens : {Tokens::words, Tokens::chars}) {
+    std::vector<int64_t> of_texts{0};
+    for (const std::string& text : column.categories) of_texts.push_back(std::ssize(tokenize(text, tokens)));
+    const Tensor lengths = to_tensor(of_texts).index_select(0, values + 1);
+    json[name_of(tokens)] = {{"median", lengths.median().item<int64_t>()}, {"max", lengths.max().item<int64_t>()}};
+  }
+  return json;
 }
 
 Json find_oddities(const Graph& graph, const Tensor& graph_nodes, const Tensor& graph_edges) {
@@ -114,9 +123,12 @@ std::string format_inspection(const Json& report) {
     const int64_t blanks = column.at("blanks");
     line(column.at("level").get<std::string>() + " column",
          fmt::format(
-             "{}: {}, {}{}", column.at("name").get<std::string>(), column.at("type").get<std::string>(),
+             "{}: {}, {}{}{}", column.at("name").get<std::string>(), column.at("type").get<std::string>(),
              column.contains("width") ? "width " + column.at("width").dump() : counted(column.at("distinct"), "value"),
-             blanks > 0 ? ", " + counted(blanks, "blank") : ""));
+             blanks > 0 ? ", " + counted(blanks, "blank") : "",
+             column.contains("words") ? fmt::format("; words ({}); chars ({})", format_counts(column.at("words")),
+                                                    format_counts(column.at("chars")))
+                                      : ""));
   }
   return text;
 }

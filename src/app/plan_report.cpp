@@ -108,9 +108,11 @@ std::string format_plan(const Plan& plan) {
                         format_bytes(layer.activation_bytes));
   }
   text += fmt::format("\n{:<20}{:>10}  {:>10}  {:>14}\n", "Largest graphs", "nodes", "edges", "to train alone");
+  if (plan.chunking) text.insert(text.size() - 1, "      tokens");
   for (const Plan::Example& graph : plan.largest) {
     text += fmt::format("  {:<18}{:>10}  {:>10}  {:>14}\n", graph.name, graph.size.nodes, graph.size.edges,
                         format_bytes(graph.bytes));
+    if (plan.chunking) text.insert(text.size() - 1, fmt::format("  {:>10}", graph.size.tokens));
   }
   return plan.steps ? text + format_steps(*plan.steps) : text;
 }

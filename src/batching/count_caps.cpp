@@ -76,7 +76,8 @@ std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions
   fail<DoesNotFit>(
       "{} ({}) exceeds {}{}.\nRaise {}{}.", examples.name(largest), describe_size(size), broken_caps(size, options),
       oversized.size() > 1 ? fmt::format(", and it is one of {} that break a cap", oversized.size()) : "",
-      sufficient_caps(needed, options),
+      sufficient_caps(needed, options) +
+          (needed.tokens > options.max_tokens.value_or(INT64_MAX) ? ", or give the encoder a max_length" : ""),
       none_left ? "; skipping would leave nothing in its part of the split" : ", or set batch.oversize to skip");
 }
 

@@ -13,7 +13,15 @@ namespace {
 
 /// int8 [steps] Fold k of K tests on block k + 1 of K + 1, and has what comes before for training and validation.
 Tensor split_in_time(const TimeSeries& series, const std::optional<SplitOptions>& given) {
-  if (!given && series.own_split.defined()) return series.own_split;
+  if (!given && series.own_split.defined()) {
+    if (at::diff(series.own_split.masked_select(series.own_split.ge(0))).lt(0).any().item<bool>()) {
+      fail(
+          "{}: its split column does not run train, val, test in time, so training would see the future. Set "
+          "data.split to ignore it.",
+          series.statics.name);
+    }
+    return series.own_split;
+  }
   const SplitOptions options = given.value_or(SplitOptions{});
   if (!options.file.empty())
     fail("data.split.file: a series is split in time. Give fractions, folds or a split column.");
@@ -42,7 +50,10 @@ void fit_forecast(Schema& schema, const TimeSeries& series, const DataOptions& o
   const Tensor is_training = split.eq(static_cast<int>(train_part)).repeat({series.statics.graph.num_nodes()});
   const auto fitted = [&](std::vector<std::string> names) {
     Schema::Sequence sequence{std::move(names), Tokens::numbers};
-    fit_channels(sequence, series.channels(sequence.columns), is_training, options.scaling);
+    const Tensor steps = series.channels(sequence.columns);
+    fit_channels(sequence, steps, is_training, options.scaling);
+    for (const int64_t blank : to_vector<int64_t>((steps.isnan() | ~is_training.unsqueeze(1)).all(0).nonzero()))
+      warn(fmt::format("the series \"{}\" is blank throughout the training part.", sequence.columns[blank]));
     return sequence;
   };
 
@@ -80,7 +91,7 @@ void fit_forecast(Schema& schema, const TimeSeries& series, const DataOptions& o
 PreparedData prepare_forecast(const Dataset& dataset, const DataOptions& options, Schema schema) {
   if (options.sequences.empty() && schema.sequences.empty())
     fail("task: forecasting needs model.encoder to read each window, such as {{type: gru, width: 64}}.");
-  const TimeSeries series = as_series(dataset);
+  const TimeSeries series = as_series(dataset, options);
   const Graph& graph = series.statics.graph;
   const Tensor split = split_in_time(series, options.split);
   const TrainingRows training = training_rows(graph, Level::node, at::ones({graph.num_nodes()}, at::kBool));
@@ -112,9 +123,17 @@ PreparedData prepare_forecast(const Dataset& dataset, const DataOptions& options
   if (fits && prepared.train->count() == 0) {
     fail(
         "{}: a window of {} and a horizon of {} need {} steps, but the training part has {} of the {}. Shorten "
-        "data.window.",
+        "data.window, or give data.split fewer folds or more to train on.",
         dataset.name, options.window, options.horizon, options.window + options.horizon,
         split.eq(static_cast<int>(train_part)).sum().item<int64_t>(), series.steps());
+  }
+  for (const auto& [which, examples] : {std::pair(val_part, prepared.val), {test_part, prepared.test}}) {
+    const auto steps = split.eq(static_cast<int>(which)).sum().item<int64_t>();
+    if (steps == 0 || examples->count() > 0) continue;
+    warn(
+        fmt::format("the {} part gives no scores: its {} steps hold no horizon of {} with a value. Shorten "
+                    "data.horizon, or change data.split.",
+                    which == val_part ? "validation" : "test", steps, options.horizon));
   }
   return prepared;
 }

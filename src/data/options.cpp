@@ -71,6 +71,7 @@ void DataOptions::describe(Fields& f) {
   f("scaling", scaling);
   f("window", window, between(1, 1 << 30));
   f("horizon", horizon, between(1, 1 << 20));
+  f("time", time);
   f("adjacency", adjacency);
   if (const Registry* registry = f.field().registry()) readers = registry->all<Reader>();
   f.check(f.field().given() == nullptr || !path.empty() || generate, {}, "needs the key \"path\".");
@@ -83,7 +84,7 @@ Dataset load_dataset(const DataOptions& options) {
   if (!options.adjacency.empty()) {
     DataOptions of_table = options;
     of_table.adjacency.clear();
-    return series_on_graph(load_dataset(of_table), options.adjacency);
+    return series_on_graph(load_dataset(of_table), options);
   }
   if (!options.generate) {
     if (options.path.empty()) fail("data.path is empty. Name a file or a folder.");

@@ -6,6 +6,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/categories.h"
+#include "data/columns.h"
 #include "data/forecast.h"
 #include "data/pair_examples.h"
 #include "data/sequence_columns.h"
@@ -37,9 +38,11 @@ class Preparation {
       schema_.sequences.push_back(
           fit_sequence(dataset_, Level::node, sequence, training_[0], options_.scaling, "model.encoder"));
       for (const Schema::Feature& target : schema_.targets) {
-        if (level_ == Level::node && !is_decoded() &&
-            std::ranges::count(schema_.sequences.back().columns, target.column.name) > 0)
-          fail("model.encoder: \"{}\" is the target, so it cannot be an input.", target.column.name);
+        if (level_ != Level::node || std::ranges::count(schema_.sequences.back().columns, target.column.name) == 0)
+          continue;
+        if (!is_decoded()) fail("model.encoder: \"{}\" is the target, so it cannot be an input.", target.column.name);
+        warn(fmt::format("column \"{}\" is both read and written, so this model is an auto-encoder.",
+                         target.column.name));
       }
     }
     if (is_decoded()) {
@@ -51,6 +54,14 @@ class Preparation {
     }
     schema_.split_hash = hash_of_split(split_);
     schema_.features = choose_features(dataset_, options_, schema_.task, training_);
+    for (const Column& column : dataset_.columns) {
+      const bool is_unread =
+          column.level == Level::node && column.type == ColumnType::text && !is_named(column, options_.target[0]);
+      if (!is_unread || !schema_.features.empty() || !schema_.sequences.empty() || options_.features) continue;
+      warn(fmt::format(
+          "nothing reads the text in column \"{0}\". To use it, set model.encoder to {{type: gru, input: {0}}}.",
+          column.name));
+    }
   }
 
   PreparedData finish() && {

@@ -159,6 +159,7 @@ Schema::Sequence fit_sequence(const Dataset& dataset, Level level, const Sequenc
   if (!options.tokens && !texts.names.empty() && std::ranges::all_of(texts.names, is_numbers))
     fail("{}: column \"{}\" holds only numbers. Set tokens to numbers for a series, or to words for codes.", key,
          sequence.columns[0]);
+  if (texts.names.empty()) fail("{}: column \"{}\" of {} is blank throughout.", key, sequence.columns[0], dataset.name);
   if (sequence.vocabulary.empty()) {
     fail(
         "{}: no token of column \"{}\" occurs often enough in the training split. Lower min_count, or set tokens to "

@@ -6,40 +6,27 @@
 #include "data/columns.h"
 #include "data/readers/readers.h"
 #include "data/split.h"
+#include "data/time_order.h"
 
 namespace graphfit {
 namespace {
 
-bool is_time(const Column& column) {
-  return std::ranges::any_of(std::array{"time", "t", "date", "datetime", "timestamp", "step"},
-                             [&](const char* name) { return is_named(column, name); });
-}
-
-/// Numbers and dates that start with their year sort as they run. Other spellings are taken on trust.
-void check_time_order(const Dataset& table, const Column& column) {
-  const auto starts_with_year = [](const std::string& date) {
-    return date.size() >= 10 && parse_integer(date.substr(0, 4)) && date[4] == '-' && date[7] == '-';
-  };
-  if (!std::ranges::all_of(column.categories, starts_with_year)) return;
-  const Tensor back = at::diff(table.values(column).flatten()).le(0).nonzero();
-  if (back.numel() == 0) return;
-  fail("{}: column \"{}\" does not rise at data row {}. A series needs one row for each step, oldest first.",
-       table.name, column.name, back[0].item<int64_t>() + 2);
-}
-
 /// The columns of a table that are series, each float32 [1, steps].
-TimeSeries columns_as_series(const Dataset& table) {
+TimeSeries columns_as_series(const Dataset& table, const DataOptions& options) {
   if (table.is_collection || table.graph.num_edges() > 0) {
     fail("{}: has no series. Give a table with a row for each step in time, and name its graph in data.adjacency.",
          table.name);
   }
+  const std::vector<const Column*> times = time_columns(table, options.time);
+  check_time_order(table, times);
   TimeSeries series;
   for (const Column& column : table.columns) {
-    if (is_time(column)) {
-      check_time_order(table, column);
-    } else if (is_named(column, "split")) {
+    if (std::ranges::count(times, &column) > 0 || column.name == "Unnamed: 0") continue;  // or pandas' row numbers
+    if (is_named(column, "split")) {
       series.own_split = stored_split(table, column);
     } else if (column.type == ColumnType::numeric) {
+      if (column.name.find('.') != std::string::npos && parse_real(column.name))
+        warn(fmt::format("{}: its header holds decimal numbers. If the table has no header, add one.", table.name));
       series.names.push_back(column.name);
       series.values.push_back(checked_floats(table, column, table.values(column), 1).view({1, -1}));
     } else {
@@ -55,6 +42,9 @@ TimeSeries columns_as_series(const Dataset& table) {
 const std::string& TimeSeries::find(const std::string& name, std::string_view key) const {
   auto found = std::ranges::find(names, name);
   if (found == names.end()) found = std::ranges::find(names, lower_case(name), lower_case);
+  if (found == names.end() && std::ranges::count(statics.node_ids, name) > 0)
+    fail("{}: \"{}\" is a node here, and a model on a graph forecasts all nodes. Remove the key, or data.adjacency.",
+         key, name);
   if (found == names.end()) fail("{}: {} has no series \"{}\". {}", key, statics.name, name, suggest(name, names));
   return *found;
 }
@@ -67,7 +57,7 @@ Tensor TimeSeries::channels(const std::vector<std::string>& chosen) const {
   return at::stack(columns, 1);
 }
 
-TimeSeries as_series(const Dataset& dataset) {
+TimeSeries as_series(const Dataset& dataset, const DataOptions& options) {
   TimeSeries series{dataset, {}, {}, {}};
   std::erase_if(series.statics.columns, [&](const Column& column) {
     const Tensor values = dataset.values(column);
@@ -81,18 +71,19 @@ TimeSeries as_series(const Dataset& dataset) {
     fail("task: forecasting needs one graph, but {} has {}.", dataset.name, dataset.graph.num_graphs());
   if (!series.names.empty()) return series;
 
-  series = columns_as_series(dataset);
+  series = columns_as_series(dataset, options);
   series.statics = DatasetBuilder().build(at::empty({0}, at::kInt), at::empty({0}, at::kInt), 1);
   series.statics.name = dataset.name;
   return series;
 }
 
-Dataset series_on_graph(const Dataset& table, const std::filesystem::path& adjacency) {
-  const TimeSeries series = columns_as_series(table);
+Dataset series_on_graph(const Dataset& table, const DataOptions& options) {
+  if (table.graph.num_edges() > 0) fail("{}: has edges of its own, so set data.adjacency to null.", table.name);
+  const TimeSeries series = columns_as_series(table, options);
   if (series.own_split.defined()) warn("with data.adjacency, the table's split column is not used. Set data.split.");
   DatasetBuilder builder;
   builder.add_numeric(Level::node, "series", at::cat(series.values));
-  const Tensor ends = read_adjacency(adjacency, series.names, builder);
+  const Tensor ends = read_adjacency(options.adjacency, series.names, builder);
   Dataset dataset = std::move(builder).build(ends[0], ends[1], std::ssize(series.names));
   dataset.name = table.name;
   dataset.format = table.format;

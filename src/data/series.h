@@ -20,10 +20,10 @@ struct TimeSeries {
 
 /// The series are the numeric node columns with several numbers a row. A table that has none and no edges is one node:
 /// its rows are the steps, and its numeric columns the series.
-TimeSeries as_series(const Dataset& dataset);
+TimeSeries as_series(const Dataset& dataset, const DataOptions& options);
 
 /// A table whose rows are steps and whose numeric columns are nodes, as a graph with the node column `series`.
-/// `adjacency` is a square table of weights, or a list of edges between the columns' names.
-Dataset series_on_graph(const Dataset& table, const std::filesystem::path& adjacency);
+/// `options.adjacency` is a square table of weights, or a list of edges between the columns' names.
+Dataset series_on_graph(const Dataset& table, const DataOptions& options);
 
 }  // namespace graphfit

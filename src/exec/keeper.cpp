@@ -69,8 +69,7 @@ void Keeper::choose_chunking(Runner& runner) {
     std::optional<Surveys> found = survey_under(runner, allowance_.bytes, true);
     const auto fits = [&](const Survey& own) { return !own.is_estimate() && own.largest_bytes <= planned_room(); };
     if (!found || !std::ranges::all_of(*found, fits)) continue;
-    if (faster.recompute == Recompute::none && !split_dependence_.empty() && !found->front().has_room_for_steps)
-      continue;
+    if (leanest_.front().holds_whole_steps && !found->front().holds_whole_steps) continue;
     surveys_ = std::move(*found);
     chunking_ = faster;
     break;

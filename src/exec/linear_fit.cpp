@@ -86,6 +86,7 @@ LinearFit::LinearFit(const std::vector<Terms>& samples, const std::vector<double
       cost += is_zero[term] ? HUGE_VAL : price[term];
     }
     if (cost >= best) continue;
+    chosen.reserve(terms.size());
     for (const size_t term : terms) chosen.push_back(columns[term]);
     const auto solution = solve_non_negative(std::move(chosen), wanted);
     if (!solution || cost + solution->error >= best) continue;

@@ -49,9 +49,13 @@ std::vector<Candidate> smallest_packs(const Examples& examples, int64_t step_exa
   std::vector<Candidate> candidates;
   if (examples.count() == 0) return candidates;
   if (examples.share_a_graph()) {
+    // Examples differ only under a decoder, where the costliest step has the longest targets.
+    std::vector<std::pair<int64_t, int64_t>> by_targets(examples.count());
+    for (int64_t i = 0; i < examples.count(); ++i) by_targets[i] = {-examples.size(i).targets, i};
+    std::ranges::sort(by_targets);
     Candidate step{&examples, {}, examples.shared_size()};
     for (int64_t i = 0; i < step_examples; ++i) {
-      step.draws.push_back({i % examples.count(), i});
+      step.draws.push_back({by_targets[i % examples.count()].second, i});
       step.size = step.size + examples.size(step.draws.back().example);
     }
     candidates.push_back(std::move(step));
@@ -74,7 +78,8 @@ std::vector<Candidate> spread_of(std::vector<Candidate> candidates) {
   for (const double quantile : {0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0}) {
     choose(candidates[static_cast<size_t>(quantile * static_cast<double>(candidates.size() - 1))]);
   }
-  for (const auto count : {&PackSize::nodes, &PackSize::edges, &PackSize::targets, &PackSize::tokens}) {
+  for (const auto count :
+       {&PackSize::nodes, &PackSize::edges, &PackSize::targets, &PackSize::tokens, &PackSize::longest}) {
     choose(std::ranges::max(candidates, {}, [&](const Candidate& candidate) { return candidate.size.*count; }));
   }
   // A tiny graph's density says little about bytes, so the extremes come from the larger half.
@@ -108,6 +113,17 @@ std::vector<Candidate> growing_groups(const std::vector<Candidate>& singles, int
     groups.push_back(std::move(group));
   }
   return groups;
+}
+
+Candidate largest_step(std::vector<Candidate> singles, int64_t step_examples, const BatchOptions& batch) {
+  std::ranges::stable_sort(singles, std::greater{}, bulk);
+  Candidate step{singles.at(0).examples, {}, {}};
+  for (const Candidate& single : std::span(singles).first(std::min(std::ssize(singles), step_examples))) {
+    if (!fits_counts(step.size + single.size, batch)) continue;
+    step.draws.push_back({single.draws[0].example, std::ssize(step.draws)});
+    step.size = step.size + single.size;
+  }
+  return step;
 }
 
 std::vector<std::function<Pack()>> shrunken_copies(const Pack& pack) {

@@ -10,7 +10,7 @@
 
 namespace graphfit {
 
-/// An example of one part of a split. For a lone graph, its first step.
+/// An example of one part of a split. For a lone graph, its costliest step.
 struct Candidate {
   const Examples* examples;
   std::vector<Draw> draws;
@@ -28,6 +28,9 @@ std::vector<Candidate> spread_of(std::vector<Candidate> candidates);
 /// Packs of 2, 4, 8, ... graphs, up to a step or the caps.
 std::vector<Candidate> growing_groups(const std::vector<Candidate>& singles, int64_t step_examples,
                                       const BatchOptions& batch);
+
+/// The largest examples, as many as a step and the caps take.
+Candidate largest_step(std::vector<Candidate> singles, int64_t step_examples, const BatchOptions& batch);
 
 /// Small packs cut from `pack`, with its features and several densities, for a graph that is too large to try.
 std::vector<std::function<Pack()>> shrunken_copies(const Pack& pack);

@@ -161,9 +161,11 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
   if (!all.front().examples->share_a_graph()) {
     for (const Candidate& group :
          growing_groups(parts.front().empty() ? parts.back() : parts.front(), step_examples, batch)) {
-      survey.has_room_for_steps = probe(group);
-      if (!survey.has_room_for_steps) break;
+      if (!probe(group)) break;
     }
+    const bool may_recompute_in_place_of_splitting = mode_ == Mode::train && !runner_.split_dependence().empty() &&
+                                                     spread.back().size.tokens > 0 && !batch.size.fills();
+    survey.holds_whole_steps = may_recompute_in_place_of_splitting && probe(largest_step(all, step_examples, batch));
   }
   runner_.zero_gradients();
   survey.model = CostModel(std::move(measurements_), runner_.chunking().tokens);

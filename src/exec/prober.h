@@ -18,7 +18,9 @@ struct Survey {
   int64_t smallest_bytes = 0;      ///< what it takes for every part to keep one example
   std::optional<Candidate> smallest;
   std::vector<PackSize> too_large;  ///< examples whose probe ran out of memory
-  bool has_room_for_steps = true;   ///< whether the largest group of examples that was tried fitted
+  /// Whether the largest step ran as one pack. It is tried only where there are encoders and splitting changes the
+  /// maths.
+  bool holds_whole_steps = false;
 
   /// Whether `largest_bytes` is extrapolated.
   bool is_estimate() const { return !too_large.empty(); }

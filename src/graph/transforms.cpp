@@ -35,7 +35,8 @@ std::vector<double> ScaleFeatures::fit(const Graph& graph) const {
       fitted.insert(fitted.end(), {shift, scale});
     }
   }
-  if (fitted.empty()) fail("scale needs numeric features, and this data has none. Remove the transform.");
+  if (fitted.empty())
+    fail("scale needs numeric features, and this data has none. Remove the transform; data.scaling is for series.");
   return fitted;
 }
 

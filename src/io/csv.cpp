@@ -22,6 +22,14 @@ char likeliest_separator(std::string_view header) {
                           [&](char letter) { return std::ranges::count(unquoted, letter); });
 }
 
+/// Such a row may have more decimal commas than separators, or only the spaces that NumPy writes.
+char separator_of_numbers(std::string_view line) {
+  for (const char separator : {';', '\t', ','}) {
+    if (line.find(separator) != std::string_view::npos) return separator;
+  }
+  return ' ';
+}
+
 }  // namespace
 
 CsvTable::CsvTable(std::unique_ptr<ByteStream> stream, Header header) : name_(stream->name()) {
@@ -57,10 +65,7 @@ void CsvTable::read_header(LineReader& lines, Header header) {
       continue;
     }
     if (!declared) separator_ = likeliest_separator(lines.line());
-    // A row of numbers may have more decimal commas than separators.
-    if (const size_t other = lines.line().find_first_of(";\t");
-        !declared && header == Header::none && other != std::string_view::npos)
-      separator_ = lines.line()[other];
+    if (!declared && header == Header::none) separator_ = separator_of_numbers(lines.line());
     header_line_ = lines.number();
     starts_ = {0};
     read_record(lines);

@@ -47,6 +47,7 @@ FeatureEmbedding::FeatureEmbedding(Level level, FeatureLayout layout, int64_t wi
     numeric_ = register_module("numeric", torch::nn::Linear(std::max<int64_t>(layout_.numeric, 1), width));
   if (layout_.width() == layout_.numeric) return;
   std::vector<Tensor> pieces;
+  pieces.reserve(layout_.categories.size() + 1);
   for (const int64_t count : layout_.categories) pieces.push_back(glorot({count, width}));
   pieces.push_back(at::zeros({1, width}));
   table_ = register_parameter("table", at::cat(pieces));

@@ -60,7 +60,12 @@ void ModelBuilder::make_layers() {
       const Dims dims{width_,           layer.width.value_or(shape_.outputs * shape_.horizon),
                       edge_width,       std::ssize(layers_),
                       shape_.relations, shape_.mean_log_degree};
-      layers_.push_back({layer.type.name(), layer.type.make(dims), dims});
+      try {
+        layers_.push_back({layer.type.name(), layer.type.make(dims), dims});
+      } catch (const InputError& error) {
+        if (layer.width) throw;
+        fail("{}\nThis layer has no width, so it gets that of the outputs, which is {}.", error.what(), dims.out);
+      }
       width_ = dims.out;
       edge_width = layers_.back().stage->edge_width(edge_width);
     }

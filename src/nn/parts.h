@@ -33,10 +33,7 @@ inline std::pair<Tensor, Tensor> lstm_update(const Tensor& gates, const Tensor& 
 inline int64_t head_width(int64_t width, int64_t heads, bool concat = true) {
   if (!concat) return width;
   if (width % heads != 0) {
-    fail(
-        "the width is the total over the heads, but {} is no multiple of {}. Change width or heads. A last layer with "
-        "no width has one for each output, and can take concat: false.",
-        width, heads);
+    fail("the width is the total over the heads, but {} is no multiple of {}. Change width or heads.", width, heads);
   }
   return width / heads;
 }

@@ -52,12 +52,24 @@ LossSum TokenCrossEntropy::operator()(const Tensor& outputs, const Pack& pack) c
   return {outputs.select(1, 0).sum(), static_cast<double>(count_targets(pack.cpu_targets(), 0, outputs.size(0)))};
 }
 
+CellLoss::CellLoss(const Schema& schema) {
+  for (const Schema::Feature& target : schema.targets)
+    std::ranges::copy(target.deviations, std::back_inserter(scales_));
+  if (scales_.size() == 1) scales_.clear();
+}
+
 LossSum CellLoss::operator()(const Tensor& outputs, const Pack& pack) const {
-  const Tensor targets = pack.targets.to(outputs.scalar_type());
+  Tensor predicted = outputs;
+  Tensor targets = pack.targets.to(outputs.scalar_type());
+  if (!scales_.empty()) {
+    const Tensor scales = transfer(to_tensor(scales_).to(outputs.scalar_type()), outputs.device());
+    predicted = outputs / scales;
+    targets = targets / scales;
+  }
   const int64_t missing = pack.cpu_targets().isnan().count_nonzero().item<int64_t>();
   // A NaN must not enter the formula at all, since 0 times its gradient is still NaN.
-  const Tensor cells = missing == 0 ? of_cells(outputs, targets)
-                                    : of_cells(outputs, targets.nan_to_num()).masked_fill(targets.isnan(), 0);
+  const Tensor cells = missing == 0 ? of_cells(predicted, targets)
+                                    : of_cells(predicted, targets.nan_to_num()).masked_fill(targets.isnan(), 0);
   return {cells.sum(), static_cast<double>(targets.numel() - missing)};
 }
 

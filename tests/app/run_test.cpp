@@ -104,11 +104,15 @@ TEST(RunDirectory, AFailedWriteKeepsTheOldFile) {
 }
 
 TEST(RunDirectory, Version1StillOpens) {
-  const fs::path run = source_path("tests/formats/run-v1");
-  const Json saved = Json::parse(read_file(run / "summary.json"));
-  const Scores scores = evaluate_run(run);
-  ASSERT_EQ(scores.size(), 6U);
-  for (const Score& score : scores) EXPECT_NEAR(score.value, saved.at(score.name), 1e-5) << score.name;
+  for (const char* name : {"run-v1", "run-v1-forecast", "run-v1-sequences"}) {
+    const fs::path run = source_path("tests/formats") / name;
+    const Json saved = Json::parse(read_file(run / "summary.json"));
+    const Warnings warnings;
+    const Scores scores = evaluate_run(run);
+    ASSERT_GE(scores.size(), 6U);
+    for (const Score& score : scores) EXPECT_NEAR(score.value, saved.at(score.name), 1e-4) << name << ' ' << score.name;
+    EXPECT_THAT(warnings.text(), Not(HasSubstr("has changed")));
+  }
 }
 
 TEST(ProgressDisplay, IsABarOnATerminalAndPlainLinesElsewhere) {

@@ -128,6 +128,38 @@ TEST(Recovery, AFailureMakesTheNextEpochsPacksSmaller) {
   EXPECT_GT(loader.epoch(2)[0].num_packs(), 1);
 }
 
+TEST(Recovery, EveryAllocationMayFailWhileAnEncoderRecomputes) {
+  FaultyAllocator allocator;
+  const SequenceOptions text{.input = {"text"}, .min_count = 1};
+  const PreparedData data =
+      prepare(PhrasesGenerator({.pairs = 5, .words = 6, .min_length = 2, .max_length = 3}).generate(),
+              {.split = SplitOptions{1, 0, 0}, .sequences = {text}}, Task::node_to_sequence);
+  const auto model = std::make_shared<Model>(
+      ModelOptions{.layers = {{recipe<Sage>("sage"), 4}},
+                   .encoder = {{recipe<LstmEncoder>("lstm", {.layers = 2, .dropout = 0.3}), text, 4}},
+                   .decoder = DecoderOptions{.width = 4}},
+      data.shape);
+  model->to(at::kDouble);
+  Executor executor(model, TokenCrossEntropy());
+  executor.set_chunking({8, Recompute::chunks});  // a failure falls back to layers
+  const Step step = Loader(data.train, nullptr, {.prefetch = false}).epoch(1)[0];
+  executor.accumulate(step);
+  allocator.count = 0;
+  executor.accumulate(step);
+  const int64_t allocations = allocator.count;
+  const Tensor gradient = flat_gradient(*model);
+  const int64_t in_use = memory_of(at::kCPU)->used();
+  for (int64_t n = 0; n < allocations; ++n) {
+    allocator.count = 0;
+    allocator.failing = n;
+    ASSERT_EQ(executor.accumulate(step).retries, 1) << n;
+    allocator.failing = -1;
+    ASSERT_LT(relative_error(flat_gradient(*model), gradient), 1e-12) << n;
+    ASSERT_EQ(memory_of(at::kCPU)->used(), in_use) << n;
+  }
+  EXPECT_EQ(executor.chunking().recompute, Recompute::chunks);
+}
+
 TEST(Recovery, TheOptimizerStepAllocatesNothing) {
   SmallJob job("gin");
   job.executor.accumulate(job.loader.epoch(1)[0]);

@@ -2,8 +2,8 @@
 
 usage: pyg_parts.py FOLDER
 
-For each KIND-VARIANT.case it writes KIND-VARIANT.expected, with the outputs and the gradient of sum(sin(outputs)) by each
-input and by each weight under graphfit's name. Both are safetensors files.
+For each KIND-VARIANT.case it writes KIND-VARIANT.expected, with the outputs and the gradient of sum(sin(outputs)) by
+each input and by each weight under graphfit's name. Both are safetensors files.
 """
 
 import sys
@@ -75,7 +75,7 @@ def sage(c):
     layer = gnn.SAGEConv(c.width, c.out, aggr=c.variant)
     if c.variant != "lstm":
         return call(layer, weights, c.x, c.edges)
-    # PyG pads each node's sources to the largest degree and reads the state after the padding, so it gets one at a time.
+    # PyG pads each node's sources to the largest degree and reads the state after that, so it gets one at a time.
     weights |= lstm_weights(c, "aggr_module.lstm", "lstm_input", "lstm_hidden")
     rows = []
     for node in range(c.x.size(0)):

@@ -68,9 +68,10 @@ TEST_P(ChunkedEncoder, GivesTheCpuGradientOnAGpu) {
   SKIP_WITHOUT_GPU();
   const Scratch folder(worded_rings(1, 60, 12));
   const auto gradient = [&](const std::string& device) {
-    const Trainer trainer(job_in(folder, worded_job,
-                                 {"model.encoder.0={input: text, width: 16, " + GetParam() + "}",
-                                  "train.precision=float64", "device=" + device, "batch.max_tokens=50"}));
+    const Trainer trainer(
+        job_in(folder, worded_job,
+               {"model.encoder.0={input: text, width: 16, " + GetParam() + "}", "train.precision=float64",
+                "task=node_to_sequence", "device=" + device, "batch.max_tokens=50"}));
     return first_gradient(trainer).cpu();
   };
   EXPECT_LT(relative_error(gradient("cuda"), gradient("cpu")), 1e-9);
@@ -101,6 +102,47 @@ TEST(Chunking, ThePlannerRecomputesOnlyAsMuchAsTheBudgetDemands) {
   }
   config.memory.budget = roomy.min_budget_bytes * 8 / 10;
   EXPECT_THAT(error_of<DoesNotFit>([&] { Trainer{config}; }), Mentions("tokens", "max_length"));
+}
+
+void expect_runs_at_its_minimum(Config config) {
+  config.memory.budget = plan(config).min_budget_bytes;
+  const Summary summary = Trainer(config).fit();
+  EXPECT_LE(summary.peak_bytes, summary.budget_bytes);
+}
+
+TEST(Chunking, TheMinimumCoversOneLongTextInAGraphOfMiddlingSize) {
+  std::string nodes = "graph,id,text,pulse,label\n";
+  for (int graph = 0; graph < 30; ++graph) {
+    for (int node = 0; node < (graph == 11 ? 1 : 10 + 3 * graph); ++node)
+      nodes += fmt::format("g{},{},{},1,{}\n", graph, node,
+                           fmt::join(std::vector<std::string>(graph == 11 ? 2500 : 50, "a"), " "), node % 2);
+  }
+  const Scratch folder(Files{{"nodes.csv", nodes}});
+  expect_runs_at_its_minimum(job_in(folder, worded_job, {"data.split={train: 1}", "model.encoder.0.width=64"}));
+}
+
+TEST(Chunking, TheMinimumCoversTheLongestTargetsOfALoneGraph) {
+  std::string nodes = "id,x,label\n";
+  for (int node = 0; node < 100; ++node)
+    nodes += fmt::format("{0},{0},{1}\n", node, std::string(node < 50 ? 1 : 100, 'a'));
+  const Scratch folder(Files{{"nodes.csv", nodes}});
+  expect_runs_at_its_minimum(
+      job_in(folder,
+             "device: cpu\ndata: {path: .}\ntask: node_to_sequence\nbatch: {size: 16}\ntrain: {epochs: 2}\n"
+             "model: {layers: [{type: sage, width: 4}], decoder: {tokens: chars, width: 32}}"));
+}
+
+TEST(Chunking, WithBatchNormThePlannerRecomputesSoThatNoStepIsSplit) {
+  const Scratch folder(worded_rings(24, 20, 200));
+  for (const char* budget : {"8MiB", "14MiB"}) {
+    const auto job = [&](const std::string& norm) {
+      return job_in(
+          folder, worded_job,
+          {"model.encoder.0.width=64", "batch.size=8", std::string("memory.budget=") + budget, "model.norm=" + norm});
+    };
+    EXPECT_GT(plan(job("layer")).steps->max_packs, 1);
+    EXPECT_TRUE(Trainer(job("batch")).fit().exact) << budget;
+  }
 }
 
 TEST(Chunking, MaxTokensCapsThePacksOfACollectionAndTheChunksOfALoneGraph) {

@@ -65,6 +65,12 @@ TEST(SequenceColumns, AMatrixIsASeriesForEachRowUpToItsLastNumber) {
   EXPECT_THAT(values_of(sequence_of(data, 1)), ElementsAre(0.5));
 }
 
+TEST(SequenceColumns, SeriesThatNoEncoderReadsAreTextAndNotAMistypedNumber) {
+  const auto read = [](const std::string& table) { return read_dataset(Scratch(Files{{"nodes.csv", table}}).path()); };
+  EXPECT_EQ(read("pulse\n2.0 1.5 1.7\n60 61\n7\n").columns.at(0).type, ColumnType::text);
+  EXPECT_THAT(error_of([&] { read("price\n1 234\n12 500 000\n"); }), HasSubstr("holds numbers"));
+}
+
 TEST(SequenceColumns, MistakesAreExplained) {
   const auto error = [](const std::string& table, const SequenceOptions& options) {
     return error_of([&] { with_encoder(table, options); });

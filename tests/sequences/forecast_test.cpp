@@ -54,7 +54,7 @@ TEST(Forecasting, EachFoldTestsOnWhatComesAfterItsTrainingAndNoStepIsTestedTwice
 TEST(Forecasting, ColumnsBecomeNodesUnderEachFormOfAdjacency) {
   for (const std::string adjacency :
        {"0,0.5\n0,0\n", "a,b\n0,0.5\n0,0\n", ",b,a\nb,0,0\na,0.5,0\n", ",0,1\n0,0,0.5\n1,0,0\n", "0;0,5\r\n0;0\r\n",
-        "Target,Source,weight\nb,a,0.5\n"}) {
+        "0.0e0 5.0e-1\n0 0\n", "A,B\n0,0.5\n0,0\n", "from,to,weight\na,b,0.5\n", "Target,Source,weight\nb,a,0.5\n"}) {
     const Scratch folder({{"table.csv", ramps(100)}, {"graph.csv", adjacency}});
     const PreparedData data = forecast_of(
         folder, {"data.adjacency=" + (folder / "graph.csv").string(), "data.transforms=reverse_cuthill_mckee"});
@@ -64,6 +64,41 @@ TEST(Forecasting, ColumnsBecomeNodesUnderEachFormOfAdjacency) {
     EXPECT_THAT(values_of(all_windows(data.test).targets.slice(0, 0, 4).view({2, 2}).index_select(0, rows)),
                 ElementsAre(90, 91, 820, 818));
   }
+}
+
+TEST(Forecasting, PandasNumbersAreNotMistakenForNumberedNodes) {
+  std::string table = "1,2,3\n";
+  for (int step = 0; step < 30; ++step) table += "4,5,6\n";
+  const Scratch folder({{"table.csv", table}, {"graph.csv", ",0,1,2\n0,0,1,0\n1,0,0,1\n2,0,0,0\n"}});
+  EXPECT_THAT(
+      values_of(dense_adjacency(forecast_of(folder, {"data.adjacency=" + (folder / "graph.csv").string()}).graph)),
+      ElementsAre(0, 0, 0, 1, 0, 0, 0, 1, 0));
+}
+
+TEST(Forecasting, TimeMustRiseHoweverItIsSpelt) {
+  const auto outcome = [](const std::string& header, const std::vector<std::string>& rows,
+                          const std::string& change = "seed=0") {
+    const Scratch folder(Files{{"table.csv", fmt::format("{},v\n{},1\n", header, fmt::join(rows, ",1\n"))}});
+    std::string series;
+    const std::string error = error_of([&] {
+      series = fmt::to_string(fmt::join(
+          forecast_of(folder,
+                      {"data={path: " + (folder / "table.csv").string() + ", window: 1, split: {train: 1}}", change})
+              .schema.sequences[0]
+              .columns,
+          " "));
+    });
+    return series.empty() ? error : series;
+  };
+  EXPECT_EQ(outcome("Date,Time", {"2020-01-01,9:00", "2020-01-01,10:00", "2020-01-02,0:00"}), "v");
+  EXPECT_EQ(outcome("date,T", {"31/01/2020,9", "01/02/2020,3"}), "T v");
+  EXPECT_EQ(outcome("date", {"12/31/2019", "01/02/2020"}), "v");
+  EXPECT_EQ(outcome("Year,hour", {"1999,23", "1999,0", "2000,1"}), "v");
+  EXPECT_EQ(outcome("t", {"2", "1"}, "data.time=[]"), "t v");
+  EXPECT_THAT(outcome("date", {"04/29/2024", "04/28/2024"}), Mentions("data row 2", "04/28/2024", "oldest first"));
+  EXPECT_THAT(outcome("day", {"2020/01/02", "2020/01/01"}), HasSubstr("oldest first"));
+  EXPECT_THAT(outcome("date", {"2020-01-01", "2020-01-01"}), HasSubstr("a column for each"));
+  EXPECT_THAT(outcome("date", {"2020-01-01", "2020-01-02", "Total"}), Mentions("data row 3", "\"Total\""));
 }
 
 TEST(Forecasting, AGapIsNoTargetAndTheBaselineLooksPastIt) {
@@ -99,6 +134,7 @@ TEST(Forecasting, MistakesAreExplained) {
   EXPECT_THAT(error(ramps(50), {"data.target=c"}), Mentions("data.target", "no series \"c\""));
   EXPECT_THAT(error(ramps(50), {"model.encoder=[]"}), HasSubstr("needs model.encoder"));
   EXPECT_THAT(error("date,a\n2020-01-02,1\n2020-01-01,2\n", {}), Mentions("\"date\"", "oldest first"));
+  EXPECT_THAT(error("a,split\n1,train\n2,test\n3,train\n", {}), HasSubstr("see the future"));
   EXPECT_THAT(error(ramps(50), {}, "1\n"), Mentions("graph.csv", "2 nodes"));
   EXPECT_THAT(error(ramps(50), {}, "source,target\na,c\n"), Mentions("graph.csv:2", "node \"c\""));
 }

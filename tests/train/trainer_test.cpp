@@ -107,6 +107,7 @@ TEST(Training, TheRateWarmsUpAndThenFollowsItsSchedule) {
         small_job({"batch={size: all}", "optimizer.lr=0", "train={epochs: 6, warmup: 2, schedule: " + schedule + "}"}))
         .fit({&history});
     std::vector<double> found;
+    found.reserve(history.epochs.size());
     for (const EpochReport& report : history.epochs) found.push_back(std::round(100 * report.lr_factor));
     return found;
   };

@@ -42,6 +42,8 @@ struct DataOptions {
   Scaling scaling = Scaling::standard;  ///< of series, by their training values
   int64_t window = 12;                  ///< in forecasting, the steps that a model reads
   int64_t horizon = 1;                  ///< and the steps after them that it predicts
+  /// The columns of a table of series that tell the time, coarsest first. Otherwise they are found by name.
+  std::optional<std::vector<std::string>> time{};
   /// The graph of a table whose rows are steps and whose columns are nodes: a square table of weights, or edges.
   std::filesystem::path adjacency{};
 

@@ -8,8 +8,8 @@
 namespace graphfit {
 
 /// Turns sequences into vectors. It sees a chunk of them as a `Graph` with no edges, whose graphs are the sequences and
-/// whose nodes are their tokens, so layers, norms, dropout and readouts all serve as its links. The sequences come by
-/// falling length, and none is empty.
+/// whose nodes are their tokens, so layers, layer norm, dropout and readouts all serve as its links. The sequences come
+/// by falling length, and none is empty.
 ///
 /// `State::node` starts as int64 [tokens] or as float [tokens, channels], and the last link leaves `State::graph`
 /// [sequences, out]. Where memory is short, links are recomputed from each point at which `State::kept` is empty.

@@ -57,12 +57,19 @@ class TokenCrossEntropy : public Loss {
 /// The base of losses that are a mean over the cells of the targets that are not NaN.
 class CellLoss : public Loss {
  public:
+  CellLoss() = default;
+  /// Several targets in regression are each divided by their scale, so that the one with the largest units does not
+  /// take the whole gradient.
+  explicit CellLoss(const Schema& schema);
+
   LossSum operator()(const Tensor& outputs, const Pack& pack) const final;
   bool suits(TargetKind kind) const override { return kind == TargetKind::values; }
 
  private:
   /// The loss of each cell. `targets` has the dtype of `outputs`, and no NaN.
   virtual Tensor of_cells(const Tensor& outputs, const Tensor& targets) const = 0;
+
+  std::vector<double> scales_;
 };
 
 /// Binary cross-entropy, from logits.
@@ -83,14 +90,22 @@ class Bce : public CellLoss {
 };
 
 class MseLoss : public CellLoss {
+ public:
+  using CellLoss::CellLoss;
+
+ private:
   Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;
 };
 
 class MaeLoss : public CellLoss {
+ public:
+  using CellLoss::CellLoss;
+
+ private:
   Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;
 };
 
-/// Half the squared error up to `delta`, in the targets' units, and linear beyond.
+/// Half the squared error up to `delta`, and linear beyond.
 class HuberLoss : public CellLoss {
  public:
   struct Options {
@@ -98,7 +113,7 @@ class HuberLoss : public CellLoss {
     void describe(Fields& f) { f("delta", delta, above(0)); }
   };
 
-  explicit HuberLoss(const Options& options) : delta_(options.delta) {}
+  HuberLoss(const Schema& schema, const Options& options) : CellLoss(schema), delta_(options.delta) {}
 
  private:
   Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;

@@ -16,6 +16,10 @@ class NodeLookup {
   }
   int64_t operator()(std::string_view id, const std::string& place) const {
     const auto found = rows_.find(id);
+    if (found == rows_.end()) {
+      const auto alike = std::ranges::find(ids_, lower_case(id), lower_case);
+      if (alike != ids_.end()) return alike - ids_.begin();
+    }
     if (found == rows_.end())
       fail("{}: names the node {}, which is no column of the series. {}", place, excerpt(id), suggest(id, ids_));
     return found->second;
@@ -27,7 +31,8 @@ class NodeLookup {
 };
 
 Tensor read_edge_list(const CsvTable& table, const NodeLookup& node_of, DatasetBuilder& builder) {
-  const std::array columns{table.require("source"), table.require("target")};
+  const bool says_from = !table.find("source");
+  const std::array columns{table.require(says_from ? "from" : "source"), table.require(says_from ? "to" : "target")};
   std::vector<int64_t> ends;
   for (const size_t column : columns) {
     for (int64_t row = 0; row < table.rows(); ++row) ends.push_back(node_of(table.cell(row, column), table.place(row)));
@@ -35,6 +40,23 @@ Tensor read_edge_list(const CsvTable& table, const NodeLookup& node_of, DatasetB
   add_csv_columns(builder, table, Level::edge, to_vector<int64_t>(at::arange(table.rows())), {columns[0], columns[1]},
                   {});
   return to_tensor(ends).view({2, table.rows()});
+}
+
+/// The node at each place along one side of a matrix. With no names, or with 0, 1, 2, ... as pandas numbers them where
+/// those are not the nodes' own names, they are in the order of the series.
+std::vector<int64_t> nodes_along(const std::vector<std::string_view>& names, const std::vector<std::string>& ids,
+                                 const std::string& file) {
+  std::vector<int64_t> nodes = to_vector<int64_t>(at::arange(std::ssize(ids)));
+  const bool are_counted = std::ranges::equal(names, nodes, {}, {}, [](int64_t node) { return std::to_string(node); });
+  if (names.empty() || (are_counted && !std::ranges::is_permutation(names, ids))) return nodes;
+  const NodeLookup node_of(ids);
+  std::vector<bool> is_taken(ids.size());
+  for (size_t i = 0; i < names.size(); ++i) {
+    nodes[i] = node_of(names[i], file);
+    if (is_taken[nodes[i]]) fail("{}: names the node {} twice along one side.", file, excerpt(names[i]));
+    is_taken[nodes[i]] = true;
+  }
+  return nodes;
 }
 
 /// Row i, column j is the weight of the edge from i to j. A first row and a first column of names are both optional.
@@ -48,30 +70,28 @@ Tensor read_weight_matrix(const CsvTable& table, const std::vector<std::string>&
         "columns source and target.",
         table.name(), table.rows(), table.header().size(), nodes);
   }
-  const NodeLookup node_of(ids);
-  const auto node_at = [&](int64_t index, bool is_row) {
-    if (is_row ? first_column == 1 : first_row == 1) {
-      const int64_t row = is_row ? first_row + index : 0;
-      const std::string_view id = table.cell(row, is_row ? 0 : first_column + index);
-      const bool is_counted =
-          id == std::to_string(index) && std::ranges::count(ids, id) == 0;  // as pandas numbers them
-      if (!is_counted) return node_of(id, table.place(row));
-    }
-    return index;
-  };
-  std::vector<int64_t> columns(nodes);
-  for (int64_t j = 0; j < nodes; ++j) columns[j] = node_at(j, false);
+  std::vector<std::string_view> column_names;
+  std::vector<std::string_view> row_names;
+  for (int64_t i = 0; i < nodes; ++i) {
+    if (first_row == 1) column_names.push_back(table.cell(0, first_column + i));
+    if (first_column == 1) row_names.push_back(table.cell(first_row + i, 0));
+  }
+  const std::vector<int64_t> columns = nodes_along(column_names, ids, table.name());
+  const std::vector<int64_t> rows = row_names.empty() ? columns : nodes_along(row_names, ids, table.name());
 
   std::vector<int64_t> ends;
   std::vector<double> weights;
   for (int64_t i = 0; i < nodes; ++i) {
-    const int64_t source = first_column == 0 ? columns[i] : node_at(i, true);
     for (int64_t j = 0; j < nodes; ++j) {
       const std::string_view cell = table.cell(first_row + i, first_column + j);
       const double weight = cell.empty() ? 0 : table.number(first_row + i, first_column + j).value_or(NAN);
-      if (!std::isfinite(weight)) fail("{}: the weight {} is not a number.", table.place(first_row + i), excerpt(cell));
+      if (!std::isfinite(weight))
+        fail(
+            "{}: the weight {} is not a number. The series has {} nodes, so this should be a square table of that "
+            "size.",
+            table.place(first_row + i), excerpt(cell), nodes);
       if (weight == 0) continue;
-      ends.insert(ends.end(), {source, columns[j]});
+      ends.insert(ends.end(), {rows[i], columns[j]});
       weights.push_back(weight);
     }
   }
@@ -85,7 +105,7 @@ Tensor read_weight_matrix(const CsvTable& table, const std::vector<std::string>&
 Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder) {
   const CsvTable cells(decompressed(open_file(path)), CsvTable::Header::none);
   for (size_t column = 0; cells.rows() > 0 && column < cells.header().size(); ++column) {
-    if (lower_case(cells.cell(0, column)) == "source")
+    if (const std::string name = lower_case(cells.cell(0, column)); name == "source" || name == "from")
       return read_edge_list(CsvTable(decompressed(open_file(path))), NodeLookup(ids), builder);
   }
   return read_weight_matrix(cells, ids, builder);

@@ -56,6 +56,32 @@ bool looks_like_formatted_number(std::string_view cell) {
   return has_digit && has_format;
 }
 
+/// Such as "1.5 2 4" or "[1, 2]", but not "1 234 567".
+bool looks_like_series(std::string_view cell) {
+  if (cell.find_first_not_of("0123456789.,;+-eENAan[] ") != std::string_view::npos ||
+      cell.find_first_of("0123456789") == std::string_view::npos)
+    return false;
+  if (cell.starts_with('[')) return true;
+  const std::vector<std::string> groups = split_text(trim(cell), ' ');
+  const auto is_number = [](const std::string& group) {
+    return group == "NA" || parse_real(group.ends_with(',') ? group.substr(0, group.size() - 1) : group);
+  };
+  const auto groups_thousands = [](const std::string& group) {
+    return std::min(group.find_first_of(".,"), group.size()) == 3;
+  };
+  return groups.size() > 1 && std::ranges::all_of(groups, is_number) &&
+         (groups[0].find('.') != std::string::npos || !std::all_of(groups.begin() + 1, groups.end(), groups_thousands));
+}
+
+bool holds_series(const CsvTable& table, size_t column) {
+  const int64_t sample = std::min<int64_t>(table.rows(), 1000);
+  int64_t lead = 0;  // of series over other cells that are not blank
+  for (int64_t row = 0; row < sample; ++row) {
+    if (!table.cell(row, column).empty()) lead += looks_like_series(table.cell(row, column)) ? 1 : -1;
+  }
+  return lead > 0;
+}
+
 struct NumberScan {
   Tensor values;  ///< float64 [rows, 1], NaN where a cell is not a number
   int64_t numbers = 0;
@@ -123,6 +149,7 @@ void add_csv_columns(DatasetBuilder& builder, const CsvTable& table, Level level
     // A column without a name is the row number that pandas and R write.
     if (name.empty() || std::ranges::find(skipped, column) != skipped.end()) continue;
     auto type = given_type(types, name);
+    if (!type && holds_series(table, column)) type = ColumnType::text;
     const bool may_be_numeric = type.value_or(ColumnType::numeric) == ColumnType::numeric;
     if (may_be_numeric && add_if_numeric(builder, table, level, column, order, type.has_value())) continue;
 

@@ -54,6 +54,7 @@ Tensor Pna::aggregated(const Graph& graph, const State& state, const Tensor& deg
                                            {Aggregator::max, Reduce::max},
                                            {Aggregator::sum, Reduce::sum}};
   std::vector<Tensor> results;
+  results.reserve(options_.aggregators.size());
   for (const Aggregator aggregator : options_.aggregators)
     results.push_back(aggregator == Aggregator::std ? guarded_root(variance()) : reduced(plain.at(aggregator)));
   return at::cat(results, 1);

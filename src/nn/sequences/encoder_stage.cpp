@@ -171,6 +171,11 @@ EncoderStage::EncoderStage(const EncoderOptions& options, const SequenceShape& s
       column_(std::move(column)),
       width_(options.width),
       word_dropout_(options.word_dropout) {
+  if (encoder_->reach() == Reach::whole_step)
+    fail(
+        "model.encoder: {} takes statistics across sequences, which would depend on how they are chunked. Use layer "
+        "norm.",
+        options.type.name());
   if (word_dropout_ > 0 && shape.vocabulary == 0)
     fail("model.encoder: word_dropout is for text, but this one reads numbers.");
 }
