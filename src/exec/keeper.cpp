@@ -63,13 +63,18 @@ std::optional<Keeper::Surveys> Keeper::survey_under(Runner& runner, int64_t limi
 // More packs cost less time than encoding twice, so recomputing is for when a single example needs it, or when
 // splitting a step would change the maths.
 void Keeper::choose_chunking(Runner& runner) {
+  const auto holds_whole_steps = [&](const Surveys& surveys) {
+    const std::optional<int64_t> bytes = surveys[static_cast<size_t>(Mode::train)].whole_step_bytes;
+    return bytes &&
+           *bytes + *bytes / 20 <= planned_room();  // with a margin for what the other steps are predicted to take
+  };
   for (const Chunking& faster : chunkings_for(workload_)) {
     if (faster == chunking_) break;
     runner.set_chunking(faster);
     std::optional<Surveys> found = survey_under(runner, allowance_.bytes, true);
     const auto fits = [&](const Survey& own) { return !own.is_estimate() && own.largest_bytes <= planned_room(); };
     if (!found || !std::ranges::all_of(*found, fits)) continue;
-    if (leanest_.front().holds_whole_steps && !found->front().holds_whole_steps) continue;
+    if (holds_whole_steps(leanest_) && !holds_whole_steps(*found)) continue;
     surveys_ = std::move(*found);
     chunking_ = faster;
     break;

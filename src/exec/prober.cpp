@@ -165,7 +165,11 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
     }
     const bool may_recompute_in_place_of_splitting = mode_ == Mode::train && !runner_.split_dependence().empty() &&
                                                      spread.back().size.tokens > 0 && !batch.size.fills();
-    survey.holds_whole_steps = may_recompute_in_place_of_splitting && probe(largest_step(all, step_examples, batch));
+    if (may_recompute_in_place_of_splitting) {
+      const Candidate step = largest_step(all, step_examples, batch);
+      if (probe(step))
+        survey.whole_step_bytes = std::ranges::find(measurements_, step.size, &Measurement::size)->peak();
+    }
   }
   runner_.zero_gradients();
   survey.model = CostModel(std::move(measurements_), runner_.chunking().tokens);

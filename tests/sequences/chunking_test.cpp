@@ -134,7 +134,7 @@ TEST(Chunking, TheMinimumCoversTheLongestTargetsOfALoneGraph) {
 
 TEST(Chunking, WithBatchNormThePlannerRecomputesSoThatNoStepIsSplit) {
   const Scratch folder(worded_rings(24, 20, 200));
-  for (const char* budget : {"8MiB", "14MiB"}) {
+  for (const char* budget : {"14MiB", "24MiB"}) {
     const auto job = [&](const std::string& norm) {
       return job_in(
           folder, worded_job,
