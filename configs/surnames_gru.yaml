@@ -1,4 +1,5 @@
 # The language of a surname, from its letters. data.path is data/names of github.com/spro/practical-pytorch.
+seed: [0, 1, 2, 3, 4]
 data:
   path: ../datasets/downloads/names
 task: node_classification
