@@ -3,11 +3,9 @@
 #include <ATen/ATen.h>
 
 #include "core/fail.h"
-#include "core/tensors.h"
-#include "core/text.h"
-#include "data/categories.h"
 #include "data/columns.h"
 #include "data/forecast.h"
+#include "data/link_split.h"
 #include "data/pair_examples.h"
 #include "data/sequence_columns.h"
 #include "data/split.h"
@@ -22,9 +20,9 @@ namespace {
 class Preparation {
  public:
   Preparation(const Dataset& dataset, const DataOptions& options, Schema schema, uint64_t seed)
-      : dataset_(dataset), options_(options), schema_(std::move(schema)), seed_(seed) {
+      : dataset_(dataset), options_(options), schema_(std::move(schema)) {
     if (target_kind(schema_.task) == TargetKind::links) {
-      split_links();
+      split_ = links_.emplace(dataset, options, seed).parts();
     } else {
       labels_ = encode_labels(dataset, schema_);
       split_ = split_rows(dataset, level_, strata_of(labels_, target_kind(schema_.task)), options.split, seed);
@@ -33,7 +31,7 @@ class Preparation {
   }
 
   void fit_schema() {
-    if (labels_.defined()) fit_targets(schema_, labels_, in_part(split_, train_part));
+    if (!links_) fit_targets(schema_, labels_, in_part(split_, train_part));
     for (const SequenceOptions& sequence : options_.sequences) {
       schema_.sequences.push_back(
           fit_sequence(dataset_, Level::node, sequence, training_[0], options_.scaling, "model.encoder"));
@@ -66,30 +64,28 @@ class Preparation {
 
   PreparedData finish() && {
     Graph encoded = dataset_.graph.with_attributes(encode_inputs());
-    if (!labels_.defined()) {
+    if (links_) {
       // Before the transforms, so that no degree or random walk tells of a held-out link.
-      const Tensor is_seen = split_.le(static_cast<int>(train_part)) & split_.ne(no_link);
+      const Tensor is_seen = links_->is_seen();
       encoded = select_edges(encoded, is_seen);
       Tensor& of_edges = training_.at(static_cast<size_t>(Level::edge));
       of_edges = of_edges.masked_select(is_seen);
     }
     const Transformed data =
-        transform(encoded, options_, training_, schema_.transforms, level_ == Level::edge && labels_.defined());
+        transform(encoded, options_, training_, schema_.transforms, level_ == Level::edge && !links_);
     const NodeNames names = [ids = std::make_shared<std::vector<std::string>>(
                                  dataset_.is_collection ? std::vector<std::string>() : dataset_.node_ids),
                              rows = data.node_rows](int64_t node) {
       const int64_t row = rows.defined() ? index_at(rows, node) : node;
       return ids->empty() ? std::to_string(row) : ids->at(row);
     };
-    const auto parts = labels_.defined() ? labelled_parts(data, names) : link_parts(data, names);
+    const auto parts = links_ ? links_->examples(data, names) : labelled_parts(data, names);
     DataShape shape = shape_of(data, schema_);
     return {std::move(schema_), std::move(shape),      data.graph, data.node_rows, parts[0], parts[1],
             parts[2],           hash_of_split(split_), cut_tokens_};
   }
 
  private:
-  static constexpr int no_link = -2;  // in `split_`, an edge that the model does not see either
-
   using Parts = std::array<std::shared_ptr<const Examples>, 3>;
 
   static Tensor in_part(const Tensor& split, Part part) { return split.eq(static_cast<int>(part)); }
@@ -108,66 +104,6 @@ class Preparation {
       attributes.node[attribute::sequence(i)] = encode(Level::node, schema_.sequences[i], attribute::sequence(i));
     if (is_decoded()) target_spans_ = encode(level_, schema_.target_sequence.value(), attribute::target_tokens);
     return attributes;
-  }
-
-  /// bool [edges] The rows whose target says 0 or false, in a table that lists links and non-links together.
-  Tensor find_non_links() const {
-    Tensor found = at::zeros({dataset_.graph.num_edges()}, at::kBool);
-    const Column* column = dataset_.find(Level::edge, options_.target[0]);
-    if (column == nullptr || dataset_.values(*column).numel() != found.numel()) return found;
-    const Categories values = categorize(dataset_, *column);
-    for (int32_t code = 0; values.names.size() == 2 && code < 2; ++code) {
-      const std::string word = lower_case(values.names[code]);
-      if (word == "0" || word == "false" || word == "no") found = values.codes.eq(code);
-    }
-    if (const auto count = found.sum().item<int64_t>(); count > 0) {
-      warn(fmt::format("{} with a {} of 0 or false count as no links and are left out; negatives are drawn afresh.",
-                       counted(count, "edge"), column->name));
-    }
-    return found;
-  }
-
-  /// All edges between two nodes are one link. Where a split column disagrees on them, the later part wins.
-  void split_links() {
-    if (dataset_.is_collection) {
-      fail(
-          "task: link_prediction needs one graph, but {} has {}. To label edges within many graphs, use "
-          "edge_classification.",
-          dataset_.name, dataset_.graph.num_graphs());
-    }
-    const Tensor is_loop = dataset_.graph.with_attributes({}).edge_targets().eq(dataset_.graph.incoming().indices);
-    const Tensor is_no_link = find_non_links();
-    const Tensor is_left_out = is_loop | is_no_link;
-    const Tensor split = split_rows(dataset_, Level::edge, -is_left_out.to(at::kInt), options_.split, seed_);
-    const Tensor pairs = pair_of_each_edge(dataset_.graph);
-    split_ = largest_by_pair(split.masked_fill(is_left_out, -1), pairs)
-                 .index_select(0, pairs)
-                 .masked_fill_(is_no_link, no_link);
-    link_edges_ = largest_by_pair(at::arange(pairs.numel()).masked_fill_(is_left_out, -1), pairs);
-    link_edges_ = link_edges_.masked_select(link_edges_.ge(0));
-  }
-
-  Parts link_parts(const Transformed& data, const NodeNames& names) const {
-    const Graph structure = dataset_.graph.with_attributes({});
-    Tensor ends = at::stack({structure.incoming().indices, structure.edge_targets()}, 1)
-                      .index_select(0, link_edges_)
-                      .to(at::kLong);
-    if (data.node_rows.defined()) {
-      const Tensor places = at::full({structure.num_nodes()}, -1, at::kLong);
-      ends = places.index_copy_(0, data.node_rows, at::arange(data.graph.num_nodes())).take(ends);
-    }
-    const Tensor is_link = ends.ge(0).all(1);
-    const Tensor is_lost = ~is_link & split_.index_select(0, link_edges_).gt(static_cast<int>(train_part));
-    if (const auto lost = is_lost.sum().item<int64_t>(); lost > 0) {
-      warn(
-          fmt::format("the transforms removed an end of {}, which will not be scored. Those to nodes with no other "
-                      "edge are the hardest, so scores may look better than they are.",
-                      counted(lost, "held-out link")));
-    }
-    const Tensor edges = link_edges_.masked_select(is_link);
-    const uint64_t seed = options_.split && options_.split->seed ? *options_.split->seed : seed_;
-    return link_examples(data.graph, {ends.index({is_link}), edges, split_.index_select(0, edges)}, options_.negatives,
-                         RandomKey(seed).with("negatives"), names);
   }
 
   Parts labelled_parts(const Transformed& data, const NodeNames& names) const {
@@ -193,10 +129,9 @@ class Preparation {
   const Dataset& dataset_;
   const DataOptions& options_;
   Schema schema_;
-  uint64_t seed_;
   Level level_ = level_of(schema_.task);
-  Tensor labels_;      // undefined in link prediction
-  Tensor link_edges_;  // there, one edge for each pair of nodes
+  std::optional<LinkSplit> links_;  // in link prediction, in place of the labels
+  Tensor labels_;
   Tensor target_spans_;
   int64_t cut_tokens_ = 0;
   Tensor split_;

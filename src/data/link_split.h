@@ -1,0 +1,31 @@
+#pragma once
+
+#include "data/pair_examples.h"
+#include "data/transformed.h"
+
+namespace graphfit {
+
+/// The split of link prediction. All edges between two nodes are one link, and where a split column disagrees on them,
+/// the later part wins. The dataset and the options must outlive it.
+class LinkSplit {
+ public:
+  LinkSplit(const Dataset& dataset, const DataOptions& options, uint64_t seed);
+
+  /// int8 [edges] Each one's `Part`, or less than 0.
+  const Tensor& parts() const { return parts_; }
+
+  /// bool [edges] Those that the model may read.
+  Tensor is_seen() const;
+
+  /// `data` is the graph of the seen edges.
+  std::array<std::shared_ptr<const Examples>, 3> examples(const Transformed& data, const NodeNames& names) const;
+
+ private:
+  const Dataset& dataset_;
+  const DataOptions& options_;
+  uint64_t seed_;
+  Tensor parts_;
+  Tensor link_edges_;  // one edge for each link
+};
+
+}  // namespace graphfit
