@@ -8,6 +8,7 @@
 #include "graphfit/nn/norms.h"
 #include "nn/heads.h"
 #include "nn/input.h"
+#include "nn/residual.h"
 #include "nn/sequences/decoder.h"
 #include "nn/sequences/encoder_stage.h"
 #include "nn/virtual_node.h"
@@ -124,7 +125,7 @@ void ModelBuilder::add_hidden_layer(const Layer& layer) {
   const bool is_last = &layer == &layers_.back();
   const bool residual = options_.residual && dims.in == dims.out;
 
-  if (residual) add(numbered("skip"), [](const Graph& /*graph*/, State& state) { state.kept.push_back(state.node); });
+  if (residual) add(numbered("skip"), keep_nodes);
   add(numbered("layer"), layer.stage);
   if (options_.norm != Norm::none) add(numbered("norm"), make_norm(options_.norm, dims.out));
   if (options_.activation != Activation::none) {
@@ -134,13 +135,9 @@ void ModelBuilder::add_hidden_layer(const Layer& layer) {
   }
   keep_initial_for(dims.depth + 1);
   if (options_.dropout > 0) add(numbered("dropout"), std::make_shared<Dropout>(options_.dropout));
-  if (residual) {
-    add(numbered("residual"),
-        [](const Graph& graph, State& state) { state.node = state.node + target_rows(graph, state.pop()); });
-  }
+  if (residual) add(numbered("residual"), add_kept);
   if (is_last) return;
-  if (options_.jumping_knowledge != JumpingKnowledge::none)
-    add(numbered("keep"), [](const Graph& /*graph*/, State& state) { state.kept.push_back(state.node); });
+  if (options_.jumping_knowledge != JumpingKnowledge::none) add(numbered("keep"), keep_nodes);
   if (options_.virtual_node) add(numbered("virtual"), std::make_shared<VirtualNode>(dims.out));
 }
 

@@ -4,7 +4,7 @@
 #include "graphfit/nn/layers/gin.h"
 #include "graphfit/nn/layers/linear.h"
 #include "graphfit/nn/norms.h"
-#include "graphfit/ops/message_passing.h"
+#include "nn/residual.h"
 #include "nn/whole_graph_attention.h"
 
 namespace graphfit {
@@ -18,10 +18,6 @@ Gps::Gps(const Dims& dims, const Options& options) {
   const auto add_dropout = [&](const std::string& name) {
     if (options.dropout > 0) add_link(name + "_dropout", std::make_shared<Dropout>(options.dropout));
   };
-  const auto keep = [](const Graph& /*graph*/, State& state) { state.kept.push_back(state.node); };
-  const auto add_kept = [](const Graph& graph, State& state) {
-    state.node = state.node + target_rows(graph, state.pop());
-  };
   const auto end_branch = [&](const std::string& name) {
     add_dropout(name);
     add_link(Reach::row, add_kept);
@@ -29,18 +25,18 @@ Gps::Gps(const Dims& dims, const Options& options) {
   };
 
   if (dims.in != width) add_link("input", std::make_shared<LinearLayer>(dims));
-  add_link(Reach::row, keep);  // for the attention
-  add_link(Reach::row, keep);
+  add_link(Reach::row, keep_nodes);  // for the attention
+  add_link(Reach::row, keep_nodes);
   add_link("local", local);
   end_branch("local");
 
   add_link(Reach::row, [](const Graph& /*graph*/, State& state) { std::swap(state.node, state.kept.back()); });
-  add_link(Reach::row, keep);
+  add_link(Reach::row, keep_nodes);
   add_link("attention", std::make_shared<WholeGraphAttention>(width, options.heads));
   end_branch("attention");
   add_link(Reach::row, add_kept);
 
-  add_link(Reach::row, keep);
+  add_link(Reach::row, keep_nodes);
   add_link("widen", std::make_shared<LinearLayer>(Dims{.in = width, .out = 2 * width}));
   add_link(Reach::row, [](const Graph& /*graph*/, State& state) { state.node = state.node.relu(); });
   add_dropout("hidden");

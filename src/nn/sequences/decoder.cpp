@@ -58,8 +58,7 @@ State Decoder::forward(const Graph& graph, const State& state, Context& context)
   const std::vector<SequenceRow> sequences = by_falling_length(context.targets, keys);
   const Graph tokens = token_graph(sequences, /*extra=*/1).to(graph.device());
   const Tensor teacher = transfer(teacher_tokens(pool->second, sequences, tokens.num_nodes()), graph.device());
-  const Tensor rows = at::empty({z.size(0)}, at::kLong);
-  std::ranges::transform(sequences, rows.data_ptr<int64_t>(), &SequenceRow::row);
+  const Tensor rows = sequence_rows(sequences);
   const Tensor sorted = z.index_select(0, transfer(rows, graph.device()));
 
   const TimeOrder order(tokens, /*reversed=*/false);

@@ -90,11 +90,7 @@ class EncoderStage::Pass {
  private:
   using Chunk = std::span<const SequenceRow>;
 
-  Tensor rows_of(Chunk chunk) const {
-    const Tensor rows = at::empty({std::ssize(chunk)}, at::kLong);
-    std::ranges::transform(chunk, rows.data_ptr<int64_t>(), &SequenceRow::row);
-    return transfer(rows, options_.device());
-  }
+  Tensor rows_of(Chunk chunk) const { return transfer(sequence_rows(chunk), options_.device()); }
 
   std::pair<Graph, State> start(Chunk chunk) const {
     const Graph tokens = token_graph(chunk);

@@ -14,6 +14,12 @@ std::vector<SequenceRow> by_falling_length(const Tensor& spans, const Tensor& ke
   return sequences;
 }
 
+Tensor sequence_rows(std::span<const SequenceRow> sequences) {
+  Tensor rows = at::empty({std::ssize(sequences)}, at::kLong);
+  std::ranges::transform(sequences, rows.data_ptr<int64_t>(), &SequenceRow::row);
+  return rows;
+}
+
 Graph token_graph(std::span<const SequenceRow> sequences, int64_t extra) {
   std::vector<int64_t> offsets{0};
   std::vector<int64_t> keys;

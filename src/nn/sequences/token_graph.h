@@ -19,6 +19,9 @@ struct SequenceRow {
 /// From int64 [rows, 2] and [rows] on the CPU. Equal lengths keep their order, and empty sequences come last.
 std::vector<SequenceRow> by_falling_length(const Tensor& spans, const Tensor& keys);
 
+/// int64 [sequences] on the CPU: the row of each.
+Tensor sequence_rows(std::span<const SequenceRow> sequences);
+
 /// On the CPU, with no attributes. Each sequence is `extra` tokens longer than its span.
 Graph token_graph(std::span<const SequenceRow> sequences, int64_t extra = 0);
 

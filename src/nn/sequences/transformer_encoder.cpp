@@ -3,6 +3,7 @@
 #include "graphfit/nn/encoder.h"
 #include "graphfit/nn/layers/linear.h"
 #include "graphfit/nn/norms.h"
+#include "nn/residual.h"
 #include "nn/whole_graph_attention.h"
 
 namespace graphfit {
@@ -29,11 +30,11 @@ TransformerEncoder::TransformerEncoder(const Setup& setup, const Options& option
     if (options.dropout > 0) add_link(name + "_dropout", std::make_shared<Dropout>(options.dropout));
   };
   const auto add_branch = [&](const std::string& name, const std::function<void()>& add_inside) {
-    add_link(Reach::row, [](const Graph& /*graph*/, State& state) { state.kept.push_back(state.node); });
+    add_link(Reach::row, keep_nodes);
     add_link(name + "_norm", std::make_shared<LayerNorm>(width));
     add_inside();
     add_dropout(name);
-    add_link(Reach::row, [](const Graph& /*graph*/, State& state) { state.node = state.pop() + state.node; });
+    add_link(Reach::row, add_kept);
   };
 
   add_embedding(setup.in, width);
