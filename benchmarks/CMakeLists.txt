@@ -1,8 +1,8 @@
 find_package(benchmark REQUIRED)
 
-foreach(name attention spmm)
+foreach(name attention encoding spmm)
   add_executable(benchmark_${name} ${name}.cpp)
   graphfit_torch_target(benchmark_${name})
   target_include_directories(benchmark_${name} PRIVATE ../src)
-  target_link_libraries(benchmark_${name} PRIVATE graphfit::graphfit benchmark::benchmark)
+  target_link_libraries(benchmark_${name} PRIVATE graphfit::graphfit benchmark::benchmark nlohmann_json::nlohmann_json)
 endforeach()

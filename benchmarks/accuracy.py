@@ -49,6 +49,10 @@ TABLES = {
         Row("molesol_smiles", ("perplexity",)),
         Row("molesol_smiles", ("perplexity",), overrides=("model.layers=[]", "data.features=[]", "model.readout=mean")),
     ],
+    "pretrained": [
+        Row("debian_minilm", ("accuracy",)),
+        Row("debian_minilm", ("accuracy",), overrides=("model.layers.0.type=linear", "model.layers.1.type=linear")),
+    ],
 }
 
 

@@ -2,6 +2,7 @@ find_package(LibTorch 2.10 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(CURL REQUIRED)
 find_package(Boost 1.74 REQUIRED CONFIG)
 find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
@@ -14,10 +15,19 @@ if(NOT TARGET yaml-cpp::yaml-cpp)  # named so from 0.8 on
   target_link_libraries(yaml-cpp::yaml-cpp INTERFACE yaml-cpp)
 endif()
 
-if(NOT TARGET utf8proc::utf8proc)  # it has a CMake package only from 2.10 on
-  find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
-  find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
-  add_library(utf8proc::utf8proc UNKNOWN IMPORTED)
-  set_target_properties(utf8proc::utf8proc PROPERTIES IMPORTED_LOCATION "${UTF8PROC_LIBRARY}"
-                                                      INTERFACE_INCLUDE_DIRECTORIES "${UTF8PROC_INCLUDE_DIR}")
-endif()
+
+# For libraries that distributions ship without a CMake package.
+function(graphfit_find_library target header library)
+  if(TARGET ${target})
+    return()
+  endif()
+  string(TOUPPER ${library} name)
+  find_path(${name}_INCLUDE_DIR ${header} REQUIRED)
+  find_library(${name}_LIBRARY ${library} REQUIRED)
+  add_library(${target} UNKNOWN IMPORTED)
+  set_target_properties(${target} PROPERTIES IMPORTED_LOCATION "${${name}_LIBRARY}"
+                                             INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+endfunction()
+graphfit_find_library(sentencepiece::sentencepiece sentencepiece_processor.h sentencepiece)
+graphfit_find_library(utf8proc::utf8proc utf8proc.h utf8proc)
+graphfit_find_library(xxHash::xxhash xxhash.h xxhash)

@@ -1,4 +1,4 @@
-"""Write the two example datasets beside this file. Both are invented, and the same on every run."""
+"""Write the example datasets beside this file. They are invented, and the same on every run."""
 
 import csv
 import random
@@ -59,6 +59,31 @@ def papers(rng: random.Random) -> None:
     write("papers/edges.csv", "source target weight", edges)
 
 
+def tickets(rng: random.Random) -> None:
+    """Threads of messages, each with a topic and a mood from two sources of which one is noisy."""
+    topics = {"billing": "invoice refund price", "login": "password account access", "shipping": "parcel courier box"}
+    moods = {"angry": "awful useless outrage", "calm": "thanks please kindly"}
+    nodes: list[Row] = []
+    edges: list[Row] = []
+
+    def spoil(label: str, labels: Iterable[str], chance: float) -> str:
+        return rng.choice(list(labels)) if rng.random() < chance else label
+
+    for thread in range(160):
+        topic, split = rng.choice(list(topics)), rng.choices(["train", "val", "test"], [3, 1, 1])[0]
+        for message in range(3):
+            mood = rng.choice(list(moods))
+            text = f"{rng.choice(moods[mood].split())} about my {rng.choice(topics[topic].split())}"
+            given = spoil(topic, topics, 0.5 if split == "train" else 0)
+            nodes.append(
+                (thread, message, text, given, spoil(topic, topics, 0.05), mood, spoil(mood, moods, 0.5), split)
+            )
+        edges += [(thread, 1, 0), (thread, 2, 1)]
+    write("tickets/nodes.csv", "graph id text topic topic_pseudo mood mood_pseudo split", nodes)
+    write("tickets/edges.csv", "graph source target", edges)
+
+
 if __name__ == "__main__":
     shapes(random.Random(0))
     papers(random.Random(1))
+    tickets(random.Random(2))

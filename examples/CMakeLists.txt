@@ -1,4 +1,4 @@
-foreach(example custom_layer node_classification own_loop translation weighted_graphs)
+foreach(example custom_layer node_classification noisy_labels own_loop translation weighted_graphs)
   add_executable(example_${example} ${example}.cpp)
   graphfit_torch_target(example_${example})
   target_link_libraries(example_${example} PRIVATE graphfit::graphfit)

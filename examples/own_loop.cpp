@@ -16,7 +16,7 @@ int main() try {
                                       .norm = gf::Norm::layer,
                                       .readout = gf::recipe<gf::MeanReadout>("mean")};
   const auto model = std::make_shared<gf::Model>(architecture, data.shape);
-  gf::Adam optimizer(gf::parameters_of(*model), {.lr = 0.003});  // a torch::optim optimizer works too
+  gf::Adam optimizer(*model, {.lr = 0.003});  // a torch::optim optimizer works too
 
   // Any loss will do, as a sum over the pack. This one is cross-entropy with label smoothing.
   gf::Executor executor(model, [](const torch::Tensor& outputs, const gf::Pack& pack) {
@@ -25,7 +25,8 @@ int main() try {
   });
 
   const gf::BatchOptions batch{.size = 32, .max_edges = 10000};
-  gf::Budget budget(executor, {.training = data.train, .evaluation = {data.test}, .batch = batch}, {.budget = "8MiB"});
+  gf::Budget budget(executor, {.training = {data.train}, .evaluation = {data.test}, .batch = batch},
+                    {.budget = "8MiB"});
   const auto balanced = gf::recipe<gf::WeightedSampler>("weighted").make({dataset, *data.train});
   const gf::Loader loader(data.train, balanced, batch, /*seed=*/0, budget.training());
   for (int64_t epoch = 1; epoch <= 10; ++epoch) {

@@ -34,12 +34,15 @@ archive.h libarchive-dev
 benchmark/benchmark.h libbenchmark-dev
 boost/graph/graph_traits.hpp libboost-graph-dev
 CLI/CLI.hpp libcli11-dev
+curl/curl.h libcurl4-openssl-dev
 fmt/format.h libfmt-dev
 gmock/gmock.h libgmock-dev
 gtest/gtest.h libgtest-dev
 hwy/highway.h libhwy-dev
 nlohmann/json.hpp nlohmann-json3-dev
+sentencepiece_processor.h libsentencepiece-dev
 utf8proc.h libutf8proc-dev
+xxhash.h libxxhash-dev
 yaml-cpp/yaml.h libyaml-cpp-dev
 zlib.h zlib1g-dev
 LIST
@@ -173,17 +176,18 @@ configure() {
   echo "$cmake ${arguments[*]}" >"$directory/arguments"
 }
 
-# Writes $build_dir/python, an interpreter with PyTorch, PyG and scikit-learn, which the tests compare graphfit with.
-# They go into a folder of their own, so that an environment of the user's stays as it is.
+# Writes $build_dir/python, an interpreter with PyTorch, PyG, scikit-learn and transformers, which the tests compare
+# graphfit with. They go into a folder of their own, so that an environment of the user's stays as it is.
 install_references() {
   local python=$torch_root/../../../../bin/python
   [[ -x $python ]] || python=$(command -v python3)
   rm -f "$build_dir/python"
   if ! torch_of "$python" >/dev/null; then
-    say "no Python here has PyTorch, so the comparisons with PyG and scikit-learn will be skipped"
+    say "no Python here has PyTorch, so the comparisons with its libraries will be skipped"
     return
   fi
-  local packages=(torch_geometric==2.8.1 scikit-learn==1.9.1 safetensors==0.8.0) folder
+  local packages=(torch_geometric==2.8.1 scikit-learn==1.9.1 safetensors==0.8.0 transformers==5.27.1
+    sentencepiece==0.2.3 protobuf==7.37.1) folder
   folder=$cache/references-$({ "$python" --version; echo "${packages[*]}"; } | cksum | cut -d ' ' -f 1)
   if [[ ! -e $folder/installed ]]; then
     say "installing ${packages[*]} into $folder"

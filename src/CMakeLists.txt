@@ -9,7 +9,7 @@ target_link_libraries(graphfit_kernels PRIVATE hwy::hwy)
 target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd -fno-trapping-math>)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp
-     graph/boost/*.cpp nn/layers/*.cpp nn/sequences/*.cpp)
+     data/subwords/*.cpp graph/boost/*.cpp nn/layers/*.cpp nn/pretrained/*.cpp nn/sequences/*.cpp)
 add_library(graphfit STATIC)
 add_library(graphfit::graphfit ALIAS graphfit)
 graphfit_sources_by_folder(graphfit ${sources})
@@ -18,8 +18,9 @@ target_compile_features(graphfit PUBLIC cxx_std_20)
 target_include_directories(graphfit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                            PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(graphfit PUBLIC LibTorch::cpu
-                      PRIVATE graphfit_kernels CLI11::CLI11 LibArchive::LibArchive nlohmann_json::nlohmann_json
-                              Threads::Threads utf8proc::utf8proc yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                      PRIVATE graphfit_kernels CLI11::CLI11 CURL::libcurl LibArchive::LibArchive
+                              nlohmann_json::nlohmann_json sentencepiece::sentencepiece Threads::Threads
+                              utf8proc::utf8proc xxHash::xxhash yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
 configure_file(core/build_info.h.in generated/core/build_info.h)
 
 # The build picks the back end: each module's cuda/ folder, or its no_cuda/ folder, which only reports the reason.

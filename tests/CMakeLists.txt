@@ -20,7 +20,7 @@ graphfit_test_sources(graphfit_op_tests support/*.cpp ops/*.cpp)
 
 add_executable(graphfit_tests)
 graphfit_test_sources(graphfit_tests app/*.cpp batching/*.cpp data/*.cpp graph/*.cpp memory/*.cpp nn/*.cpp
-                      sequences/*.cpp train/*.cpp)
+                      pretrained/*.cpp sequences/*.cpp train/*.cpp)
 target_link_libraries(graphfit_tests PRIVATE graphfit_op_tests)
 add_test(NAME graphfit_tests COMMAND graphfit_tests)
 
@@ -29,8 +29,8 @@ graphfit_warnings(fake_nvml)
 set_target_properties(fake_nvml PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
 add_dependencies(graphfit_tests graphfit_cli fake_nvml)
 if(GRAPHFIT_EXAMPLES)
-  add_dependencies(graphfit_tests example_custom_layer example_node_classification example_own_loop
-                   example_translation example_weighted_graphs)
+  add_dependencies(graphfit_tests example_custom_layer example_node_classification example_noisy_labels
+                   example_own_loop example_translation example_weighted_graphs)
 endif()
 
 # The CUDA source on the CPU, under sanitizers. It needs no toolkit.

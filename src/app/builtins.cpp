@@ -4,6 +4,7 @@
 #include "graphfit/data/mixing_generator.h"
 #include "graphfit/data/sequence_generators.h"
 #include "graphfit/nn/layers.h"
+#include "graphfit/nn/pretrained_encoder.h"
 #include "graphfit/sampling/weighted_sampler.h"
 #include "graphfit/train/config.h"
 
@@ -35,6 +36,7 @@ void add_model_parts(Registry& registry) {
   registry.add<LstmEncoder>("lstm");
   registry.add<TransformerEncoder>("transformer");
   registry.add<MeanEncoder>("mean");
+  registry.add<PretrainedEncoder>("pretrained");
 
   registry.add<SumReadout>("sum");
   registry.add<MeanReadout>("mean");

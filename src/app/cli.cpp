@@ -6,7 +6,9 @@
 #include "app/doctor.h"
 #include "app/inspect.h"
 #include "app/plan_report.h"
+#include "app/progress.h"
 #include "app/run_directory.h"
+#include "app/work_progress.h"
 #include "app/yaml.h"
 #include "core/build_info.h"
 #include "core/fail.h"
@@ -85,7 +87,8 @@ void list_command(const Arguments& arguments, const Registry& registry) {
     std::cout << kind << ':';
     if (kind == Stage::kind_name) std::cout << "  # each also takes width and repeat";
     if (kind == Encoder::kind_name)
-      std::cout << "  # each also takes input, width, tokens, max_length, min_count, vocabulary and word_dropout";
+      std::cout
+          << "  # each also takes input, width, tokens, max_length, min_count, vocabulary, tokenizer and word_dropout";
     std::cout << '\n';
     for (const std::string& name : registry.names(kind)) {
       std::cout << "  " << name << ": " << write_yaml(registry.defaults(kind, name), /*one_line=*/true) << '\n';
@@ -169,6 +172,7 @@ int report_error(std::string_view message, ExitStatus status) {
 int run_cli(int argc, const char* const* argv, const Registry& registry) {
   try {
     install_arena();
+    set_progress_handler(work_progress(std::cerr, terminal_columns()));
     return parse_and_run(argc, argv, registry);
   } catch (const InputError& error) {
     return report_error(error.what(), bad_input);

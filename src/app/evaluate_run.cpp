@@ -73,6 +73,7 @@ Scores evaluate_single(const std::filesystem::path& directory, Config config,
   load_weights(executor.model(), load_safetensors(directory / run_file::weights));
   const auto budget =
       make_budget(executor, {.evaluation = {data.val, data.test}, .batch = config.batch}, config.memory);
+  executor.model().encode_frozen(data.graph);
   Scores scores;
   const auto add = [&](const std::shared_ptr<const Examples>& examples, std::string_view part,
                        const std::string& prefix) {

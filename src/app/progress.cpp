@@ -11,15 +11,11 @@
 #include "memory/device_name.h"
 
 namespace graphfit {
-namespace {
-
 std::string format_duration(double seconds) {
   const int64_t whole = std::llround(seconds);
   if (whole >= 3600) return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
   return fmt::format("{}:{:02}", whole / 60, whole % 60);
 }
-
-}  // namespace
 
 int terminal_columns() {
   const char* terminal = std::getenv("TERM");

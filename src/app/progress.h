@@ -41,4 +41,7 @@ class Progress final : public Observer {
 /// The width of standard error, or 0 if it is not a terminal that can redraw a line.
 int terminal_columns();
 
+/// "1:05" or "2:01:05".
+std::string format_duration(double seconds);
+
 }  // namespace graphfit

@@ -44,7 +44,9 @@ std::vector<Schema::Feature> features_from_json(const nlohmann::ordered_json& li
 nlohmann::ordered_json sequence_to_json(const Schema::Sequence& sequence) {
   nlohmann::ordered_json json = {{"columns", sequence.columns}, {"tokens", name_of(sequence.tokens)}};
   if (sequence.max_length) json["max_length"] = *sequence.max_length;
-  if (sequence.tokens != Tokens::numbers) {
+  if (sequence.tokens == Tokens::subwords) {
+    json.update({{"tokenizer", sequence.tokenizer.text}, {"subwords", sequence.subwords}});
+  } else if (sequence.tokens != Tokens::numbers) {
     json["vocabulary"] = sequence.vocabulary;
   } else {
     json.update({{"means", sequence.means}, {"shifts", sequence.shifts}, {"scales", sequence.scales}});
@@ -55,7 +57,10 @@ nlohmann::ordered_json sequence_to_json(const Schema::Sequence& sequence) {
 Schema::Sequence sequence_from_json(const nlohmann::ordered_json& json) {
   Schema::Sequence sequence{json.at("columns"), enum_from_json<Tokens>(json.at("tokens"))};
   if (json.contains("max_length")) sequence.max_length = json.at("max_length").get<int64_t>();
-  if (sequence.tokens != Tokens::numbers) {
+  if (sequence.tokens == Tokens::subwords) {
+    json.at("tokenizer").get_to(sequence.tokenizer.text);
+    json.at("subwords").get_to(sequence.subwords);
+  } else if (sequence.tokens != Tokens::numbers) {
     json.at("vocabulary").get_to(sequence.vocabulary);
   } else {
     json.at("means").get_to(sequence.means);

@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "data/categories.h"
 #include "data/columns.h"
+#include "data/subwords/subword_column.h"
 #include "data/tokenizer.h"
 
 namespace graphfit {
@@ -141,6 +142,7 @@ Schema::Sequence fit_sequence(const Dataset& dataset, Level level, const Sequenc
       fail("{}: {} has no {} column \"{}\". {}", key, dataset.name, name_of(level), name, suggest(name, names));
     sequence.columns.push_back(column->name);
     sequence.tokens = options.tokens.value_or(column->type == ColumnType::numeric ? Tokens::numbers : Tokens::words);
+    if (options.tokenizer) sequence.tokens = Tokens::subwords;
     if (sequence.tokens != Tokens::numbers && options.input.size() > 1)
       fail("{}: several columns are the channels of a series. Set tokens to numbers, or give each text an encoder.",
            key);
@@ -152,14 +154,15 @@ Schema::Sequence fit_sequence(const Dataset& dataset, Level level, const Sequenc
     return sequence;
   }
   const Categories texts = categorize(dataset, *dataset.find(level, sequence.columns[0]));
+  if (texts.names.empty()) fail("{}: column \"{}\" of {} is blank throughout.", key, sequence.columns[0], dataset.name);
+  if (sequence.tokens == Tokens::subwords) return with_tokenizer(std::move(sequence), options.tokenizer, key);
   fit_vocabulary(sequence, texts, options, is_training);
   const auto is_numbers = [](const std::string& text) {
     return text.find_first_not_of("0123456789.,;|+-eE[]() ") == std::string::npos;
   };
-  if (!options.tokens && !texts.names.empty() && std::ranges::all_of(texts.names, is_numbers))
+  if (!options.tokens && std::ranges::all_of(texts.names, is_numbers))
     fail("{}: column \"{}\" holds only numbers. Set tokens to numbers for a series, or to words for codes.", key,
          sequence.columns[0]);
-  if (texts.names.empty()) fail("{}: column \"{}\" of {} is blank throughout.", key, sequence.columns[0], dataset.name);
   if (sequence.vocabulary.empty()) {
     fail(
         "{}: no token of column \"{}\" occurs often enough in the training split. Lower min_count, or set tokens to "
@@ -176,7 +179,8 @@ EncodedSequences encode_sequence(const Dataset& dataset, Level level, const Sche
     encoded = {at::stack({series.lengths.cumsum(0) - series.lengths, series.lengths}, 1),
                scaled_channels(sequence, series.steps)};
   } else {
-    encoded = encode_texts(categorize(dataset, require_column(dataset, {sequence.columns.at(0), level})), sequence);
+    const Categories texts = categorize(dataset, require_column(dataset, {sequence.columns.at(0), level}));
+    encoded = sequence.tokenizer ? encode_subwords(texts, sequence) : encode_texts(texts, sequence);
   }
   const Tensor excess = (encoded.spans.select(1, 1) - sequence.max_length.value_or(INT64_MAX)).clamp_min_(0);
   encoded.cut_tokens = excess.sum().item<int64_t>();

@@ -47,8 +47,8 @@ DataShape shape_of(const Transformed& data, const Schema& schema) {
   shape.decodes = schema.target_sequence.has_value();
   for (const Schema::Sequence& sequence : schema.sequences) {
     const bool is_text = sequence.tokens != Tokens::numbers;
-    shape.sequences.push_back(
-        {is_text ? token::first + std::ssize(sequence.vocabulary) : 0, std::ssize(sequence.scales)});
+    const int64_t ids = sequence.tokenizer ? sequence.subwords : token::first + std::ssize(sequence.vocabulary);
+    shape.sequences.push_back({is_text ? ids : 0, std::ssize(sequence.scales)});
   }
   for (const Schema::Feature& target : schema.targets) {
     if (target.deviations.empty()) continue;

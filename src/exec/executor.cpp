@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include <c10/util/ScopeExit.h>
 #include "batching/count_caps.h"
 #include "core/fail.h"
 #include "exec/keeper.h"
@@ -78,8 +79,7 @@ class StepRun {
       runner_.set_chunking({std::min(planned_chunking_.tokens, leanest_chunking.tokens), Recompute::layers});
 
     // Where splitting would change the maths, the packs first get a try without the prefetched one beside them.
-    const bool split =
-        can_split && (mode_ == Mode::evaluate || result_.retries > 0 || runner_.split_dependence().empty());
+    const bool split = can_split && (mode_ != Mode::train || result_.retries > 0 || runner_.split_dependence().empty());
     const int64_t largest = split ? bulk_of(size) * 2 / 3 : INT64_MAX;
     step_ = step_.repacked(mode_ == Mode::train ? 0 : failed,
                            [&](const PackSize& pack) { return bulk_of(pack) <= largest; });
@@ -116,6 +116,22 @@ class StepRun {
   Tensor loss_;
   StepResult result_;
 };
+
+StepResult run_forward(StepRun& run, const Executor::Visit& visit) {
+  while (!run.is_done()) {
+    std::optional<Pack> pack;
+    Tensor outputs;
+    const bool has_run = run.attempt([&] {
+      Pack fetched = run.fetch();
+      outputs = run.run(fetched);
+      pack = std::move(fetched);
+    });
+    // Outside the attempt, since what `visit` has done cannot be undone.
+    const at::NoGradGuard no_gradients;
+    if (has_run && visit) visit(outputs, *pack);
+  }
+  return run.finish();
+}
 
 }  // namespace
 
@@ -158,21 +174,16 @@ void Executor::clip_gradients(double max_norm) {
   gradients.mul_(gradients.norm().reciprocal_().mul_(max_norm).clamp_max_(1));
 }
 
-StepResult Executor::infer(const Step& step, const std::function<void(const Tensor&, const Pack&)>& visit) {
+StepResult Executor::infer(const Step& step, const Visit& visit) {
   StepRun run(*runner_, keeper_.lock(), step, Mode::evaluate);
-  while (!run.is_done()) {
-    std::optional<Pack> pack;
-    Tensor outputs;
-    const bool has_run = run.attempt([&] {
-      Pack fetched = run.fetch();
-      outputs = run.run(fetched);
-      pack = std::move(fetched);
-    });
-    // Outside the attempt, since what `visit` has done cannot be undone.
-    const at::NoGradGuard no_gradients;
-    if (has_run && visit) visit(outputs, *pack);
-  }
-  return run.finish();
+  return run_forward(run, visit);
+}
+
+StepResult Executor::replay(const Step& step, const Visit& visit) {
+  StepRun run(*runner_, nullptr, step, Mode::replay);  // it takes less than training, and so teaches a budget nothing
+  runner_->save_buffers();
+  const auto restores = c10::make_scope_exit([&] { runner_->restore_buffers(); });
+  return run_forward(run, visit);
 }
 
 }  // namespace graphfit

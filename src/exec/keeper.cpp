@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "graphfit/core/bytes.h"
+#include "graphfit/nn/pretrained_encoder.h"
 
 namespace graphfit {
 
@@ -45,7 +46,7 @@ std::optional<Keeper::Surveys> Keeper::survey_under(Runner& runner, int64_t limi
   for (const Mode mode : {Mode::train, Mode::evaluate}) {
     std::vector<std::vector<Candidate>> parts;
     int64_t step_examples = 1;
-    for (const auto& examples : mode == Mode::train ? std::vector{workload_.training} : workload_.evaluation) {
+    for (const auto& examples : mode == Mode::train ? workload_.training : workload_.evaluation) {
       if (!examples) continue;
       const bool of_graphs = examples->level() == Level::graph;
       const int64_t draws = mode == Mode::train ? workload_.draws.value_or(examples->count()) : examples->count();
@@ -85,6 +86,12 @@ void Keeper::choose_chunking(Runner& runner) {
 void Keeper::account_for_resident(const Runner& runner) {
   int64_t parameters = 0;
   for (const auto& [name, tensor] : weights_of(runner.model())) parameters += static_cast<int64_t>(tensor.nbytes());
+  for (const auto& item : runner.model().named_modules("", /*include_self=*/false)) {
+    const auto* encoder = dynamic_cast<const PretrainedEncoder*>(item.value().get());
+    if (encoder == nullptr) continue;
+    for (const Tensor& parameter : encoder->parameters())
+      freezable_share_ += static_cast<double>(parameter.nbytes()) / static_cast<double>(parameters);
+  }
   resident_ = memory_.used();
   resident_parts_ = {{"data", resident_},
                      {"parameters", parameters},
@@ -139,7 +146,7 @@ std::vector<Chunking> chunkings_for(const Workload& workload) {
   int64_t most = Chunking().tokens;
   bool may_keep = true;
   std::vector parts = workload.evaluation;
-  parts.push_back(workload.training);
+  parts.insert(parts.end(), workload.training.begin(), workload.training.end());
   for (const auto& examples : parts) {
     if (!examples) continue;
     for (int64_t i = 0; i < examples->count() && !has_tokens; ++i)

@@ -20,6 +20,8 @@ class Keeper {
   /// What stays on the device between steps: data, parameters, gradients, then the caller's known parts.
   const std::vector<NamedBytes>& resident_parts() const { return resident_parts_; }
   int64_t resident() const { return resident_; }
+  /// The share of the parameters that belongs to pretrained encoders.
+  double freezable_share() const { return freezable_share_; }
   const std::string& split_dependence() const { return split_dependence_; }
   const Survey& survey(Mode mode) const { return surveys_[static_cast<size_t>(mode)]; }
 
@@ -56,6 +58,7 @@ class Keeper {
   Surveys leanest_;
   std::vector<NamedBytes> resident_parts_;
   int64_t resident_ = 0;
+  double freezable_share_ = 0;
   std::string split_dependence_;
   std::array<double, 2> ceilings_{HUGE_VAL, HUGE_VAL};  // by mode
 };

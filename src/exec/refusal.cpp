@@ -41,6 +41,11 @@ std::string ways_out(const Keeper& keeper) {
   }
   if (keeper.minimum(Oversize::skip) <= budget) ways.emplace_back("set batch.oversize to skip");
   const auto& parts = keeper.resident_parts();
+  if (keeper.freezable_share() > 0) {
+    const auto freed = static_cast<double>(keeper.resident() - parts[0].bytes) * keeper.freezable_share();
+    ways.push_back(fmt::format("freeze the encoder with train: none, which frees {}, or train fewer of its layers",
+                               format_bytes(static_cast<int64_t>(freed))));
+  }
   const auto state = std::ranges::find(parts, "optimizer_state", &NamedBytes::name);
   // Worth saying only where the state is a real share of the job, and not merely the last straw.
   if (state != parts.end() && minimum - state->bytes <= budget && state->bytes > minimum / 20) {

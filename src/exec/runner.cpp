@@ -60,13 +60,17 @@ Pack Runner::to_device(Pack pack, bool shares_graph) {
 }
 
 void Runner::set_mode(Mode mode) {
-  if (model_->is_training() != (mode == Mode::train)) model_->train(mode == Mode::train);
+  if (model_->is_training() != (mode != Mode::evaluate)) model_->train(mode != Mode::evaluate);
+}
+
+Context Runner::context_for(const Pack& pack, uint64_t step) const {
+  return {seed_, step, pack.wanted, pack.cpu_targets(), chunking_, is_rehearsing_};
 }
 
 PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener) {
   set_mode(mode);
   const at::AutoGradMode with_gradients(mode == Mode::train);
-  Context context{seed_, step, pack.wanted, pack.cpu_targets(), chunking_};
+  Context context = context_for(pack, step);
   State state;
   for (size_t stage = 0; stage < model_->stages().size(); ++stage) {
     state = model_->run(*model_->stages()[stage], pack.graph, state, context);
@@ -112,7 +116,7 @@ void Runner::find_split_dependence(const Pack& pack) {
   const NoTrace no_trace(*this);
   const at::NoGradGuard no_gradients;
   set_mode(Mode::train);
-  Context context{seed_, 0, pack.wanted, pack.cpu_targets(), chunking_};
+  Context context = context_for(pack, 0);
   State state;
   for (const auto& stage : model_->stages()) {
     state = model_->run(*stage, pack.graph, state, context);
@@ -134,6 +138,7 @@ struct NoTrace::Generators {
 NoTrace::NoTrace(Runner& runner)
     : runner_(runner),
       was_training_(runner.model().is_training()),
+      was_rehearsing_(std::exchange(runner.is_rehearsing_, true)),
       generators_(std::make_unique<Generators>(runner.device())) {
   runner_.save_buffers();
 }
@@ -141,6 +146,7 @@ NoTrace::NoTrace(Runner& runner)
 NoTrace::~NoTrace() {
   runner_.restore_buffers();
   runner_.model().train(was_training_);
+  runner_.is_rehearsing_ = was_rehearsing_;
 }
 
 bool NoTrace::generators_moved() const {

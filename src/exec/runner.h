@@ -9,7 +9,8 @@
 
 namespace graphfit {
 
-enum class Mode { train, evaluate };
+/// A replay is the forward pass of training alone. A budget plans for the first two.
+enum class Mode { train, evaluate, replay };
 
 /// The way to encode that takes the least memory. Smaller chunks would save little, and cost much time.
 inline constexpr Chunking leanest_chunking{1024, Recompute::layers};
@@ -62,12 +63,16 @@ class Runner {
   const std::string& split_dependence() const { return split_dependence_; }
 
  private:
+  friend class NoTrace;
+
   void set_mode(Mode mode);
+  Context context_for(const Pack& pack, uint64_t step) const;
 
   std::shared_ptr<Model> model_;
   Objective objective_;
   uint64_t seed_;
   Chunking chunking_;
+  bool is_rehearsing_ = false;
   std::vector<Tensor> parameters_;
   Tensor gradients_;
   std::vector<Tensor> gradient_pieces_;
@@ -79,7 +84,7 @@ class Runner {
   bool knows_split_dependence_ = false;
 };
 
-/// Undoes what running the model does to its buffers, its mode and LibTorch's generators.
+/// Makes each pass a rehearsal, and undoes what they do to the model's buffers, its mode and LibTorch's generators.
 class NoTrace {
  public:
   explicit NoTrace(Runner& runner);
@@ -94,6 +99,7 @@ class NoTrace {
   struct Generators;
   Runner& runner_;
   bool was_training_;
+  bool was_rehearsing_;
   std::unique_ptr<Generators> generators_;
 };
 

@@ -2,7 +2,7 @@
 
 namespace graphfit {
 
-std::vector<std::string> enum_names(Tokens /*tokens*/) { return {"words", "chars", "numbers"}; }
+std::vector<std::string> enum_names(Tokens /*tokens*/) { return {"words", "chars", "numbers", "subwords"}; }
 
 void SequenceOptions::describe_tokens(Fields& f) {
   f("tokens", tokens);

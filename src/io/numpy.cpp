@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "core/unicode.h"
 
 namespace graphfit {
 namespace {
@@ -21,20 +22,13 @@ std::optional<at::ScalarType> numpy_scalar_type(std::string_view code) {
   return found == types.end() ? std::nullopt : std::optional(found->second);
 }
 
-void append_utf8(std::string& text, uint32_t code) {
-  if (code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) code = 0xFFFD;
-  if (code < 0x80) return text.push_back(static_cast<char>(code));
-  const unsigned continuations = 1U + (code >= 0x800 ? 1U : 0U) + (code >= 0x10000 ? 1U : 0U);
-  text.push_back(static_cast<char>((0xFF80U >> continuations) | (code >> (6 * continuations))));
-  for (unsigned i = continuations; i-- > 0;) text.push_back(static_cast<char>(0x80U | ((code >> (6 * i)) & 0x3FU)));
-}
-
 /// Fixed-length strings, padded with zeros.
 std::vector<std::string> decode_strings(const Tensor& characters, int64_t length) {
   const auto codes = to_vector<int64_t>(characters);
   std::vector<std::string> strings(codes.size() / length);
   for (size_t i = 0; i < codes.size(); ++i) {
-    if (codes[i] != 0) append_utf8(strings[i / length], static_cast<uint32_t>(codes[i]));
+    const bool is_valid = codes[i] > 0 && codes[i] <= 0x10FFFF && (codes[i] < 0xD800 || codes[i] >= 0xE000);
+    if (codes[i] != 0) append_utf8(strings[i / length], is_valid ? static_cast<char32_t>(codes[i]) : U'\uFFFD');
   }
   return strings;
 }

@@ -17,6 +17,7 @@ class Pickle::Machine {
 
   const Value* run() {
     for (uint8_t opcode = take<uint8_t>(); opcode != '.'; opcode = take<uint8_t>()) execute(opcode);
+    pickle_.length_ = pickle_.bytes_.size() - rest_.size();
     return pop();
   }
 
@@ -34,6 +35,8 @@ class Pickle::Machine {
       case 'J':  push(Type::integer).integer = take<int32_t>(); break;    // BININT
       case 'K':  push(Type::integer).integer = take<uint8_t>(); break;    // BININT1
       case 'M':  push(Type::integer).integer = take<uint16_t>(); break;   // BININT2
+      case 0x8a: push(Type::integer).integer = take_long(); break;        // LONG1
+      case 'X':                                                           // BINUNICODE
       case 'T':  push(Type::bytes).text = take(take<uint32_t>()); break;  // BINSTRING
       case 'U':  push(Type::bytes).text = take(take<uint8_t>()); break;   // SHORT_BINSTRING
       case ')': case ']': case '}': push(Type::sequence); break;          // EMPTY_TUPLE, EMPTY_LIST, EMPTY_DICT
@@ -49,6 +52,7 @@ class Pickle::Machine {
       case 'c':  global(); break;                                         // GLOBAL
       case 'R': case 0x81: construct(); break;                            // REDUCE, NEWOBJ
       case 'b':  build(); break;                                          // BUILD
+      case 'Q':  need(1); break;                                          // BINPERSID: the id stands for its object
       default:   refuse(fmt::format("uses the pickle opcode 0x{:02x}, which is not read", opcode));
     }
   }
@@ -70,6 +74,14 @@ class Pickle::Machine {
   Number take() {
     Number number{};
     std::memcpy(&number, take(sizeof number).begin(), sizeof number);
+    return number;
+  }
+
+  /// Its lowest 64 bits.
+  int64_t take_long() {
+    const std::string_view bytes = take(take<uint8_t>());
+    int64_t number = !bytes.empty() && static_cast<int8_t>(bytes.back()) < 0 ? -1 : 0;
+    std::memcpy(&number, bytes.begin(), std::min(bytes.size(), sizeof number));
     return number;
   }
 

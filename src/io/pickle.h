@@ -31,6 +31,8 @@ class Pickle {
 
   const std::string& name() const { return name_; }
   const Value& root() const { return *root_; }
+  /// Where it ends among the bytes.
+  size_t length() const { return length_; }
 
   // Each throws `InputError` where the pickle is not shaped as expected.
   const Value& item(const Value* sequence, size_t index) const;
@@ -43,6 +45,7 @@ class Pickle {
 
   std::string name_;
   std::string bytes_;
+  size_t length_ = 0;
   std::deque<Value> values_;  // values may refer to each other in cycles, so they are owned here
   const Value* root_ = nullptr;
 };

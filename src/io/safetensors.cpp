@@ -7,9 +7,11 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include <cstring>
 #include "core/fail.h"
-#include "io/byte_stream.h"
+#include "io/mapped_file.h"
 #include "io/output_file.h"
+#include "io/stored_tensor.h"
 
 namespace graphfit {
 namespace {
@@ -26,7 +28,7 @@ constexpr std::array<NamedType, 10> safetensors_types{{{"F64", at::kDouble},
                                                        {"U8", at::kByte},
                                                        {"BOOL", at::kBool}}};
 
-struct StoredTensor {
+struct HeaderEntry {
   std::string name;
   at::ScalarType type;
   std::vector<int64_t> shape;
@@ -37,8 +39,8 @@ struct StoredTensor {
   fail("{}: is not a valid safetensors file: {}.", path.string(), reason);
 }
 
-std::vector<StoredTensor> parse_safetensors_header(const std::filesystem::path& path, const std::string& text) {
-  std::vector<StoredTensor> stored;
+std::vector<HeaderEntry> parse_safetensors_header(const std::filesystem::path& path, std::string_view text) {
+  std::vector<HeaderEntry> stored;
   try {
     const auto header = nlohmann::json::parse(text);
     for (const auto& [name, entry] : header.items()) {
@@ -50,7 +52,7 @@ std::vector<StoredTensor> parse_safetensors_header(const std::filesystem::path& 
   } catch (const nlohmann::json::exception& error) {
     fail_safetensors(path, error.what());
   }
-  std::ranges::sort(stored, {}, &StoredTensor::range);
+  std::ranges::sort(stored, {}, &HeaderEntry::range);
   return stored;
 }
 
@@ -78,28 +80,30 @@ void save_safetensors(const std::filesystem::path& path, const TensorMap& tensor
   write_atomically(path, pieces);
 }
 
-TensorMap load_safetensors(const std::filesystem::path& path) {
-  const auto file = open_file(path);
-  int64_t length = 0;
-  file->read_exactly({reinterpret_cast<char*>(&length), sizeof length});
-  const int64_t after_length = file->size().value_or(0) - 8;
-  if (length < 0 || length > after_length) fail_safetensors(path, "its header is longer than the file");
-  std::string text(length, '\0');
-  file->read_exactly(text);
+StoredTensors map_safetensors(const std::filesystem::path& path) {
+  const Tensor file = map_file(path);
+  check_not_a_pointer(path, file);
+  int64_t length = -1;
+  if (file.numel() >= 8) std::memcpy(&length, file.const_data_ptr(), sizeof length);
+  if (length < 0 || length > file.numel() - 8) fail_safetensors(path, "its header is longer than the file");
+  const Tensor data = file.slice(0, 8 + length);
 
-  TensorMap tensors;
+  StoredTensors tensors;
   int64_t offset = 0;
-  for (const StoredTensor& stored : parse_safetensors_header(path, text)) {
-    auto bytes = static_cast<int64_t>(c10::elementSize(stored.type));
-    bool valid =
-        stored.range.first == offset && stored.range.second >= offset && stored.range.second <= after_length - length;
-    for (const int64_t extent : stored.shape)
-      valid = valid && extent >= 0 && !__builtin_mul_overflow(bytes, extent, &bytes);
-    if (!valid || bytes != stored.range.second - offset) fail_safetensors(path, stored.name + " does not fit the file");
-    const Tensor& tensor = tensors[stored.name] = at::empty(stored.shape, stored.type);
-    file->read_exactly({static_cast<char*>(tensor.data_ptr()), tensor.nbytes()});
-    offset += bytes;
+  for (const HeaderEntry& entry : parse_safetensors_header(path, bytes_of(file).substr(8, length))) {
+    const auto [first, end] = entry.range;
+    const auto stored = StoredTensor::within(data.slice(0, offset), entry.type, entry.shape);
+    if (!stored || first != offset || end != offset + stored->bytes().numel())
+      fail_safetensors(path, entry.name + " does not fit the file");
+    tensors.emplace(entry.name, *stored);
+    offset = end;
   }
+  return tensors;
+}
+
+TensorMap load_safetensors(const std::filesystem::path& path) {
+  TensorMap tensors;
+  for (const auto& [name, stored] : map_safetensors(path)) tensors[name] = stored.copy();
   return tensors;
 }
 

@@ -10,9 +10,8 @@ namespace graphfit {
 
 LinearHead::LinearHead(int64_t in, const DataShape& shape)
     : shape_(shape),
-      linear_(register_module("linear",
-                              torch::nn::Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0),
-                                                shape.outputs * shape.horizon))) {}
+      linear_(register_module("linear", Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0),
+                                               shape.outputs * shape.horizon))) {}
 
 State LinearHead::forward(const Graph& graph, const State& state, Context& /*context*/) {
   if (shape_.output_level == Level::node) return {.node = linear_(state.node)};
@@ -23,7 +22,7 @@ State LinearHead::forward(const Graph& graph, const State& state, Context& /*con
 
 EdgeHead::EdgeHead(int64_t in, const DataShape& shape)
     : layout_(shape.edge),
-      source_(register_module("source", torch::nn::Linear(in, shape.outputs))),
+      source_(register_module("source", Linear(in, shape.outputs))),
       target_(register_module("target", linear_without_bias(in, shape.outputs))),
       product_(register_module("product", linear_without_bias(in, shape.outputs))) {
   if (layout_.width() > 0) edge_ = register_module("edge", linear_without_bias(layout_.width(), shape.outputs));

@@ -2,9 +2,8 @@
 
 // The last stages of a model. Each leaves its outputs in the member of `State` for their level.
 
-#include <torch/nn/modules/linear.h>
-
 #include "graphfit/graph/features.h"
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
@@ -18,7 +17,7 @@ class LinearHead final : public Stage {
 
  private:
   DataShape shape_;
-  torch::nn::Linear linear_;
+  Linear linear_;
 };
 
 /// A linear map from [x_source, x_target, x_source * x_target, the edge's own features].
@@ -30,10 +29,10 @@ class EdgeHead final : public Stage {
 
  private:
   FeatureLayout layout_;
-  torch::nn::Linear source_;
-  torch::nn::Linear target_;
-  torch::nn::Linear product_;
-  torch::nn::Linear edge_{nullptr};
+  Linear source_;
+  Linear target_;
+  Linear product_;
+  Linear edge_{nullptr};
 };
 
 /// <x_source, x_target>, the logit of a link (Kipf and Welling 2016).

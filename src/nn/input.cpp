@@ -44,7 +44,7 @@ Tensor expand_features(const Graph& graph, Level level, const FeatureLayout& lay
 FeatureEmbedding::FeatureEmbedding(Level level, FeatureLayout layout, int64_t width)
     : level_(level), layout_(std::move(layout)) {
   if (layout_.numeric > 0 || layout_.width() == 0)
-    numeric_ = register_module("numeric", torch::nn::Linear(std::max<int64_t>(layout_.numeric, 1), width));
+    numeric_ = register_module("numeric", Linear(std::max<int64_t>(layout_.numeric, 1), width));
   if (layout_.width() == layout_.numeric) return;
   std::vector<Tensor> pieces;
   pieces.reserve(layout_.categories.size() + 1);

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/model.h"
 
 namespace graphfit {
@@ -18,7 +17,7 @@ class FeatureEmbedding final : public torch::nn::Module {
  private:
   Level level_;
   FeatureLayout layout_;
-  torch::nn::Linear numeric_{nullptr};
+  Linear numeric_{nullptr};
   Tensor table_;  // [the categories of all columns + 1, width]; the last row is for blanks, and stays 0
 };
 

@@ -4,9 +4,11 @@
 
 #include "core/fail.h"
 #include "core/generator_guard.h"
+#include "graphfit/nn/pretrained_encoder.h"
 #include "nn/bfloat16.h"
 #include "nn/model_builder.h"
 #include "nn/sequences/decoder.h"
+#include "nn/sequences/encoder_stage.h"
 
 namespace graphfit {
 
@@ -24,14 +26,22 @@ void EncoderOptions::describe(Fields& f) {
   f("input", sequence.input);
   f("width", width, between(1, 1 << 20));
   sequence.describe_tokens(f);
+  f("tokenizer", sequence.tokenizer);
   f("word_dropout", word_dropout, at_least_and_below(0, 1));
+  if (!sequence.tokenizer && type.options<PretrainedEncoder>() == nullptr)
+    return f.check(sequence.tokens != Tokens::subwords, "tokens", "needs the key tokenizer, with a pretrained model.");
+  for (const auto& [key, is_set] : {std::pair("tokens", sequence.tokens.value_or(Tokens::subwords) != Tokens::subwords),
+                                    {"min_count", sequence.min_count.has_value()},
+                                    {"vocabulary", sequence.vocabulary.has_value()},
+                                    {"word_dropout", word_dropout > 0}})
+    f.check(!is_set, key, "does not go with a pretrained tokenizer. Remove it.");
 }
 
 void DecoderOptions::describe(Fields& f) {
   f("width", width, between(1, 1 << 20));
   sequence.describe_tokens(f);
   f("dropout", dropout, at_least_and_below(0, 1));
-  f.check(sequence.tokens != Tokens::numbers, "tokens",
+  f.check(sequence.tokens != Tokens::numbers && sequence.tokens != Tokens::subwords, "tokens",
           "a decoder writes words or chars. For numbers, use the task forecasting.");
 }
 
@@ -96,6 +106,12 @@ Tensor Model::forward(const Graph& graph, Context& context) {
   State state;
   for (const auto& stage : stages_) state = run(*stage, graph, state, context);
   return output(state, context);
+}
+
+void Model::encode_frozen(const Graph& graph) {
+  for (const auto& stage : stages_) {
+    if (auto* encoder = dynamic_cast<EncoderStage*>(stage.get())) encoder->encode_frozen(graph);
+  }
 }
 
 std::vector<std::vector<int32_t>> Model::write(const Graph& graph, Context& context, int64_t max_length) {

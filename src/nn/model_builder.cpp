@@ -51,7 +51,11 @@ void ModelBuilder::check_ends() const {
 
 void ModelBuilder::make_layers() {
   width_ = options_.embedding.value_or(shape_.node.width());
-  for (const EncoderOptions& encoder : options_.encoder) width_ += encoder.width;
+  for (size_t i = 0; i < options_.encoder.size(); ++i) {
+    encoders_.push_back(
+        std::make_shared<EncoderStage>(options_.encoder[i], shape_.sequences[i], attribute::sequence(i)));
+    width_ += encoders_.back()->width();
+  }
   width_ = std::max<int64_t>(width_, 1);
   if (options_.edge_embedding && shape_.edge.width() == 0)
     fail("model.edge_embedding: this data has no edge features to embed. Remove the key.");
@@ -111,10 +115,7 @@ void ModelBuilder::warn_of_idle_options() const {
 
 void ModelBuilder::add_input() {
   add("input", std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features)));
-  for (size_t i = 0; i < options_.encoder.size(); ++i) {
-    add(fmt::format("encoder{}", i),
-        std::make_shared<EncoderStage>(options_.encoder[i], shape_.sequences[i], attribute::sequence(i)));
-  }
+  for (size_t i = 0; i < encoders_.size(); ++i) add(fmt::format("encoder{}", i), encoders_[i]);
   keep_initial_for(0);
   if (options_.input_dropout > 0) add("input_dropout", std::make_shared<Dropout>(options_.input_dropout));
 }

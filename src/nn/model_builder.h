@@ -2,6 +2,7 @@
 
 #include "graphfit/nn/model.h"
 #include "nn/function_stage.h"
+#include "nn/sequences/encoder_stage.h"
 
 namespace graphfit {
 
@@ -40,6 +41,7 @@ class ModelBuilder {
   const ModelOptions& options_;
   const DataShape& shape_;
   bool has_head_ = options_.layers.empty() || options_.layers.back().width.has_value();
+  std::vector<std::shared_ptr<EncoderStage>> encoders_;
   std::vector<Layer> layers_;
   int64_t width_ = 0;
 };

@@ -2,18 +2,17 @@
 
 // What several layers are built from.
 
-#include <torch/nn/modules/linear.h>
-
 #include <utility>
 
 #include "core/fail.h"
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/attention.h"
 
 namespace graphfit {
 
-inline torch::nn::Linear linear_without_bias(int64_t in, int64_t out) {
-  return torch::nn::Linear(torch::nn::LinearOptions(in, out).bias(false));
+inline Linear linear_without_bias(int64_t in, int64_t out) {
+  return Linear(torch::nn::LinearOptions(in, out).bias(false));
 }
 
 /// Uniform with the variance of Glorot and Bengio (2010), for each matrix in the last two dimensions.

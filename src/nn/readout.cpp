@@ -13,7 +13,7 @@ Tensor AttentionReadout::pool(const Graph& graph, const Tensor& x) {
 }
 
 Set2Set::Set2Set(const Dims& dims, const Options& options)
-    : input_(register_module("input", torch::nn::Linear(2 * dims.in, 4 * dims.in))),
+    : input_(register_module("input", Linear(2 * dims.in, 4 * dims.in))),
       hidden_(register_module("hidden", linear_without_bias(dims.in, 4 * dims.in))),
       steps_(options.steps) {}
 

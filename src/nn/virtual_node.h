@@ -1,8 +1,7 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
 #include "graphfit/nn/chain.h"
+#include "graphfit/nn/linear.h"
 #include "graphfit/ops/message_passing.h"
 
 namespace graphfit {
@@ -12,8 +11,8 @@ namespace graphfit {
 class VirtualNode final : public Chain {
  public:
   explicit VirtualNode(int64_t width)
-      : first_(register_module("first", torch::nn::Linear(width, 2 * width))),
-        second_(register_module("second", torch::nn::Linear(2 * width, width))) {
+      : first_(register_module("first", Linear(width, 2 * width))),
+        second_(register_module("second", Linear(2 * width, width))) {
     add_link(Reach::whole_graph, [this, width](const Graph& graph, State& state) {
       Tensor total = readout(graph, state.node);
       if (state.graph.defined() && state.graph.size(1) == width) total = total + state.graph;
@@ -24,8 +23,8 @@ class VirtualNode final : public Chain {
   }
 
  private:
-  torch::nn::Linear first_;
-  torch::nn::Linear second_;
+  Linear first_;
+  Linear second_;
 };
 
 }  // namespace graphfit

@@ -1,37 +1,82 @@
 #include "nn/whole_graph_attention.h"
 
 #include "core/tensors.h"
+#include "graphfit/ops/dropout.h"
 #include "nn/parts.h"
 
 namespace graphfit {
+namespace {
 
-WholeGraphAttention::WholeGraphAttention(int64_t width, int64_t heads)
-    : heads_(heads),
-      channels_(head_width(width, heads)),
-      input_(register_module("input", torch::nn::Linear(width, 3 * width))),
-      output_(register_module("output", torch::nn::Linear(width, width))) {}
+/// The inputs are [graphs, heads, size, channels], and `row_keys` is [graphs * size].
+Tensor attend_at_one_size(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& row_keys,
+                          const WholeGraphOptions& options) {
+  const int64_t size = query.size(2);
+  const auto bias = options.bias ? std::optional(options.bias(size).unsqueeze(0).to(query.dtype())) : std::nullopt;
+  if (options.dropout == 0)
+    return at::scaled_dot_product_attention(query, key, value, bias, 0, /*is_causal=*/false, options.scale);
+  // LibTorch's own dropout would depend on the other graphs, so the weights are spelt out.
+  Tensor scores = at::matmul(query * options.scale.value_or(1 / std::sqrt(query.size(3))), key.transpose(2, 3));
+  if (bias) scores = scores + *bias;
+  constexpr int64_t head_stride = int64_t{1} << 40;  // the keys of a graph's nodes are consecutive
+  const Tensor keys =
+      row_keys.view({-1, 1, size}) + at::arange(options.heads, row_keys.options()).mul_(head_stride).unsqueeze(1);
+  scores = scores.softmax(3);
+  return at::matmul(dropout(scores.view({-1, size}), options.dropout, keys.flatten(), options.key).view_as(scores),
+                    value);
+}
 
-Tensor WholeGraphAttention::forward(const Graph& graph, const Tensor& x) {
-  const Tensor order = graph.cached("graphfit.nodes_by_graph_size", [](const Graph& on_cpu) {
-    return at::diff(on_cpu.graph_offsets()).index_select(0, on_cpu.node_graphs()).argsort(/*stable=*/true, 0);
-  });
-  std::map<int64_t, int64_t> nodes_by_size;
-  for (const int64_t size : to_vector<int64_t>(at::diff(graph.to(at::kCPU).graph_offsets()))) {
+}  // namespace
+
+Tensor attend_within_graphs(const Graph& graph, const Tensor& query, const Tensor& key, const Tensor& value,
+                            const WholeGraphOptions& options) {
+  const auto sizes = to_vector<int64_t>(at::diff(graph.to(at::kCPU).graph_offsets()));
+  std::map<int64_t, int64_t, std::greater<>> nodes_by_size;
+  for (const int64_t size : sizes) {
     if (size > 0) nodes_by_size[size] += size;
   }
-  if (nodes_by_size.empty()) return output_(x);
-
+  if (nodes_by_size.empty()) return value;
+  Tensor order;
+  if (!std::ranges::is_sorted(sizes, std::greater{})) {
+    order = graph.cached("graphfit.nodes_by_graph_size", [](const Graph& on_cpu) {
+      return at::diff(on_cpu.graph_offsets())
+          .index_select(0, on_cpu.node_graphs())
+          .argsort(/*stable=*/true, 0, /*descending=*/true);
+    });
+  }
   std::vector<int64_t> counts;
   counts.reserve(nodes_by_size.size());
   for (const auto& [size, nodes] : nodes_by_size) counts.push_back(nodes);
-  std::vector<Tensor> groups = input_(x.index_select(0, order)).split_with_sizes(counts);
-  auto group = groups.begin();
-  for (const auto& [size, nodes] : nodes_by_size) {
-    // Queries, keys and values, each [graphs, heads, size, channels].
-    const auto parts = group->view({-1, size, 3, heads_, channels_}).permute({2, 0, 3, 1, 4}).unbind();
-    *group++ = at::scaled_dot_product_attention(parts[0], parts[1], parts[2]).transpose(1, 2).reshape({nodes, -1});
+  const auto grouped = [&](const Tensor& rows) {
+    return (order.defined() ? rows.index_select(0, order) : rows).split_with_sizes(counts);
+  };
+  const std::array parts{grouped(query), grouped(key), grouped(value)};
+  const std::vector<Tensor> keys =
+      options.dropout > 0 ? grouped(graph.keys(Level::node)) : std::vector<Tensor>(counts.size());
+
+  std::vector<Tensor> results;
+  for (const auto& group : nodes_by_size) {
+    const auto by_head = [&](size_t part) {
+      return parts[part][results.size()]
+          .unflatten(0, {-1, group.first})
+          .unflatten(2, {options.heads, -1})
+          .transpose(1, 2);
+    };
+    results.push_back(attend_at_one_size(by_head(0), by_head(1), by_head(2), keys[results.size()], options)
+                          .transpose(1, 2)
+                          .reshape({group.second, -1}));
   }
-  return output_(at::cat(groups).index_select(0, order.argsort()));
+  const Tensor joined = results.size() == 1 ? results[0] : at::cat(results);
+  return order.defined() ? joined.index_select(0, order.argsort()) : joined;
+}
+
+WholeGraphAttention::WholeGraphAttention(int64_t width, int64_t heads)
+    : heads_(heads),
+      input_(register_module("input", Linear(width, 3 * heads * head_width(width, heads)))),
+      output_(register_module("output", Linear(width, width))) {}
+
+Tensor WholeGraphAttention::forward(const Graph& graph, const Tensor& x) {
+  const std::vector<Tensor> parts = input_(x).chunk(3, 1);
+  return output_(attend_within_graphs(graph, parts[0], parts[1], parts[2], {.heads = heads_}));
 }
 
 }  // namespace graphfit

@@ -1,13 +1,24 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
 
-/// Multi-head attention within each graph. Graphs of one size go through LibTorch's fused attention together, so
-/// nothing is padded, and no tensor of nodes x nodes is kept.
+struct WholeGraphOptions {
+  int64_t heads = 1;
+  std::optional<double> scale{};               ///< of the scores; by default 1 / sqrt(channels)
+  std::function<Tensor(int64_t size)> bias{};  ///< [heads, size, size], to add to them
+  double dropout = 0;                          ///< on the weights, with a mask that does not depend on packing
+  RandomKey key = RandomKey(0);
+};
+
+/// Multi-head attention within each graph, from three of [nodes, heads * channels] to one. Graphs of one size go
+/// together, so nothing is padded. Without dropout, no tensor of nodes x nodes is kept.
+Tensor attend_within_graphs(const Graph& graph, const Tensor& query, const Tensor& key, const Tensor& value,
+                            const WholeGraphOptions& options);
+
+/// The same with its linear maps.
 class WholeGraphAttention final : public NodeLayer {
  public:
   WholeGraphAttention(int64_t width, int64_t heads);
@@ -18,9 +29,9 @@ class WholeGraphAttention final : public NodeLayer {
 
  private:
   int64_t heads_;
-  int64_t channels_;
-  torch::nn::Linear input_;  // to queries, keys and values
-  torch::nn::Linear output_;
+
+  Linear input_;  // to queries, keys and values
+  Linear output_;
 };
 
 }  // namespace graphfit

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "graphfit/ops/message_passing.h"
 #include "kernels/cpu/kernels.h"
+#include "ops/parallel.h"
 
 namespace graphfit {
 namespace {
@@ -35,12 +36,9 @@ void run_on_cpu(const Args& args) {
   const int64_t threads = std::min<int64_t>(worthwhile, at::get_num_threads());
   if (threads <= 1) return kernels::cpu::run(args, 0, pattern.rows);
   const int64_t parts = std::min(worthwhile, threads * parts_per_thread);
-  std::atomic<int64_t> next_part = 0;
-  at::parallel_for(0, threads, 1, [&](int64_t /*first*/, int64_t /*end*/) {
-    for (int64_t part = next_part++; part < parts; part = next_part++) {
-      kernels::cpu::run(args, kernels::cpu::balanced_start(pattern, args.types, part, parts),
-                        kernels::cpu::balanced_start(pattern, args.types, part + 1, parts));
-    }
+  share_tasks(parts, [&](int64_t part) {
+    kernels::cpu::run(args, kernels::cpu::balanced_start(pattern, args.types, part, parts),
+                      kernels::cpu::balanced_start(pattern, args.types, part + 1, parts));
   });
 }
 

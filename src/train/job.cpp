@@ -6,6 +6,7 @@
 #include "exec/keeper.h"
 #include "graphfit/core/bytes.h"
 #include "graphfit/memory/device.h"
+#include "graphfit/nn/pretrained_encoder.h"
 #include "train/assembly.h"
 #include "train/runs.h"
 
@@ -82,8 +83,13 @@ auto within_machine(const Config& config, const char* part, const Make& make) {
     if (memory == nullptr || !is_out_of_memory(error)) throw;
   }
   memory->release_cached();
-  fail<DoesNotFit>("there is no room for the {}: {}\nMake the model smaller, or free memory there.", in_words(part),
-                   describe_shortage(*memory));
+  const bool fine_tunes = std::ranges::any_of(config.model.encoder, [](const EncoderOptions& encoder) {
+    const auto* pretrained = encoder.type.options<PretrainedEncoder>();
+    return pretrained != nullptr && pretrained->train.top() > 0;
+  });
+  fail<DoesNotFit>("there is no room for the {}: {}\n{}, or free memory there.", in_words(part),
+                   describe_shortage(*memory),
+                   fine_tunes ? "Freeze the encoder with train: none" : "Make the model smaller");
 }
 
 }  // namespace
@@ -96,7 +102,7 @@ Job::Job(const Config& given, Dataset dataset)
       data(prepare_for_training(config, std::move(dataset), sampler)),
       executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
   for (const auto& part : {data.train, data.val, data.test}) find_oversized(*part, config.batch);
-  Workload workload{data.train, {data.val, data.test}, config.batch};
+  Workload workload{{data.train}, {data.val, data.test}, config.batch};
   if (data.train->level() != Level::graph) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
   const DeviceMemory* memory = memory_of(executor.device());
   const auto add_part = [&](const char* name, const std::function<void()>& make) {
@@ -104,7 +110,7 @@ Job::Job(const Config& given, Dataset dataset)
     within_machine(config, name, make);
     workload.known.push_back({name, memory == nullptr ? 0 : memory->used() - before});
   };
-  add_part("optimizer_state", [&] { optimizer = config.optimizer.make(parameters_of(executor.model())); });
+  add_part("optimizer_state", [&] { optimizer = config.optimizer.make(executor.model()); });
   add_part("best_weights", [&] { best.emplace(config, data.val->count() > 0, executor.model()); });
   budget = make_budget(executor, workload, config.memory);
 }

@@ -10,6 +10,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "graphfit/nn/model.h"
 
 namespace graphfit {
 namespace {
@@ -45,34 +46,54 @@ void GroupOptions::describe(Fields& f) {
   f.required("match", match);
   f("lr", lr, at_least(0));
   f("weight_decay", weight_decay, at_least(0));
+  f("warmup", warmup, at_least(0));
 }
 
-Optimizer::Optimizer(const TensorMap& parameters, double lr, double weight_decay, bool decay_biases,
+Parameters::Parameters(const torch::nn::Module& module) : tensors(parameters_of(module)) {
+  for (const auto& item : module.named_modules("", /*include_self=*/false)) {
+    const auto* encoder = dynamic_cast<const Encoder*>(item.value().get());
+    if (const auto rate = encoder == nullptr ? std::nullopt : encoder->own_rate())
+      groups.push_back({.match = {item.key()}, .lr = rate->lr, .warmup = rate->warmup});
+  }
+}
+
+Optimizer::Optimizer(const Parameters& parameters, double lr, double weight_decay, bool decay_biases,
                      const std::vector<GroupOptions>& groups) {
   std::vector<bool> has_effect(groups.size());
-  for (const auto& named : parameters) {
+  for (const auto& named : parameters.tensors) {
     const Tensor& parameter = named.second;
     if (!parameter.requires_grad()) continue;
     if (!parameter.is_contiguous())
       fail("the optimizer needs {} contiguous. Register it with contiguous().", named.first);
-    const auto own = std::ranges::find_if(groups, [&](const GroupOptions& group) {
-      return std::ranges::any_of(group.match,
-                                 [&](const std::string& pattern) { return matches_name(pattern, named.first); });
-    });
     Group wanted{{}, lr, weight_decay};
-    if (own != groups.end()) wanted = {{}, own->lr.value_or(lr), own->weight_decay.value_or(weight_decay)};
+    const auto follow_first_match = [&](const std::vector<GroupOptions>& among) {
+      const auto found = std::ranges::find_if(among, [&](const GroupOptions& group) {
+        return std::ranges::any_of(group.match,
+                                   [&](const std::string& pattern) { return matches_name(pattern, named.first); });
+      });
+      if (found != among.end()) {
+        wanted = {{},
+                  found->lr.value_or(wanted.lr),
+                  found->weight_decay.value_or(wanted.weight_decay),
+                  found->warmup.value_or(wanted.warmup)};
+      }
+      return found;
+    };
+    follow_first_match(parameters.groups);
+    const auto own = follow_first_match(groups);
     const bool decays = parameter.dim() >= 2 || decay_biases;
     if (!decays) wanted.weight_decay = 0;
-    if (own != groups.end() && (own->lr || decays || own->weight_decay == 0)) has_effect[own - groups.begin()] = true;
+    if (own != groups.end() && (own->lr || own->warmup || decays || own->weight_decay == 0))
+      has_effect[own - groups.begin()] = true;
 
     auto group = std::ranges::find_if(groups_, [&](const Group& other) {
-      return other.lr == wanted.lr && other.weight_decay == wanted.weight_decay;
+      return other.lr == wanted.lr && other.weight_decay == wanted.weight_decay && other.warmup == wanted.warmup;
     });
     if (group == groups_.end()) group = groups_.insert(group, wanted);
     group->parameters.push_back(parameter);
   }
   if (groups_.empty()) fail("the optimizer got no parameter that requires a gradient.");
-  check_patterns(parameters, groups);
+  check_patterns(parameters.tensors, groups);
   for (size_t i = 0; i < groups.size(); ++i) {
     if (has_effect[i]) continue;
     warn(
@@ -107,7 +128,7 @@ void Adam::Options::describe(Fields& f) {
   f("eps", eps, above(0));
 }
 
-Adam::Adam(const TensorMap& parameters, const Options& options, bool decoupled)
+Adam::Adam(const Parameters& parameters, const Options& options, bool decoupled)
     : Optimizer(parameters, options.lr, options.weight_decay, options.decay_biases, options.groups),
       options_(options),
       decoupled_(decoupled),
@@ -143,7 +164,7 @@ void Sgd::Options::describe(Fields& f) {
   f.check(!nesterov || momentum > 0, "nesterov", "needs a momentum above 0.");
 }
 
-Sgd::Sgd(const TensorMap& parameters, const Options& options)
+Sgd::Sgd(const Parameters& parameters, const Options& options)
     : Optimizer(parameters, options.lr, options.weight_decay, options.decay_biases, options.groups), options_(options) {
   check_options(options_, "optimizer");
   for (const Group& group : groups())

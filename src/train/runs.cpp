@@ -3,14 +3,38 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/split_file.h"
+#include "nn/pretrained/architecture.h"
 
 namespace graphfit {
+
+namespace {
+
+/// Gives names on the hub their commits, so that the run keeps its meaning when a model is updated.
+void pin_pretrained(EncoderOptions& encoder, const TrainOptions& train) try {
+  if (ModelSource& tokenizer = encoder.sequence.tokenizer) tokenizer = ModelFiles(tokenizer).pinned();
+  const auto* given = encoder.type.options<PretrainedEncoder>();
+  if (given == nullptr) return;
+  PretrainedEncoder::Options options = *given;
+  const ModelFiles files(options.model);
+  read_architecture(files);  // refuses before the data is read
+  options.model = files.pinned();
+  if (options.train.top() > 0 && !options.warmup)
+    options.warmup = train.warmup > 0 ? 0 : static_cast<double>(train.epochs) / 10;
+  encoder.type = recipe<PretrainedEncoder>(encoder.type.name(), options);
+} catch (const InputError& error) {
+  fail("model.encoder: {}", error.what());
+}
+
+}  // namespace
 
 void share_sequences(Config& config) {
   DataOptions& data = config.data;
   data.sequences.clear();
   for (const EncoderOptions& encoder : config.model.encoder) {
     data.sequences.push_back(encoder.sequence);
+    if (const auto* pretrained = encoder.type.options<PretrainedEncoder>();
+        pretrained != nullptr && !encoder.sequence.tokenizer)
+      data.sequences.back().tokenizer = pretrained->model;
     if (config.task == Task::forecasting) continue;
     for (const std::string& column : encoder.sequence.input) data.types.try_emplace(column, ColumnType::text);
   }
@@ -22,6 +46,7 @@ void share_sequences(Config& config) {
 
 Config completed(Config config) {
   check_options(config);
+  for (EncoderOptions& encoder : config.model.encoder) pin_pretrained(encoder, config.train);
   share_sequences(config);
   if (!config.loss) config.loss = default_loss(config.task);
   if (config.metrics.empty()) config.metrics = default_metrics(config.task);

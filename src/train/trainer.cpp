@@ -56,6 +56,7 @@ EpochReport Trainer::train_epoch(int64_t epoch, const std::vector<Observer*>& ob
     report.lr_factor =
         rate_factor(config().train, *job_->schedule, epochs_at(report.steps), epochs_at(report.steps + 1));
     job_->optimizer->set_rate_factor(report.lr_factor);
+    job_->optimizer->set_progress(epochs_at(report.steps + 1));
     job_->optimizer->step();
 
     report.train_loss += result.loss * result.weight;
@@ -85,6 +86,7 @@ Summary Trainer::fit(const std::vector<Observer*>& observers) {
     run_peak = std::max(run_peak, peak);
     return peak;
   };
+  model().encode_frozen(data().graph);
   for (Observer* observer : observers) observer->on_start(*this);
   for (int64_t epoch = 1; epoch <= options.epochs; ++epoch) {
     EpochReport report = train_epoch(epoch, observers);

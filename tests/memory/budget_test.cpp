@@ -212,7 +212,7 @@ TEST(Budgets, ProbingLeavesNoTrace) {
   const Tensor expected = at::rand({4});
   at::manual_seed(3);
   Executor executor(model, CrossEntropy());
-  const Budget budget(executor, {data.train, {data.train}});
+  const Budget budget(executor, {{data.train}, {data.train}});
   EXPECT_TRUE(at::rand({4}).equal(expected));
   EXPECT_TRUE(model->is_training());
   for (const auto& [name, tensor] : weights_of(*model)) EXPECT_TRUE(tensor.equal(before[name])) << name;

@@ -104,7 +104,7 @@ TEST(FakeDevice, AJobIsRefusedByNameWhenAnotherProcessHolds21Of22GiB) {
   Runner runner(std::make_shared<Model>(model_of("edge_conv", 256, 3), data.shape), CrossEntropy(), 0);
   const auto refusal = [&](int64_t others) {
     GpuMemory memory(std::make_shared<MirrorGpu>(others));
-    return explain_refusal(Keeper(runner, memory, {data.train}, {}));
+    return explain_refusal(Keeper(runner, memory, {{data.train}}, {}));
   };
   EXPECT_EQ(refusal(0), "");
   EXPECT_THAT(refusal(21 * gib), Mentions("graph 1 (2000 nodes, 90000 edges) needs",

@@ -119,7 +119,7 @@ TEST(Recovery, PacksShrinkUntilTheyFitAndALoneGraphIsNamed) {
 
 TEST(Recovery, AFailureMakesTheNextEpochsPacksSmaller) {
   SmallJob job("gin");
-  const Budget budget(job.executor, {job.data.train});
+  const Budget budget(job.executor, {{job.data.train}});
   const Loader loader(job.data.train, nullptr, {}, 0, budget.training());
   const Epoch epoch = loader.epoch(1);
   ASSERT_EQ(epoch[0].num_packs(), 1);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdlib>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -38,6 +40,22 @@ class Scratch {
   fs::path path_;
 };
 
+/// Sets an environment variable while it lives.
+class ScopedVariable {
+ public:
+  ScopedVariable(const char* name, const std::string& value) : name_(name) {
+    if (const char* before = std::getenv(name)) before_ = before;
+    setenv(name, value.c_str(), 1);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { before_ ? setenv(name_, before_->c_str(), 1) : unsetenv(name_); }
+
+ private:
+  const char* name_;
+  std::optional<std::string> before_;
+};
+
 std::string read_file(const fs::path& path);
 
 struct Outcome {
@@ -48,7 +66,7 @@ struct Outcome {
 
 inline fs::path program_path(const std::string& name) { return fs::path(GRAPHFIT_BINARY_DIR) / name; }
 #define SKIP_WITHOUT_PYTHON() \
-  if (!fs::exists(program_path("python"))) GTEST_SKIP() << "needs PyG and scikit-learn, which scripts/test installs"
+  if (!fs::exists(program_path("python"))) GTEST_SKIP() << "needs the Python libraries that scripts/test installs"
 
 /// Runs one of the built programs in `directory`.
 Outcome run_program(const std::string& name, const std::vector<std::string>& arguments, const fs::path& directory);

@@ -20,9 +20,10 @@ double drift_from_libtorch(const typename Ours::Options& options, const TheirOpt
     }
     return at::cat(parameters).detach();
   };
-  return relative_error(
-      descend([&](const auto& parameters) { return Ours({{"a", parameters[0]}, {"b", parameters[1]}}, options); }),
-      descend([&](const auto& parameters) { return Theirs(parameters, their_options); }));
+  return relative_error(descend([&](const auto& parameters) {
+                          return Ours(TensorMap{{"a", parameters[0]}, {"b", parameters[1]}}, options);
+                        }),
+                        descend([&](const auto& parameters) { return Theirs(parameters, their_options); }));
 }
 
 TEST(Optimizers, MatchLibTorchs) {

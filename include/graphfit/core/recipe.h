@@ -52,6 +52,8 @@ class PartMaker final : public Maker<typename Part::Kind> {
  public:
   explicit PartMaker(Options options) : options_(std::move(options)) {}
 
+  const Options& options() const { return options_; }
+
   std::shared_ptr<const AnyMaker> described(Fields& fields) const override {
     Options options = options_;
     options.describe(fields);
@@ -119,6 +121,13 @@ class Recipe : public detail::AnyRecipe {
     requires std::same_as<typename Kind::Setup, NoSetup>
   {
     return make({});
+  }
+
+  /// Null unless the recipe is for that part.
+  template <class Part>
+  const typename Part::Options* options() const {
+    const auto* own = *this ? dynamic_cast<const detail::PartMaker<Part>*>(&maker(Kind::kind_name)) : nullptr;
+    return own == nullptr ? nullptr : &own->options();
   }
 
   /// Adds `type` and the part's options to other options of the same mapping.

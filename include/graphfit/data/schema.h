@@ -30,6 +30,8 @@ struct Schema {
     std::vector<double> means{};            ///< of each channel in training; they replace blanks
     std::vector<double> shifts{};
     std::vector<double> scales{};
+    ModelSource tokenizer{};  ///< of subwords, with the number of its ids
+    int64_t subwords = 0;
 
     /// Words are joined by spaces, and an unknown token is U+FFFD.
     std::string text_of(std::span<const int32_t> ids) const;

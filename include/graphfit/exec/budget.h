@@ -17,7 +17,7 @@ struct NamedBytes {
 
 /// What an executor will be asked to run.
 struct Workload {
-  std::shared_ptr<const Examples> training{};  ///< may be null
+  std::vector<std::shared_ptr<const Examples>> training{};  ///< whatever gradients are taken on
   std::vector<std::shared_ptr<const Examples>> evaluation{};
   BatchOptions batch{};
   /// The draws in an epoch, if they are not one for each training example.

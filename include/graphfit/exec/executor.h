@@ -42,6 +42,8 @@ struct StepResult {
 /// throws `DoesNotFit` only when a single graph fails twice.
 class Executor {
  public:
+  using Visit = std::function<void(const Tensor& outputs, const Pack& pack)>;
+
   /// Move the model to its device and dtype first. `seed` decides the model's random numbers.
   Executor(std::shared_ptr<Model> model, Objective objective, uint64_t seed = 0);
   Executor(Executor&&) noexcept;
@@ -56,7 +58,10 @@ class Executor {
   void clip_gradients(double max_norm);
 
   /// Runs the step in evaluation mode without gradients, and shows each example's outputs to `visit` once.
-  StepResult infer(const Step& step, const std::function<void(const Tensor& outputs, const Pack& pack)>& visit = {});
+  StepResult infer(const Step& step, const Visit& visit = {});
+  /// The same in training mode, with the random numbers that `accumulate` has for this step. Gradients and running
+  /// statistics stay as they were.
+  StepResult replay(const Step& step, const Visit& visit = {});
 
   /// How encoders work through their sequences. A `Budget` chooses this when it is made.
   const Chunking& chunking() const;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphfit/core/fields.h"
+#include "graphfit/core/model_source.h"
 #include "graphfit/graph/graph.h"
 
 // A column of sequences is a pool of tokens in `Attributes::pools`, and under the same name a node attribute of int64
@@ -28,9 +29,10 @@ inline constexpr int32_t first = 2;
 }  // namespace token
 
 enum class Tokens {
-  words,    ///< runs of letters, digits and underscores, in lower case
-  chars,    ///< code points, as they are
-  numbers,  ///< a series
+  words,     ///< runs of letters, digits and underscores, in lower case
+  chars,     ///< code points, as they are
+  numbers,   ///< a series
+  subwords,  ///< those of a pretrained model's tokenizer
 };
 std::vector<std::string> enum_names(Tokens);
 
@@ -41,8 +43,9 @@ struct SequenceOptions {
   std::optional<int64_t> max_length{};  ///< a text keeps its start, and a series its end
   std::optional<int64_t> min_count{};   ///< in training, for a token to be known: 2 for words, and 1 for chars
   std::optional<int64_t> vocabulary{};  ///< the most tokens to know; the commonest stay
+  ModelSource tokenizer{};              ///< for subwords; a pretrained encoder has its own
 
-  /// Every option but `input`.
+  /// Every option but `input` and `tokenizer`.
   void describe_tokens(Fields& f);
 };
 

@@ -22,11 +22,33 @@ class Encoder : public Chain {
   using Kind = Encoder;
   static constexpr std::string_view kind_name = "encoder";
 
+  /// The width of the result, for an encoder that does not take `Setup::out`.
+  virtual int64_t width(int64_t asked) const { return asked; }
+
+  /// A learning rate in place of the optimizer's, and the epochs over which it rises from 0.
+  struct OwnRate {
+    double lr = 0;
+    double warmup = 0;
+  };
+  virtual std::optional<OwnRate> own_rate() const { return std::nullopt; }
+
+  struct Frozen {
+    size_t links = 0;
+    std::string fingerprint{};
+  };
+  const Frozen& frozen() const { return frozen_; }
+
  protected:
+  /// Says that the links so far learn nothing and draw nothing at random, so that backward stops short of them. If no
+  /// link follows, results are cached on disk. `fingerprint` must change whenever the links' results would.
+  void freeze_links(std::string fingerprint) { frozen_ = {links().size(), std::move(fingerprint)}; }
   /// Adds the link that gives each token a vector: a learnt one for an id, or a linear map of a step's numbers.
   void add_embedding(const SequenceShape& in, int64_t width);
   /// Adds the link that ends with the mean of each sequence's tokens.
   void add_mean();
+
+ private:
+  Frozen frozen_;
 };
 
 /// The mean of a sequence's embeddings, which knows nothing of their order.

@@ -27,8 +27,8 @@ struct LayerOptions {
 struct EncoderOptions {
   Recipe<Encoder> type{};
   SequenceOptions sequence{};
-  int64_t width = 64;
-  double word_dropout = 0;  ///< the share of tokens that count as unknown in training
+  std::optional<int64_t> width{};  ///< 64, or a pretrained model's own
+  double word_dropout = 0;         ///< the share of tokens that count as unknown in training
 
   void describe(Fields& f);
 };
@@ -80,6 +80,10 @@ class Model : public torch::nn::Module {
   const std::vector<std::shared_ptr<Stage>>& stages() const { return stages_; }
   State run(Stage& stage, const Graph& graph, const State& state, Context& context) const;
   Tensor output(const State& last, const Context& context) const;
+
+  /// Has frozen encoders work through all of a graph's texts that are not yet in their cache, which is faster than a
+  /// pack at a time. Throws `InputError` if loaded weights were trained on top of other frozen ones.
+  void encode_frozen(const Graph& graph);
 
   /// With a decoder: the tokens that it writes greedily for each graph or wanted node. Call `eval` first.
   std::vector<std::vector<int32_t>> write(const Graph& graph, Context& context, int64_t max_length);

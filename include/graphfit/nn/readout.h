@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/message_passing.h"
 
@@ -41,7 +40,7 @@ class AttentionReadout : public Readout {
   Tensor pool(const Graph& graph, const Tensor& x) override;
 
  private:
-  torch::nn::Linear gate_;
+  Linear gate_;
 };
 
 /// Set2Set (Vinyals et al. 2016). In each step an LSTM makes a query q from the last [q, r], and
@@ -58,8 +57,8 @@ class Set2Set : public Readout {
   int64_t width(int64_t node_width) const override { return 2 * node_width; }
 
  private:
-  torch::nn::Linear input_;   // to the LSTM's four gates
-  torch::nn::Linear hidden_;  // likewise
+  Linear input_;   // to the LSTM's four gates
+  Linear hidden_;  // likewise
   int64_t steps_;
 };
 

@@ -87,6 +87,8 @@ struct Context {
   Tensor targets{};  ///< `Pack::targets` on the CPU, which a decoder reads
 
   Chunking chunking{};
+  /// Only the memory of this pass is being measured, so a stage may leave out work that cannot raise its peak.
+  bool is_rehearsal = false;
   /// What stages that recompute have left to do. Whoever asks for that calls these after `backward`.
   std::vector<std::function<void()>> after_backward{};
 

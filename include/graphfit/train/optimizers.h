@@ -5,6 +5,8 @@
 #include <string_view>
 #include <vector>
 
+#include <torch/nn/module.h>
+#include <cmath>
 #include "graphfit/core/recipe.h"
 #include "graphfit/core/tensor.h"
 
@@ -17,8 +19,19 @@ struct GroupOptions {
   std::vector<std::string> match{};
   std::optional<double> lr{};
   std::optional<double> weight_decay{};
+  std::optional<double> warmup{};  ///< the epochs over which `lr` rises from 0
 
   void describe(Fields& f);
+};
+
+/// What an optimizer updates.
+struct Parameters {
+  Parameters(TensorMap by_name) : tensors(std::move(by_name)) {}  // NOLINT(google-explicit-constructor)
+  /// All of a module's, with the rates that its encoders have of their own.
+  Parameters(const torch::nn::Module& module);  // NOLINT(google-explicit-constructor)
+
+  TensorMap tensors;
+  std::vector<GroupOptions> groups{};  ///< an optimizer's own groups override these, key by key
 };
 
 /// Updates parameters from their gradients. All state is allocated by the constructor, so that a run that starts has
@@ -26,7 +39,7 @@ struct GroupOptions {
 class Optimizer {
  public:
   using Kind = Optimizer;
-  using Setup = TensorMap;  ///< see `parameters_of`
+  using Setup = Parameters;
   static constexpr std::string_view kind_name = "optimizer";
 
   virtual ~Optimizer() = default;
@@ -34,12 +47,15 @@ class Optimizer {
 
   /// Multiplies every learning rate from now on, in place of the last factor.
   void set_rate_factor(double factor) { rate_factor_ = factor; }
+  /// The epochs that will have passed after the next step, for groups with a warm-up. Until it is set, they have none.
+  void set_progress(double epochs) { epochs_ = epochs; }
 
  protected:
   struct Group {
     std::vector<Tensor> parameters;
     double lr;
     double weight_decay;
+    double warmup = 0;
 
     /// Throws if a parameter has none.
     std::vector<Tensor> gradients() const;
@@ -48,15 +64,18 @@ class Optimizer {
 
   /// Groups the parameters that require a gradient. Each goes by the first of `groups` that matches it. Unless
   /// `decay_biases`, those of fewer than two dimensions, which are biases and norms, get no weight decay.
-  Optimizer(const TensorMap& parameters, double lr, double weight_decay = 0, bool decay_biases = false,
+  Optimizer(const Parameters& parameters, double lr, double weight_decay = 0, bool decay_biases = false,
             const std::vector<GroupOptions>& groups = {});
 
   const std::vector<Group>& groups() const { return groups_; }
-  double rate(const Group& group) const { return group.lr * rate_factor_; }
+  double rate(const Group& group) const {
+    return group.lr * rate_factor_ * (epochs_ < group.warmup ? epochs_ / group.warmup : 1);
+  }
 
  private:
   std::vector<Group> groups_;
   double rate_factor_ = 1;
+  double epochs_ = HUGE_VAL;
 };
 
 /// Adam (Kingma and Ba 2015). Weight decay is an L2 term in the gradient.
@@ -74,11 +93,11 @@ class Adam : public Optimizer {
     void describe(Fields& f);
   };
 
-  Adam(const TensorMap& parameters, const Options& options) : Adam(parameters, options, false) {}
+  Adam(const Parameters& parameters, const Options& options) : Adam(parameters, options, false) {}
   void step() override;
 
  protected:
-  Adam(const TensorMap& parameters, const Options& options, bool decoupled);
+  Adam(const Parameters& parameters, const Options& options, bool decoupled);
 
  private:
   Options options_;
@@ -92,7 +111,7 @@ class Adam : public Optimizer {
 /// Adam with weight decay applied to the parameters directly (Loshchilov and Hutter 2019).
 class AdamW : public Adam {
  public:
-  AdamW(const TensorMap& parameters, const Options& options) : Adam(parameters, options, true) {}
+  AdamW(const Parameters& parameters, const Options& options) : Adam(parameters, options, true) {}
 };
 
 /// Stochastic gradient descent. Weight decay is an L2 term in the gradient.
@@ -109,7 +128,7 @@ class Sgd : public Optimizer {
     void describe(Fields& f);
   };
 
-  Sgd(const TensorMap& parameters, const Options& options);
+  Sgd(const Parameters& parameters, const Options& options);
   void step() override;
 
  private:

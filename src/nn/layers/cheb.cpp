@@ -1,6 +1,7 @@
 #include "graphfit/nn/layers/cheb.h"
 
 #include "graphfit/graph/features.h"
+#include "graphfit/ops/affine.h"
 #include "graphfit/ops/message_passing.h"
 #include "nn/parts.h"
 
@@ -35,14 +36,14 @@ Cheb::Cheb(const Dims& dims, const Options& options)
   const int64_t hops = options.hops;
   add_link(Reach::row, [this, hops](const Graph& /*graph*/, State& state) {
     state.kept.push_back(state.node);
-    state.node = at::linear(state.node, weight_[hops]);
+    state.node = affine(state.node, weight_[hops]);
   });
   for (int64_t k = hops - 1; k >= 0; --k) {
     add_link(Reach::one_hop, [this, hops, k](const Graph& graph, State& state) {
       Tensor next = spmm(graph, state.node, Reduce::sum, laplacian_entries(graph, state.node.scalar_type()));
       if (k > 0) next.mul_(2);
       if (k + 1 < hops) next.sub_(target_rows(graph, state.pop()));
-      next.add_(at::linear(target_rows(graph, state.kept.back()), weight_[k], k == 0 ? bias_ : Tensor()));
+      next.add_(affine(target_rows(graph, state.kept.back()), weight_[k], k == 0 ? bias_ : Tensor()));
       k > 0 ? state.kept.push_back(state.node) : state.kept.pop_back();
       state.node = next;
     });

@@ -1,5 +1,6 @@
 #include "graphfit/nn/layers/gat.h"
 
+#include "graphfit/ops/affine.h"
 #include "graphfit/ops/edge_messages.h"
 #include "graphfit/ops/message_passing.h"
 #include "nn/layers/loops.h"
@@ -43,30 +44,29 @@ Gat::Gat(const Dims& dims, const Options& options)
 }
 
 Tensor Gat::attend(const Graph& graph, const Tensor& x, AttentionOptions options) {
-  const Tensor value = at::linear(x, weight_);
+  const Tensor value = affine(x, weight_);
   // With a head's vector in its own columns of a matrix, the scores need no temporary as large as the values.
   const auto scorer = [](const Tensor& vectors) { return at::block_diag(vectors.unbind()); };
   if (edge_weight_.defined()) {
-    options.edge = at::linear(options.edge, scorer(edge_attention_).mm(edge_weight_));
+    options.edge = affine(options.edge, scorer(edge_attention_).mm(edge_weight_));
   } else {
     options.edge.reset();
   }
-  return gat_attention(graph, at::linear(target_rows(graph, value), scorer(target_attention_)),
-                       at::linear(value, scorer(source_attention_)), by_head(value), options);
+  return gat_attention(graph, affine(target_rows(graph, value), scorer(target_attention_)),
+                       affine(value, scorer(source_attention_)), by_head(value), options);
 }
 
 GatV2::GatV2(const Dims& dims, const Options& options)
     : GatBase(dims, options),
-      source_(
-          register_module("source", torch::nn::Linear(dims.in, options.concat ? dims.out : options.heads * dims.out))),
-      target_(register_module("target", torch::nn::Linear(source_->options))),
+      source_(register_module("source", Linear(dims.in, options.concat ? dims.out : options.heads * dims.out))),
+      target_(register_module("target", Linear(source_->options))),
       attention_(register_parameter("attention", new_vector())) {
   for (const auto& linear : {source_, target_}) linear->weight.detach().copy_(new_weight(dims.in));
   if (dims.edge > 0) edge_weight_ = register_parameter("edge_weight", new_weight(dims.edge));
 }
 
 Tensor GatV2::attend(const Graph& graph, const Tensor& x, AttentionOptions options) {
-  options.edge = edge_weight_.defined() ? by_head(at::linear(options.edge, edge_weight_)) : Tensor();
+  options.edge = edge_weight_.defined() ? by_head(affine(options.edge, edge_weight_)) : Tensor();
   return gatv2_attention(graph, by_head(target_(target_rows(graph, x))), by_head(source_(x)), attention_, options);
 }
 

@@ -7,9 +7,9 @@
 namespace graphfit {
 
 GatedBase::GatedBase(const Dims& dims)
-    : self_(register_module("self", torch::nn::Linear(dims.in, dims.out))),
-      value_(register_module("value", torch::nn::Linear(dims.in, dims.out))),
-      target_(register_module("target", torch::nn::Linear(dims.in, dims.out))),
+    : self_(register_module("self", Linear(dims.in, dims.out))),
+      value_(register_module("value", Linear(dims.in, dims.out))),
+      target_(register_module("target", Linear(dims.in, dims.out))),
       source_(register_module("source", linear_without_bias(dims.in, dims.out))) {
   if (dims.edge > 0) edge_ = register_module("edge", linear_without_bias(dims.edge, dims.out));
 }

@@ -2,6 +2,7 @@
 
 #include <torch/nn/init.h>
 
+#include "graphfit/ops/affine.h"
 #include "graphfit/ops/message_passing.h"
 
 namespace graphfit {
@@ -13,8 +14,8 @@ Gcn::Gcn(const Dims& dims, const Options& options)
 
 Tensor Gcn::forward(const Graph& graph, const Tensor& x) {
   // The two products commute, so the sparse one takes the narrower side.
-  if (weight_.size(1) < weight_.size(0)) return at::linear(gcn_spmm(graph, x), weight_, bias_);
-  Tensor y = gcn_spmm(graph, at::linear(x, weight_));
+  if (weight_.size(1) < weight_.size(0)) return affine(gcn_spmm(graph, x), weight_, bias_);
+  Tensor y = gcn_spmm(graph, affine(x, weight_));
   return bias_.defined() ? y.add_(bias_) : y;
 }
 

@@ -22,8 +22,7 @@ State Gin::forward(const Graph& graph, const State& state, Context& /*context*/)
 Tensor Gin::summed_messages(const Graph& graph, const State& state) { return spmm(graph, state.node); }
 
 Gine::Gine(const Dims& dims, const Options& options)
-    : Gin(dims, options),
-      edge_(register_module("edge", torch::nn::Linear(required_edge_width(dims, "gine", "gin"), dims.in))) {}
+    : Gin(dims, options), edge_(register_module("edge", Linear(required_edge_width(dims, "gine", "gin"), dims.in))) {}
 
 Tensor Gine::summed_messages(const Graph& graph, const State& state) {
   return sum_messages(graph, state.node, edge_(state.edge), Combine::relu_add);

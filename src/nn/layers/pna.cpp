@@ -1,5 +1,6 @@
 #include "graphfit/nn/layers/pna.h"
 
+#include "graphfit/ops/affine.h"
 #include "graphfit/ops/edge_messages.h"
 #include "graphfit/ops/message_passing.h"
 #include "nn/parts.h"
@@ -24,11 +25,10 @@ void Pna::Options::describe(Fields& f) {
 
 Pna::Pna(const Dims& dims, Options options)
     : options_(std::move(options)),
-      target_(register_module("target", torch::nn::Linear(dims.in, dims.in))),
+      target_(register_module("target", Linear(dims.in, dims.in))),
       source_(register_module("source", linear_without_bias(dims.in, dims.in))),
       join_(register_module(
-          "join", torch::nn::Linear((1 + std::ssize(options_.aggregators) * std::ssize(options_.scalers)) * dims.in,
-                                    dims.out))),
+          "join", Linear((1 + std::ssize(options_.aggregators) * std::ssize(options_.scalers)) * dims.in, dims.out))),
       mean_log_degree_(register_buffer("mean_log_degree", at::full({}, dims.mean_log_degree))) {
   if (dims.edge > 0) edge_ = register_module("edge", linear_without_bias(dims.edge, dims.in));
 }
@@ -67,9 +67,9 @@ State Pna::forward(const Graph& graph, const State& state, Context& /*context*/)
   const Tensor relative = degree.clamp_min(1).log1p() / mean_log_degree_;
 
   int64_t column = state.node.size(1);
-  Tensor y = at::linear(target_rows(graph, state.node), join_->weight.narrow(1, 0, column), join_->bias);
+  Tensor y = affine(target_rows(graph, state.node), join_->weight.narrow(1, 0, column), join_->bias);
   for (const Scaler scaler : options_.scalers) {
-    const Tensor mapped = at::linear(all, join_->weight.narrow(1, column, all.size(1)));
+    const Tensor mapped = affine(all, join_->weight.narrow(1, column, all.size(1)));
     y = y +
         (scaler == Scaler::identity ? mapped : mapped * (scaler == Scaler::amplification ? relative : 1 / relative));
     column += all.size(1);

@@ -2,6 +2,7 @@
 
 #include "graph/storage.h"
 #include "graphfit/graph/features.h"
+#include "graphfit/ops/affine.h"
 #include "graphfit/ops/message_passing.h"
 #include "nn/parts.h"
 
@@ -40,7 +41,7 @@ Graph from_typed_sources(const Graph& graph, int64_t relations) {
 }  // namespace
 
 Rgcn::Rgcn(const Dims& dims, const Options& options)
-    : relations_(dims.relations), self_(register_module("self", torch::nn::Linear(dims.in, dims.out))) {
+    : relations_(dims.relations), self_(register_module("self", Linear(dims.in, dims.out))) {
   if (relations_ == 0)
     fail(
         "rgcn needs typed edges, and gets none. Name an edge column \"type\", see that data.features does not leave it "
@@ -51,7 +52,7 @@ Rgcn::Rgcn(const Dims& dims, const Options& options)
 
 Tensor Rgcn::forward(const Graph& graph, const Tensor& x) {
   const Tensor shares = shares_by_type(graph, relations_, x.scalar_type());
-  const Tensor mapped = at::linear(x, weight_.flatten(0, 1)).unflatten(1, weight_.sizes().slice(0, 2));
+  const Tensor mapped = affine(x, weight_.flatten(0, 1)).unflatten(1, weight_.sizes().slice(0, 2));
   const Tensor own = self_(target_rows(graph, x));
   if (!mix_.defined())
     return spmm(from_typed_sources(graph, relations_), mapped.flatten(0, 1), Reduce::sum, shares) + own;

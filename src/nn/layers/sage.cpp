@@ -37,11 +37,11 @@ Tensor edges_by_turn(const Graph& graph) {
 }  // namespace
 
 Sage::Sage(const Dims& dims, const Options& options)
-    : self_(register_module("self", torch::nn::Linear(dims.in, dims.out))),
+    : self_(register_module("self", Linear(dims.in, dims.out))),
       neighbors_(register_module("neighbors", linear_without_bias(dims.in, dims.out))),
       reduce_(options.reduce) {
   if (reduce_ != Reduction::lstm) return;
-  lstm_input_ = register_module("lstm_input", torch::nn::Linear(dims.in, 4 * dims.in));
+  lstm_input_ = register_module("lstm_input", Linear(dims.in, 4 * dims.in));
   lstm_hidden_ = register_module("lstm_hidden", linear_without_bias(dims.in, 4 * dims.in));
 }
 

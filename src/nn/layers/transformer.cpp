@@ -8,10 +8,10 @@ namespace graphfit {
 GraphTransformer::GraphTransformer(const Dims& dims, const Options& options)
     : options_(options),
       channels_(head_width(dims.out, options.heads, options.concat)),
-      query_(register_module("query", torch::nn::Linear(dims.in, options.heads * channels_))),
-      key_(register_module("key", torch::nn::Linear(query_->options))),
-      value_(register_module("value", torch::nn::Linear(query_->options))),
-      self_(register_module("self", torch::nn::Linear(dims.in, dims.out))) {
+      query_(register_module("query", Linear(dims.in, options.heads * channels_))),
+      key_(register_module("key", Linear(query_->options))),
+      value_(register_module("value", Linear(query_->options))),
+      self_(register_module("self", Linear(dims.in, dims.out))) {
   if (dims.edge > 0) edge_ = register_module("edge", linear_without_bias(dims.edge, options.heads * channels_));
 }
 

@@ -33,11 +33,10 @@ Decoder::Decoder(int64_t in, const DataShape& shape, const DecoderOptions& optio
       dropout_(options.dropout),
       table_(register_parameter("embedding", at::randn({shape.outputs, options.width}))),
       start_(register_module(
-          "start",
-          torch::nn::Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0), options.width))),
+          "start", Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0), options.width))),
       condition_(register_module("condition", linear_without_bias(start_->options.in_features(), 3 * options.width))),
       gru_(register_module("gru", std::make_shared<RecurrentLayer>(Cell::gru, options.width, options.width))),
-      output_(register_module("output", torch::nn::Linear(options.width, shape.outputs))) {}
+      output_(register_module("output", Linear(options.width, shape.outputs))) {}
 
 Tensor Decoder::embeddings(const Graph& graph, const State& state, const Context& context) const {
   if (shape_.output_level == Level::node)

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/model.h"
 #include "nn/sequences/recurrent_layer.h"
 
@@ -29,10 +28,10 @@ class Decoder final : public Stage {
   DataShape shape_;
   double dropout_;
   Tensor table_;
-  torch::nn::Linear start_;
-  torch::nn::Linear condition_;
+  Linear start_;
+  Linear condition_;
   std::shared_ptr<RecurrentLayer> gru_;
-  torch::nn::Linear output_;
+  Linear output_;
 };
 
 }  // namespace graphfit

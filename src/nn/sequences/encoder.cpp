@@ -1,8 +1,7 @@
 #include "graphfit/nn/encoder.h"
 
 #include <torch/nn/modules/embedding.h>
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/ops/message_passing.h"
 
 namespace graphfit {
@@ -14,7 +13,7 @@ void Encoder::add_embedding(const SequenceShape& in, int64_t width) {
   if (in.vocabulary > 0) {
     add_map(register_module("embedding", torch::nn::Embedding(in.vocabulary, width)));
   } else {
-    add_map(register_module("embedding", torch::nn::Linear(in.channels, width)));
+    add_map(register_module("embedding", Linear(in.channels, width)));
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graphfit/nn/model.h"
-#include "nn/sequences/token_graph.h"
+#include "nn/sequences/embedding_cache.h"
 
 namespace graphfit {
 
@@ -14,14 +14,25 @@ class EncoderStage final : public Stage {
   State forward(const Graph& graph, const State& state, Context& context) override;
   Reach reach() const override { return Reach::row; }
 
+  int64_t width() const { return width_; }
+  /// See `Model::encode_frozen`.
+  void encode_frozen(const Graph& graph);
+
  private:
-  /// One pack's sequences, with all that is needed to encode any chunk of them again.
   class Pass;
+
+  bool is_frozen() const { return encoder_->frozen().links == encoder_->links().size(); }
 
   std::shared_ptr<Encoder> encoder_;
   std::string column_;
   int64_t width_;
   double word_dropout_;
+  Tensor fingerprint_;  // of the frozen links, as it was when the model's weights were saved
+  std::optional<EmbeddingCache> cache_;
 };
+
+inline bool holds_only_nodes(const State& state) {
+  return state.kept.empty() && !state.edge.defined() && !state.graph.defined() && !state.initial.defined();
+}
 
 }  // namespace graphfit

@@ -2,6 +2,7 @@
 
 #include <torch/nn/module.h>
 
+#include "graphfit/ops/affine.h"
 #include "ops/recurrence.h"
 
 namespace graphfit {
@@ -22,7 +23,7 @@ class RecurrentLayer final : public torch::nn::Module {
   }
 
   /// The inputs' share of the gates.
-  Tensor project(const Tensor& x) const { return at::linear(x, input_weight_, input_bias_); }
+  Tensor project(const Tensor& x) const { return affine(x, input_weight_, input_bias_); }
 
   /// The same for the vectors of `ids` in `table`. Text repeats its tokens, so each distinct one is mapped once.
   Tensor project(const Tensor& ids, const Tensor& table) const {

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/message_passing.h"
 
@@ -30,8 +29,8 @@ class EdgeConditioned : public Stage {
   Reads reads() const override { return {.edge_features = true}; }
 
  private:
-  torch::nn::Linear self_;
-  torch::nn::Linear edge_;
+  Linear self_;
+  Linear edge_;
   Tensor weight_;  // [1 + hidden, out, in]
   Reduce reduce_;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/attention.h"
 
@@ -65,8 +64,8 @@ class GatV2 : public GatBase {
  private:
   Tensor attend(const Graph& graph, const Tensor& x, AttentionOptions options) override;
 
-  torch::nn::Linear source_;
-  torch::nn::Linear target_;
+  Linear source_;
+  Linear target_;
   Tensor attention_;
   Tensor edge_weight_;
 };

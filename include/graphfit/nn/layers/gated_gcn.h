@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
@@ -22,11 +21,11 @@ class GatedBase : public Stage {
   Terms terms(const Graph& graph, const State& state);
 
  private:
-  torch::nn::Linear self_;
-  torch::nn::Linear value_;
-  torch::nn::Linear target_;
-  torch::nn::Linear source_;
-  torch::nn::Linear edge_{nullptr};
+  Linear self_;
+  Linear value_;
+  Linear target_;
+  Linear source_;
+  Linear edge_{nullptr};
 };
 
 /// GatedGCN after Dwivedi et al. (2023): y_i = W_self x_i + sum_j sigmoid(g) * W_value x_j / (sum_j sigmoid(g) + 1e-6).
@@ -49,7 +48,7 @@ class ResGatedGcn : public GatedBase {
   State forward(const Graph& graph, const State& state, Context& context) override;
 
  private:
-  torch::nn::Linear edge_value_{nullptr};
+  Linear edge_value_{nullptr};
 };
 
 }  // namespace graphfit

@@ -1,10 +1,9 @@
 #pragma once
 
 #include <torch/nn/modules/container/sequential.h>
-#include <torch/nn/modules/linear.h>
-
 #include <optional>
 
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
@@ -44,7 +43,7 @@ class Gine : public Gin {
  private:
   Tensor summed_messages(const Graph& graph, const State& state) override;
 
-  torch::nn::Linear edge_;
+  Linear edge_;
 };
 
 }  // namespace graphfit

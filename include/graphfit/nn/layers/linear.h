@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 #include "graphfit/ops/message_passing.h"
 
@@ -10,14 +9,14 @@ namespace graphfit {
 /// y = W x + b, with no use of the edges.
 class LinearLayer : public NodeLayer {
  public:
-  explicit LinearLayer(const Dims& dims) : linear_(register_module("linear", torch::nn::Linear(dims.in, dims.out))) {}
+  explicit LinearLayer(const Dims& dims) : linear_(register_module("linear", Linear(dims.in, dims.out))) {}
 
   using NodeLayer::forward;
   Tensor forward(const Graph& graph, const Tensor& x) override { return linear_(target_rows(graph, x)); }
   Reach reach() const override { return Reach::row; }
 
  private:
-  torch::nn::Linear linear_;
+  Linear linear_;
 };
 
 }  // namespace graphfit

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
@@ -33,10 +32,10 @@ class Pna : public Stage {
   Tensor aggregated(const Graph& graph, const State& state, const Tensor& degree);
 
   Options options_;
-  torch::nn::Linear target_;
-  torch::nn::Linear source_;
-  torch::nn::Linear edge_{nullptr};
-  torch::nn::Linear join_;  // reads x_i, and then every aggregator under each scaler in turn
+  Linear target_;
+  Linear source_;
+  Linear edge_{nullptr};
+  Linear join_;  // reads x_i, and then every aggregator under each scaler in turn
   Tensor mean_log_degree_;
 };
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
 #include <optional>
 
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
@@ -25,7 +24,7 @@ class Rgcn : public NodeLayer {
 
  private:
   int64_t relations_;
-  torch::nn::Linear self_;
+  Linear self_;
   Tensor weight_;  // [relations or bases, out, in]
   Tensor mix_;     // [relations, bases]
 };

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
@@ -25,10 +24,10 @@ class Sage : public NodeLayer {
  private:
   Tensor reduce_by_lstm(const Graph& graph, const Tensor& x);
 
-  torch::nn::Linear self_;
-  torch::nn::Linear neighbors_;
-  torch::nn::Linear lstm_input_{nullptr};  // to the four gates
-  torch::nn::Linear lstm_hidden_{nullptr};
+  Linear self_;
+  Linear neighbors_;
+  Linear lstm_input_{nullptr};  // to the four gates
+  Linear lstm_hidden_{nullptr};
   Reduction reduce_;
 };
 

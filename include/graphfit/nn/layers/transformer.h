@@ -1,7 +1,6 @@
 #pragma once
 
-#include <torch/nn/modules/linear.h>
-
+#include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
 
 namespace graphfit {
@@ -29,11 +28,11 @@ class GraphTransformer : public Stage {
  private:
   Options options_;
   int64_t channels_;
-  torch::nn::Linear query_;
-  torch::nn::Linear key_;
-  torch::nn::Linear value_;
-  torch::nn::Linear self_;
-  torch::nn::Linear edge_{nullptr};
+  Linear query_;
+  Linear key_;
+  Linear value_;
+  Linear self_;
+  Linear edge_{nullptr};
 };
 
 }  // namespace graphfit

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace graphfit {
+
+/// A byte that is not UTF-8 becomes U+FFFD.
+std::u32string code_points(std::string_view text);
+void append_utf8(std::string& text, char32_t point);
+std::string to_utf8(std::u32string_view points);
+
+/// Unicode's White_Space.
+bool is_white_space(char32_t point);
+
+}  // namespace graphfit

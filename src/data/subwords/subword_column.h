@@ -1,0 +1,17 @@
+#pragma once
+
+#include "data/categories.h"
+#include "data/sequence_columns.h"
+
+namespace graphfit {
+
+class SubwordTokenizer;
+
+/// Notes the tokenizer, and takes its model's usual `max_length` if there is none. `key` names the options in messages.
+Schema::Sequence with_tokenizer(Schema::Sequence sequence, const ModelSource& source, std::string_view key);
+
+/// Each distinct text is cut into pieces once, on all threads. The spans have the lengths before `max_length`.
+EncodedSequences encode_subwords(const Categories& texts, const SubwordTokenizer& tokenizer, int64_t max_length);
+EncodedSequences encode_subwords(const Categories& texts, const Schema::Sequence& sequence);
+
+}  // namespace graphfit

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+namespace graphfit {
+
+struct HttpRequest {
+  std::string url;
+  std::string bearer_token{};    ///< it is not passed on to another host
+  int64_t timeout_seconds = 10;  ///< to connect, and for any silence after that
+};
+
+struct HttpReply {
+  int64_t status = 0;                          ///< 0 if no reply came
+  std::string error;                           ///< the reason for that, or else the status in words
+  std::map<std::string, std::string> headers;  ///< by lower-case name
+
+  std::optional<std::string> header(const std::string& name) const;
+  /// Whether the same request may succeed a moment later.
+  bool is_passing_fault() const { return status == 0 || status == 408 || status == 429 || status >= 500; }
+};
+
+/// Follows no redirect.
+HttpReply http_head(const HttpRequest& request);
+
+/// Fetches a file, with retries, and goes on from what an earlier attempt left beside `path`. The file appears whole
+/// or not at all. Progress is reported under `name`.
+void download(const HttpRequest& request, const std::filesystem::path& path, const std::string& name,
+              std::optional<int64_t> expected_bytes);
+
+}  // namespace graphfit

@@ -1,0 +1,210 @@
+// The dense products of a GNN are thin: many rows, and a small weight. So a block of b is packed once and stays in the
+// L2 cache, while a is read where it lies, a few rows at a time, and c is written in order. Unlike oneDNN this needs no
+// set-up and no cache for each shape, which packs of changing size would defeat, and unlike MKL it keeps no scratch
+// memory outside the budget.
+
+#include "kernels/cpu/highway_config.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "kernels/arguments.h"
+#include "kernels/cpu/product.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/product.cpp"
+#include <hwy/foreach_target.h>
+
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace graphfit::kernels::cpu::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using Tag = hn::ScalableTag<float>;
+constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
+constexpr int tile_rows = 6;
+constexpr int tile_vectors = lanes >= 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // 24 sums in 32 registers, or 12 in 16
+constexpr int64_t panel_columns = tile_vectors * lanes;
+constexpr int64_t band_rows = 2 * tile_rows;  // that share a panel while it is in the L1 cache
+constexpr int64_t block_depth = 256;
+constexpr int64_t block_columns = 256;
+
+constexpr int64_t in_whole_vectors(int64_t count) { return (count + lanes - 1) / lanes * lanes; }
+
+/// Copies [depth, columns] as panels side by side. Each is [depth, panel_columns], and the last is padded with zeros.
+void pack_panels(const Strided& b, int64_t depth, int64_t columns, float* HWY_RESTRICT out) {
+  const int64_t whole = b.column_stride == 1 ? columns / panel_columns * panel_columns : 0;
+  for (int64_t k = 0; k < depth; ++k) {
+    for (int64_t first = 0; first < whole; first += panel_columns) {
+      __builtin_prefetch(b.from(std::min(k + 4, depth - 1), first).data);
+      hwy::CopyBytes<panel_columns * sizeof(float)>(b.from(k, first).data, out + first * depth + k * panel_columns);
+    }
+  }
+  for (int64_t first = whole; first < columns; first += panel_columns) {
+    const int64_t count = std::min(panel_columns, columns - first);
+    const int64_t padded = in_whole_vectors(count);
+    float* panel = out + first * depth;
+    if (count < padded) std::fill_n(panel, depth * padded, 0.0F);
+    for (int64_t j = 0; j < count; ++j) {
+      const float* in = b.from(0, first + j).data;
+      GRAPHFIT_UNROLL
+      for (int64_t k = 0; k < depth; ++k) panel[k * padded + j] = in[k * b.row_stride];
+    }
+  }
+}
+
+/// Copies [rows, depth] as [depth, band_rows].
+void pack_rows(const Strided& a, int64_t rows, int64_t depth, float* HWY_RESTRICT out) {
+  for (int64_t k = 0; k < depth; ++k) {
+    if (a.row_stride == 1 && rows == band_rows) {
+      hwy::CopyBytes<band_rows * sizeof(float)>(a.from(0, k).data, out + k * band_rows);
+    } else {
+      for (int64_t row = 0; row < rows; ++row) out[k * band_rows + row] = *a.from(row, k).data;
+    }
+  }
+}
+
+/// Six rows of a against one panel, for one block of the depth.
+struct Tile {
+  std::array<const float*, tile_rows> a;
+  int64_t depth;
+  const float* panel;
+  const float* bias;  ///< in whole vectors
+  float* c;
+  int64_t c_stride;
+  bool adds;
+  bool relu;
+};
+
+/// `Step` is the distance from one column of a to the next.
+template <int Vectors, int Step>
+HWY_NOINLINE void multiply_tile(const Tile& tile) {
+  const Tag tag;
+  hn::Vec<Tag> sums[tile_rows][Vectors];  // NOLINT(modernize-avoid-c-arrays): std::array drops the vector's attributes
+  GRAPHFIT_UNROLL
+  for (int row = 0; row < tile_rows; ++row) {
+    GRAPHFIT_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      sums[row][v] = hn::Load(tag, tile.bias + v * lanes);
+      __builtin_prefetch(tile.c + row * tile.c_stride + v * lanes, 1);
+    }
+  }
+  const std::array<const float*, tile_rows> a = tile.a;
+  const float* HWY_RESTRICT panel = tile.panel;
+#pragma GCC unroll 4
+  for (int64_t k = 0; k < tile.depth; ++k) {
+    hn::Vec<Tag> b[Vectors];  // NOLINT(modernize-avoid-c-arrays)
+    GRAPHFIT_UNROLL
+    for (int v = 0; v < Vectors; ++v) b[v] = hn::Load(tag, panel + (k * Vectors + v) * lanes);
+    GRAPHFIT_UNROLL
+    for (int row = 0; row < tile_rows; ++row) {
+      const auto factor = hn::Set(tag, a[row][k * Step]);
+      GRAPHFIT_UNROLL
+      for (int v = 0; v < Vectors; ++v) sums[row][v] = hn::MulAdd(factor, b[v], sums[row][v]);
+    }
+  }
+  const Tile own = tile;  // a local copy cannot alias c
+  GRAPHFIT_UNROLL
+  for (int row = 0; row < tile_rows; ++row) {
+    GRAPHFIT_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      float* c = own.c + row * own.c_stride + v * lanes;
+      auto value = sums[row][v];
+      if (own.adds) value = hn::Add(value, hn::LoadU(tag, c));
+      if (own.relu) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(tag)), value);  // NaN stays
+      hn::StoreU(value, tag, c);
+    }
+  }
+}
+
+template <int Step, int Vectors = tile_vectors>
+void multiply_any_tile(Tile tile, int64_t rows, int64_t columns) {
+  if constexpr (Vectors > 1) {
+    if (columns <= (Vectors - 1) * lanes) return multiply_any_tile<Step, Vectors - 1>(tile, rows, columns);
+  }
+  if (rows == tile_rows && columns == Vectors * lanes) return multiply_tile<Vectors, Step>(tile);
+  // At an edge of c, the tile goes through a buffer.
+  constexpr int64_t width = Vectors * lanes;
+  HWY_ALIGN std::array<float, tile_rows * width> buffer{};
+  float* c = std::exchange(tile.c, buffer.data());
+  const int64_t stride = std::exchange(tile.c_stride, width);
+  for (int64_t row = 0; tile.adds && row < rows; ++row) std::copy_n(c + row * stride, columns, &buffer[row * width]);
+  multiply_tile<Vectors, Step>(tile);
+  for (int64_t row = 0; row < rows; ++row) std::copy_n(&buffer[row * width], columns, c + row * stride);
+}
+
+/// A product of at most one block in depth and in columns.
+template <bool PacksRows>
+void multiply_block(const Product& product) {
+  constexpr int step = PacksRows ? band_rows : 1;
+  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): what is read has been written
+  HWY_ALIGN std::array<float, block_depth * block_columns> panels;
+  HWY_ALIGN std::array<float, PacksRows ? block_depth * step : 1> packed_rows;
+  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
+  HWY_ALIGN std::array<float, block_columns> bias{};
+  pack_panels(product.b, product.depth, product.columns, panels.data());
+  if (product.bias != nullptr) std::copy_n(product.bias, product.columns, bias.begin());
+
+  constexpr int64_t line_floats = 16;
+  const int64_t lines = PacksRows ? product.depth : band_rows * ((product.depth + line_floats - 1) / line_floats);
+  const int64_t lines_per_panel = lines / ((product.columns + panel_columns - 1) / panel_columns) + 1;
+  Tile tile{{}, product.depth, nullptr, nullptr, nullptr, product.c_stride, product.adds, product.relu};
+  for (int64_t band = 0; band < product.rows; band += band_rows) {
+    const int64_t end = std::min(band + band_rows, product.rows);
+    const bool has_next = end + band_rows <= product.rows;
+    const Strided next = product.a.from(has_next ? end : band, 0);
+    int64_t line = has_next ? 0 : lines;
+    if constexpr (PacksRows) pack_rows(product.a.from(band, 0), end - band, product.depth, packed_rows.data());
+    for (int64_t column = 0; column < product.columns; column += panel_columns) {
+      tile.panel = &panels[column * product.depth];
+      tile.bias = &bias[column];
+      // The next band comes from memory, a share of it with each panel.
+      for (const int64_t last = std::min(line + lines_per_panel, lines); line < last; ++line)
+        __builtin_prefetch(PacksRows ? next.from(band_rows - 1, line).data
+                                     : next.from(line % band_rows, line / band_rows * line_floats).data,
+                           0, 2);
+      for (int64_t first = band; first < end; first += tile_rows) {
+        const int64_t rows = std::min<int64_t>(tile_rows, end - first);
+        for (int row = 0; row < tile_rows; ++row) {
+          const int64_t own = std::min<int64_t>(row, rows - 1);
+          tile.a[row] = PacksRows ? &packed_rows[first - band + own] : product.a.from(first + own, 0).data;
+        }
+        tile.c = product.c + first * product.c_stride + column;
+        multiply_any_tile<step>(tile, rows, std::min(panel_columns, product.columns - column));
+      }
+    }
+  }
+}
+
+void multiply_blocks(const Product& whole) {
+  for (int64_t column = 0; column < whole.columns; column += block_columns) {
+    for (int64_t k = 0; k < whole.depth; k += block_depth) {
+      Product block = whole.part(0, whole.rows, column, std::min(block_columns, whole.columns - column));
+      block.a = block.a.from(0, k);
+      block.b = block.b.from(k, 0);
+      block.depth = std::min(block_depth, whole.depth - k);
+      block.relu = whole.relu && k + block_depth >= whole.depth;
+      block.adds = whole.adds || k > 0;
+      if (k > 0) block.bias = nullptr;
+      block.a.column_stride == 1 ? multiply_block<false>(block) : multiply_block<true>(block);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace graphfit::kernels::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace graphfit::kernels::cpu {
+
+HWY_EXPORT(multiply_blocks);
+
+void run(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply_blocks)(product); }
+
+}  // namespace graphfit::kernels::cpu
+#endif

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+
+namespace graphfit::kernels::cpu {
+
+/// float32 elements at `data[row * row_stride + column * column_stride]`.
+struct Strided {
+  const float* data = nullptr;
+  int64_t row_stride = 0;
+  int64_t column_stride = 0;
+
+  Strided from(int64_t row, int64_t column) const {
+    return {data + row * row_stride + column * column_stride, row_stride, column_stride};
+  }
+};
+
+/// c = a b + bias, or c += that; then optionally max(c, 0). GPUs leave this to cuBLAS.
+struct Product {
+  Strided a;                    ///< [rows, depth]
+  Strided b;                    ///< [depth, columns]
+  const float* bias = nullptr;  ///< [columns]
+  float* c = nullptr;           ///< [rows, columns], with consecutive columns
+  int64_t c_stride = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t depth = 0;  ///< above 0
+  bool adds = false;
+  bool relu = false;
+
+  /// The same product for a rectangle of c. An element has the same bits in any rectangle.
+  Product part(int64_t row, int64_t row_count, int64_t column, int64_t column_count) const {
+    Product own = *this;
+    own.a = a.from(row, 0);
+    own.b = b.from(0, column);
+    own.bias = bias == nullptr ? nullptr : bias + column;
+    own.c = c + row * c_stride + column;
+    own.rows = row_count;
+    own.columns = column_count;
+    return own;
+  }
+};
+
+/// On the calling thread, with 280 KiB of its stack and no other memory.
+void run(const Product& product);
+
+}  // namespace graphfit::kernels::cpu

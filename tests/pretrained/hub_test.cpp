@@ -1,0 +1,116 @@
+#include <regex>
+
+#include "core/digest.h"
+#include "io/model_files.h"
+#include "pretrained/tiny_bert.h"
+#include "sequences/sequences.h"
+#include "support/server.h"
+
+namespace graphfit::test {
+namespace {
+
+/// Serves folder/model as lab/tiny, with the weights behind a redirect to a second server, as the real hub has them.
+class Hub : public ::testing::Test {
+ protected:
+  Hub() { write_tiny_bert(folder); }
+
+  std::string answer(const std::string& request, bool is_store) {
+    const std::scoped_lock lock(mutex);
+    (is_store ? store_log : hub_log) += request;
+    const auto head = [](int status, const std::string& headers, size_t length = 0) {
+      return fmt::format("HTTP/1.1 {} -\r\n{}Content-Length: {}\r\nConnection: close\r\n\r\n", status, headers, length);
+    };
+    std::smatch found;
+    if (failures > 0 && failures-- > 0) return head(503, "");
+    if (std::regex_search(request, found, std::regex(" /tiny(\\S+)")))
+      return head(307, "Location: /lab/tiny" + found.str(1) + "\r\n");
+    if (!std::regex_search(request, found, std::regex(" /lab/tiny/resolve/\\w+/(\\S+)"))) return head(401, "");
+    const std::string file = found.str(1);
+    const std::string of_commit = "X-Repo-Commit: " + commit + "\r\n";
+    if (!fs::exists(folder / "model" / file)) return head(404, of_commit);
+    const std::string bytes = read_file(folder / "model" / file);
+    const std::string tag = Digest().with(bytes).hex();
+    if (file == "model.safetensors" && !is_store) {
+      return head(302,
+                  fmt::format("{}X-Linked-ETag: \"{}\"\r\nX-Linked-Size: {}\r\nLocation: {}/lab/tiny/resolve/x/{}\r\n",
+                              of_commit, tag, bytes.size(), store.url(), file));
+    }
+    const size_t first = std::regex_search(request, found, std::regex("bytes=(\\d+)-")) ? std::stoul(found[1]) : 0;
+    return head(first > 0 ? 206 : 200, of_commit + "ETag: \"" + tag + "\"\r\n", bytes.size() - first) +
+           (request.starts_with("HEAD") ? "" : bytes.substr(first, most_bytes_at_once));
+  }
+
+  Scratch folder;
+  std::mutex mutex;
+  std::string hub_log;
+  std::string store_log;
+  std::string commit = std::string(40, 'a');
+  int failures = 0;
+  size_t most_bytes_at_once = SIZE_MAX;
+  LoopbackServer store{[this](const std::string& request) { return answer(request, true); }};
+  LoopbackServer hub{[this](const std::string& request) { return answer(request, false); }};
+  std::array<ScopedVariable, 7> variables{{{"HF_ENDPOINT", hub.url()},
+                                           {"HF_HUB_CACHE", folder / "hub"},
+                                           {"HF_TOKEN", "test-token"},
+                                           {"HF_HUB_OFFLINE", ""},
+                                           {"TRANSFORMERS_OFFLINE", ""},
+                                           {"no_proxy", "127.0.0.1"},
+                                           {"GRAPHFIT_CACHE", folder / "cache"}}};
+};
+
+TEST_F(Hub, ARunPinsItsCommitAndThenNeedsNoNetwork) {
+  const RunResult run = train(job_in(folder, tiny_bert_job, {"model.encoder.model=lab/tiny"}), {.progress = false});
+  EXPECT_THAT(read_file(run.directory / "config.yaml"), HasSubstr("lab/tiny@" + commit));
+  EXPECT_THAT(hub_log, HasSubstr("Authorization: Bearer test-token"));
+  EXPECT_THAT(store_log, AllOf(HasSubstr("GET"), Not(HasSubstr("test-token"))));
+  hub_log.clear();
+  commit.assign(40, 'b');
+  EXPECT_NEAR(evaluate_run(run.directory).of("test_loss"), run.summaries[0].test.of("loss"), 1e-5);
+  EXPECT_EQ(hub_log, "");
+  EXPECT_EQ(ModelFiles("lab/tiny").pinned().text, "lab/tiny@" + commit);
+}
+
+TEST_F(Hub, HuggingFacesLibraryReadsWhatWasFetched) {
+  SKIP_WITHOUT_PYTHON();
+  const fs::path fetched = ModelFiles("lab/tiny").first_of({"model.safetensors"});
+  EXPECT_TRUE(fs::is_symlink(fetched));
+  const Outcome outcome = run_program(
+      "python",
+      {"-c",
+       "import huggingface_hub as h; print(h.hf_hub_download('lab/tiny', 'model.safetensors', local_files_only=True))"},
+      folder.path());
+  EXPECT_EQ(outcome.out, fetched.string() + "\n") << outcome.err;
+}
+
+TEST_F(Hub, ADownloadSurvivesAMoveErrorsAndBrokenConnections) {
+  failures = 1;
+  most_bytes_at_once = 20000;
+  const ModelFiles files("tiny");
+  failures = 1;
+  EXPECT_EQ(read_file(files.first_of({"model.safetensors"})), read_file(folder / "model/model.safetensors"));
+  EXPECT_THAT(store_log, HasSubstr("bytes=40000-"));
+}
+
+TEST_F(Hub, ADownloadThatFailsLeavesNoFileInPlace) {
+  most_bytes_at_once = 0;
+  const ModelFiles files("lab/tiny");
+  EXPECT_THAT(error_of([&] { files.find("vocab.txt"); }), Mentions("vocab.txt cannot be fetched", "Try again"));
+  most_bytes_at_once = SIZE_MAX;
+  EXPECT_EQ(read_file(*files.find("vocab.txt")), read_file(folder / "model/vocab.txt"));
+}
+
+TEST_F(Hub, WithoutItTheCacheServesAndErrorsSayWhatToDo) {
+  ModelFiles("lab/tiny").find("config.json");
+  EXPECT_THAT(error_of([] { ModelFiles("lab/tyni"); }), Mentions("lab/tyni", "401", "HF_TOKEN"));
+  failures = 100;
+  EXPECT_TRUE(ModelFiles("lab/tiny").find("config.json"));
+  const ScopedVariable offline("HF_HUB_OFFLINE", "1");
+  hub_log.clear();
+  EXPECT_THAT(error_of([] { ModelFiles("lab/tiny").first_of({"vocab.txt"}); }),
+              Mentions("vocab.txt", "snapshots", "HF_HUB_OFFLINE is set"));
+  EXPECT_THAT(error_of([] { ModelFiles("lab/other"); }), Mentions("not in the cache", "name its folder"));
+  EXPECT_EQ(hub_log, "");
+}
+
+}  // namespace
+}  // namespace graphfit::test
