@@ -16,6 +16,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from measure import watch
+
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 MBERT = "google-bert/bert-base-multilingual-cased"
 
@@ -83,25 +85,15 @@ def write_threads(folder: Path) -> None:
     )
 
 
-def watch(command: list[str]) -> None:
-    """Runs a command, and then prints the most anonymous memory that it held."""
-    start, peak = time.perf_counter(), 0
-    with subprocess.Popen(command) as process:
-        while process.poll() is None:
-            status = dict(line.split(":") for line in Path(f"/proc/{process.pid}/status").read_text().splitlines())
-            peak = max(peak, int(status.get("RssAnon", "0").split()[0]))
-            time.sleep(0.05)
-    print(f"anonymous peak {peak / 1024:.0f} MiB, {time.perf_counter() - start:.0f} s", flush=True)
-    if process.returncode != 0:
-        sys.exit(process.returncode)
-
-
 def memory(programs: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_threads(Path(folder))
         job = f"{folder}/job.yaml"
-        watch([str(programs / "graphfit"), "train", job, "memory.budget=4GiB", f"output={folder}/run"])
-        watch([str(programs / "example_noisy_labels"), job, "memory.budget=6GiB"])
+        for command, budget in ((["graphfit", "train"], "4GiB"), (["example_noisy_labels"], "6GiB")):
+            watched = watch(
+                [str(programs / command[0]), *command[1:], job, f"memory.budget={budget}", f"output={folder}/run"]
+            )
+            print(watched.output, watched, flush=True)
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ target_link_libraries(graphfit_kernels PRIVATE hwy::hwy)
 target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd -fno-trapping-math>)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp
-     data/subwords/*.cpp graph/boost/*.cpp nn/layers/*.cpp nn/pretrained/*.cpp nn/sequences/*.cpp)
+     data/converted/*.cpp data/subwords/*.cpp exec/sweep/*.cpp graph/boost/*.cpp nn/layers/*.cpp nn/pretrained/*.cpp nn/sequences/*.cpp)
 add_library(graphfit STATIC)
 add_library(graphfit::graphfit ALIAS graphfit)
 graphfit_sources_by_folder(graphfit ${sources})

@@ -19,7 +19,7 @@ add_library(graphfit_op_tests OBJECT)
 graphfit_test_sources(graphfit_op_tests support/*.cpp ops/*.cpp)
 
 add_executable(graphfit_tests)
-graphfit_test_sources(graphfit_tests app/*.cpp batching/*.cpp data/*.cpp graph/*.cpp memory/*.cpp nn/*.cpp
+graphfit_test_sources(graphfit_tests app/*.cpp batching/*.cpp data/*.cpp graph/*.cpp large/*.cpp memory/*.cpp nn/*.cpp
                       pretrained/*.cpp sequences/*.cpp train/*.cpp)
 target_link_libraries(graphfit_tests PRIVATE graphfit_op_tests)
 add_test(NAME graphfit_tests COMMAND graphfit_tests)

@@ -5,6 +5,7 @@
 #include "graphfit/data/sequence_generators.h"
 #include "graphfit/nn/layers.h"
 #include "graphfit/nn/pretrained_encoder.h"
+#include "graphfit/sampling/neighbor_sampler.h"
 #include "graphfit/sampling/weighted_sampler.h"
 #include "graphfit/train/config.h"
 
@@ -48,6 +49,7 @@ void add_model_parts(Registry& registry) {
 void add_training_parts(Registry& registry) {
   registry.add<ShuffleSampler>("shuffle");
   registry.add<WeightedSampler>("weighted");
+  registry.add<NeighborSampler>("neighbor");
 
   registry.add<Adam>("adam");
   registry.add<AdamW>("adamw");

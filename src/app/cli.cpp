@@ -14,6 +14,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "graphfit/app/config_file.h"
+#include "graphfit/data/convert.h"
 #include "graphfit/memory/arena.h"
 #include "io/byte_stream.h"
 
@@ -26,6 +27,8 @@ struct Arguments {
   std::string path;
   std::vector<std::string> rest;
   std::string target = "label";
+  std::string directory;
+  bool undirected = false;
   bool json = false;
   bool overwrite = false;
 };
@@ -72,6 +75,13 @@ void inspect_command(const Arguments& arguments, const Registry& registry) {
                 : DataOptions{.path = path, .target = {arguments.target}, .readers = registry.all<Reader>()};
   const Json report = inspect(load_dataset(options), options.target.front());
   std::cout << (arguments.json ? to_text(report) + "\n" : format_inspection(report));
+}
+
+void convert_command(const Arguments& arguments, const Registry& registry) {
+  convert(arguments.path, arguments.directory, {.undirected = arguments.undirected, .readers = registry.all<Reader>()});
+  const Graph graph = read_dataset(arguments.directory).graph;
+  std::cerr << fmt::format("{} and {} are in {}\n", counted(graph.num_nodes(), "node"),
+                           counted(graph.num_edges(), "edge"), arguments.directory);
 }
 
 void list_command(const Arguments& arguments, const Registry& registry) {
@@ -130,6 +140,12 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_option("--target", arguments.target, "The column of classes")->capture_default_str();
   command->add_flag("--json", arguments.json, "Print JSON");
   take_rest(command, "After a config come overrides.");
+
+  command = add("convert", "Write a dataset that opens at once and need not fit in memory", convert_command);
+  command->add_option("DATA", arguments.path, "A folder with features.npy and an edge list, or any other dataset")
+      ->required();
+  command->add_option("DIR", arguments.directory, "A new folder")->required();
+  command->add_flag("--undirected", arguments.undirected, "Add the reverse edges that are missing");
 
   add("doctor", "Show the build, the devices, their free memory and who holds the rest", doctor_command)
       ->add_flag("--json", arguments.json, "Print JSON");

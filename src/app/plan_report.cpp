@@ -71,6 +71,12 @@ Json plan_to_json(const Plan& plan) {
   }
   if (plan.chunking)
     json["encoding"] = {{"chunk_tokens", plan.chunking->tokens}, {"recompute", name_of(plan.chunking->recompute)}};
+  if (plan.streaming) {
+    json["streaming"] = {{"in_training", plan.streaming->in_training},
+                         {"chunk_bulk", plan.streaming->chunk_bulk},
+                         {"between_layers_bytes", plan.streaming->between_layers_bytes},
+                         {"off_device_bytes", plan.streaming->off_device_bytes}};
+  }
   if (!plan.steps) {
     json["refusal"] = plan.refusal;
     return json;
@@ -98,6 +104,13 @@ std::string format_plan(const Plan& plan) {
     text += fmt::format("exact           {}\n", plan.why_inexact.empty() ? "yes" : "no: " + plan.why_inexact);
 
   if (plan.chunking) text += fmt::format("encoding        {}\n", describe_chunking(*plan.chunking));
+  if (const auto& streaming = plan.streaming) {
+    text +=
+        fmt::format("streaming       {}in chunks of up to {} edges; {} lies between layers, {} outside the budget\n",
+                    streaming->in_training ? "" : "for evaluation, ", streaming->chunk_bulk,
+                    format_bytes(streaming->between_layers_bytes),
+                    streaming->off_device_bytes == 0 ? "none" : "about " + format_bytes(streaming->off_device_bytes));
+  }
   text += "\nAt the peak\n";
   for (const NamedBytes& part : plan.parts) {
     if (part.bytes > 0) text += fmt::format("  {:<18}{:>10}\n", in_words(part.name), format_bytes(part.bytes));

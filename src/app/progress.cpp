@@ -49,6 +49,11 @@ void Progress::on_start(const Trainer& trainer) {
   if (const Budget* budget = trainer.budget()) {
     out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes_up(budget->bytes()),
                         budget->keeper().allowance().source, format_bytes_up(budget->minimum()));
+    for (const Mode mode : {Mode::train, Mode::evaluate}) {
+      if (!budget->keeper().streams(mode)) continue;
+      out_ << fmt::format("{} streams in chunks of up to {} edges\n", mode == Mode::train ? "training" : "evaluation",
+                          budget->keeper().stream_plan(mode).chunk_bulk);
+    }
   }
   if (!data.shape.sequences.empty()) out_ << "sequences " << describe_chunking(trainer.executor().chunking()) << '\n';
   start_ = Clock::now();

@@ -51,13 +51,22 @@ bool fits_counts(const PackSize& size, const BatchOptions& options) {
   return std::ranges::all_of(count_caps, [&](const CountCap& cap) { return cap.holds(size, options); });
 }
 
-std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions& options) {
-  PackSize whole = examples.shared_size();
-  whole.tokens = 0;  // they are encoded in chunks
-  if (!fits_counts(whole, options)) {
-    fail<DoesNotFit>("the graph ({} nodes, {} edges) exceeds {}, and a lone graph is trained whole.\nRaise {}.",
-                     whole.nodes, whole.edges, broken_caps(whole, options), sufficient_caps(whole, options));
+bool fits_without_streaming(PackSize size, const BatchOptions& options) {
+  size.tokens = 0;
+  return fits_counts(size, options);
+}
+
+std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions& options,
+                                    const std::string& why_cannot_stream) {
+  const bool can_stream = why_cannot_stream.empty() && !examples.samples_neighbors();
+  const std::string obstacle =
+      why_cannot_stream.empty() ? "" : " It cannot be streamed, since " + why_cannot_stream + ".";
+  if (PackSize whole = examples.shared_size(); !can_stream && !fits_without_streaming(whole, options)) {
+    whole.tokens = 0;
+    fail<DoesNotFit>("the graph ({} nodes, {} edges) exceeds {}.{}\nRaise {}.", whole.nodes, whole.edges,
+                     broken_caps(whole, options), obstacle, sufficient_caps(whole, options));
   }
+  if (examples.share_a_graph() || (can_stream && options.oversize == Oversize::stream)) return {};
   std::vector<int64_t> oversized;
   PackSize needed;
   for (int64_t example = 0; example < examples.count(); ++example) {
@@ -74,11 +83,15 @@ std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions
   });
   const PackSize size = examples.size(largest);
   fail<DoesNotFit>(
-      "{} ({}) exceeds {}{}.\nRaise {}{}.", examples.name(largest), describe_size(size), broken_caps(size, options),
+      "{} ({}) exceeds {}{}.{}\nRaise {}{}.", examples.name(largest), describe_size(size), broken_caps(size, options),
       oversized.size() > 1 ? fmt::format(", and it is one of {} that break a cap", oversized.size()) : "",
+      options.oversize == Oversize::stream ? obstacle : "",
       sufficient_caps(needed, options) +
           (needed.tokens > options.max_tokens.value_or(INT64_MAX) ? ", or give the encoder a max_length" : ""),
-      none_left ? "; skipping would leave nothing in its part of the split" : ", or set batch.oversize to skip");
+      none_left    ? std::string(can_stream ? ", or set batch.oversize to stream" : "") +
+                         "; skipping would leave nothing in its part of the split"
+      : can_stream ? ", or set batch.oversize to skip or stream"
+                   : ", or set batch.oversize to skip");
 }
 
 }  // namespace graphfit

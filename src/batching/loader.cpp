@@ -45,7 +45,9 @@ PackSize Step::pack_size(int64_t index) const { return (*schedule_)[in_schedule(
 std::span<const Draw> Step::draws(int64_t index) const { return (*schedule_)[in_schedule(index)].draws; }
 int64_t Step::predicted_bytes(int64_t index) const { return (*schedule_)[in_schedule(index)].predicted_bytes; }
 int64_t Step::prefetched_bytes(int64_t index) const { return (*schedule_)[in_schedule(index)].prefetched_bytes; }
-Pack Step::pack(int64_t index) const { return schedule_->collate(in_schedule(index)); }
+Pack Step::pack(int64_t index, bool may_prefetch) const { return schedule_->collate(in_schedule(index), may_prefetch); }
+bool Step::streams(int64_t index) const { return (*schedule_)[in_schedule(index)].streams; }
+const BatchOptions& Step::options() const { return schedule_->options(); }
 const Examples& Step::examples() const { return schedule_->examples(); }
 
 Step Step::only(int64_t index) const { return {schedule_, number_, in_schedule(index), in_schedule(index) + 1}; }
@@ -54,8 +56,13 @@ Step Step::repacked(int64_t first_pack, const Fits& fits) const {
   schedule_->drop_prefetched();
   const std::shared_ptr<Schedule> schedule = schedule_->empty_copy();
   for (int64_t i = in_schedule(first_pack); i < end_pack_; ++i) {
-    for (PlannedPack& piece : pack_step(examples(), (*schedule_)[i].draws, fits))
-      schedule->add(std::move(piece), (*schedule_)[i].step);
+    const PlannedPack& pack = (*schedule_)[i];
+    const auto of_step = pack.of_step ? pack.of_step : std::make_shared<std::vector<Draw>>(pack.draws);
+    for (PlannedPack& piece : pack_step(examples(), pack.draws, fits)) {
+      piece.streams = pack.streams;
+      piece.of_step = of_step;
+      schedule->add(std::move(piece), pack.step);
+    }
   }
   return {schedule, number_, 0, schedule->size()};
 }
@@ -82,6 +89,12 @@ Loader::Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const S
   std::ranges::sort(oversized_);
 }
 
+bool Loader::streams(const PackSize& size, size_t draws) const {
+  const bool is_lone = examples_->share_a_graph();
+  if (!is_lone && (draws > 1 || options_.oversize != Oversize::stream || examples_->samples_neighbors())) return false;
+  return !fits_without_streaming(size, options_) || (byte_cap_ && byte_cap_->streams(size, is_lone));
+}
+
 Epoch Loader::epoch(int64_t index) const {
   std::vector<int64_t> drawn = draw_epoch(*examples_, sampler_.get(), RandomKey(seed_).with("sampler").with(index));
   const auto is_oversized = [&](int64_t example) { return std::ranges::binary_search(oversized_, example); };
@@ -92,11 +105,18 @@ Epoch Loader::epoch(int64_t index) const {
 
   Epoch epoch;
   epoch.skipped_ = std::ranges::count_if(drawn, is_oversized);
-  const auto schedule = std::make_shared<Schedule>(examples_, byte_cap_);
+  const auto schedule = std::make_shared<Schedule>(examples_, options_, byte_cap_);
   uint64_t number = static_cast<uint64_t>(index) << 32U;
   const auto add_step = [&](std::vector<PlannedPack> packs) {
     const int64_t first = schedule->size();
-    for (PlannedPack& pack : packs) schedule->add(std::move(pack), RandomKey(seed_).with("packs").with(number));
+    const auto of_step =
+        packs.size() > 1 && examples_->samples_neighbors() ? std::make_shared<std::vector<Draw>>() : nullptr;
+    for (PlannedPack& pack : packs) {
+      if (of_step) of_step->insert(of_step->end(), pack.draws.begin(), pack.draws.end());
+      pack.of_step = of_step;
+      pack.streams = streams(pack.size, pack.draws.size());
+      schedule->add(std::move(pack), RandomKey(seed_).with("packs").with(number));
+    }
     if (!packs.empty()) epoch.steps_.push_back(Step(schedule, number, first, schedule->size()));
     ++number;
   };
@@ -106,9 +126,10 @@ Epoch Loader::epoch(int64_t index) const {
     for (PlannedPack& pack : fill_packs(*examples_, drawn, fits)) add_step({std::move(pack)});
   } else {
     // Steps are cut before anything is skipped, so that a skip does not move the other examples.
-    const int64_t limit = options_.size.limit(std::ssize(drawn), examples_->level() == Level::graph);
+    const int64_t limit = options_.size.limit(std::ssize(drawn), *examples_);
     for (int64_t first = 0; first < std::ssize(drawn); first += limit) {
       std::vector<Draw> draws;
+      draws.reserve(limit);
       for (int64_t i = first; i < std::min(first + limit, std::ssize(drawn)); ++i) {
         if (!is_oversized(drawn[i])) draws.push_back({drawn[i], i - first});
       }

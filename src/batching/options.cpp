@@ -2,13 +2,16 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "graphfit/data/examples.h"
 
 namespace graphfit {
 
-int64_t BatchSize::limit(int64_t draws, bool of_graphs) const {
+int64_t BatchSize::limit(int64_t draws, const Examples& examples) const {
   constexpr int64_t default_graphs = 32;
-  if (mode_ == Mode::count) return std::min(count_, draws);
-  return mode_ == Mode::automatic && of_graphs ? std::min(default_graphs, draws) : draws;
+  constexpr int64_t default_seeds = 1024;
+  if (mode_ != Mode::automatic) return mode_ == Mode::count ? std::min(count_, draws) : draws;
+  if (examples.samples_neighbors()) return std::min(default_seeds, draws);
+  return examples.level() == Level::graph ? std::min(default_graphs, draws) : draws;
 }
 
 Setting BatchSize::bind(const Field& field) {
@@ -23,7 +26,7 @@ Setting BatchSize::bind(const Field& field) {
   return Setting::scalar(std::to_string(count_));
 }
 
-std::vector<std::string> enum_names(Oversize /*oversize*/) { return {"error", "skip"}; }
+std::vector<std::string> enum_names(Oversize /*oversize*/) { return {"error", "skip", "stream"}; }
 
 void BatchOptions::describe(Fields& f) {
   f("size", size);

@@ -15,6 +15,8 @@ struct PlannedPack {
   int64_t predicted_bytes = 0;
   int64_t prefetched_bytes = 0;
   bool prefetches_next = false;
+  bool streams = false;
+  std::shared_ptr<const std::vector<Draw>> of_step{};  ///< all draws, where the step has several packs
 };
 
 using Fits = std::function<bool(const PackSize&)>;

@@ -6,16 +6,17 @@
 
 #include "batching/packer.h"
 #include "graphfit/batching/byte_cap.h"
+#include "graphfit/batching/options.h"
 
 namespace graphfit {
 
 /// The packs of an epoch in order. While one is in use, the next is collated in the background.
 class Schedule {
  public:
-  Schedule(std::shared_ptr<const Examples> examples, std::shared_ptr<const ByteCap> cap)
-      : examples_(std::move(examples)), cap_(std::move(cap)) {}
+  Schedule(std::shared_ptr<const Examples> examples, const BatchOptions& options, std::shared_ptr<const ByteCap> cap)
+      : examples_(std::move(examples)), options_(options), cap_(std::move(cap)) {}
   /// For other packs of the same examples.
-  std::shared_ptr<Schedule> empty_copy() const { return std::make_shared<Schedule>(examples_, cap_); }
+  std::shared_ptr<Schedule> empty_copy() const { return std::make_shared<Schedule>(examples_, options_, cap_); }
 
   void add(PlannedPack pack, RandomKey step);
   /// Prefetching takes only room that the running pack leaves, so it never raises the budget that a job needs.
@@ -24,11 +25,13 @@ class Schedule {
   const PlannedPack& operator[](int64_t index) const { return packs_[index]; }
   const Examples& examples() const { return *examples_; }
 
-  Pack collate(int64_t index);
+  const BatchOptions& options() const { return options_; }
+  Pack collate(int64_t index, bool may_prefetch);
   void drop_prefetched();
 
  private:
   std::shared_ptr<const Examples> examples_;
+  BatchOptions options_;
   std::shared_ptr<const ByteCap> cap_;
   std::vector<PlannedPack> packs_;
   std::future<Pack> next_;

@@ -20,6 +20,7 @@ void check_columns_exist(const Dataset& dataset, const std::vector<std::string>&
 
 Tensor encode_numeric(const Dataset& dataset, const Schema::Feature& feature) {
   const Column& column = require_column(dataset, feature.column);
+  if (!column.means.empty() && column.means.size() == feature.means.size()) return dataset.values(column);
   Tensor values = checked_floats(dataset, column, numbers_of(dataset, column), std::ssize(feature.means));
   const auto cells = elements<const float>(values);
   const int64_t blanks = std::ranges::count_if(cells, [](float cell) { return std::isnan(cell); });
@@ -54,7 +55,7 @@ void warn_of_odd_feature(const Column& column, const DataOptions& options) {
 
 }  // namespace
 
-TrainingRows training_rows(const Graph& graph, Level level, const Tensor& is_training) {
+TrainingRows training_rows(const Graph& graph, Level level, const Tensor& is_training, bool with_edges) {
   const Graph structure = graph.with_attributes({});
   Tensor of_nodes = level == Level::graph ? is_training.index_select(0, structure.node_graphs()) : is_training;
   if (level == Level::edge) {
@@ -62,8 +63,9 @@ TrainingRows training_rows(const Graph& graph, Level level, const Tensor& is_tra
     for (const Tensor& ends : {structure.incoming().indices, structure.edge_targets()})
       of_nodes.index_fill_(0, ends.masked_select(is_training).to(at::kLong), true);
   }
-  return {of_nodes, level == Level::edge ? is_training : of_nodes.index_select(0, structure.edge_targets()),
-          level == Level::graph ? is_training : at::ones({graph.num_graphs()}, at::kBool)};
+  Tensor of_edges = level == Level::edge ? is_training : Tensor();
+  if (level != Level::edge && with_edges) of_edges = of_nodes.index_select(0, structure.edge_targets());
+  return {of_nodes, of_edges, level == Level::graph ? is_training : at::ones({graph.num_graphs()}, at::kBool)};
 }
 
 std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataOptions& options, Task task,
@@ -106,7 +108,9 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
     }
     warn_of_odd_feature(column, options);
     Schema::Feature& feature = features.emplace_back(Column{column.name, column.level, type});
-    if (type == ColumnType::numeric) {
+    if (type == ColumnType::numeric && !column.means.empty()) {
+      feature.means = column.means;
+    } else if (type == ColumnType::numeric) {
       for (const ColumnStatistics& component :
            column_statistics(numbers_of(dataset, column), training.at(static_cast<size_t>(column.level))))
         feature.means.push_back(component.mean);

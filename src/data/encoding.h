@@ -12,7 +12,7 @@ using TrainingRows = std::array<Tensor, 3>;
 
 /// From the training rows at one level. A node counts with its graph or with any of its edges, and an edge with its
 /// target.
-TrainingRows training_rows(const Graph& graph, Level level, const Tensor& is_training);
+TrainingRows training_rows(const Graph& graph, Level level, const Tensor& is_training, bool with_edges = true);
 
 /// The feature columns, with their categories and means.
 std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataOptions& options, Task task,

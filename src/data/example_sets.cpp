@@ -44,7 +44,7 @@ class GraphExamples final : public Examples {
   PackSize shared_size() const override { return {}; }
   PackSize size(int64_t example) const override { return members_.at(example).size; }
 
-  std::future<Pack> collate(std::span<const Draw> draws, RandomKey /*step*/, std::launch policy) const override {
+  std::future<Pack> collate(std::span<const Draw> draws, const StepKey& /*step*/, std::launch policy) const override {
     std::vector<int64_t> graphs;
     std::vector<int64_t> positions;
     std::vector<int64_t> chosen;
@@ -90,16 +90,14 @@ class NodeExamples final : public LoneGraphExamples {
   NodeExamples(Graph graph, Labelled labelled, NodeNames names)
       : LoneGraphExamples(std::move(graph), std::move(labelled)), names_(std::move(names)) {}
 
-  std::string name(int64_t example) const override {
-    return "node " + names_(index_at(labelled().rows, checked(example)));
-  }
+  std::string name(int64_t example) const override { return "node " + names_(node(example)); }
   std::shared_ptr<const Examples> without_edges() const override;
 
  private:
   friend class RowExamples;
 
-  Pack pack_of(const Tensor& examples, std::span<const Draw> /*draws*/, RandomKey /*step*/) const override {
-    return {graph(), {labelled().rows.index_select(0, examples)}, labelled().targets.index_select(0, examples)};
+  Picked picked(const Tensor& examples, std::span<const Draw> /*draws*/, RandomKey /*step*/) const override {
+    return {labelled().rows.index_select(0, examples), labelled().targets.index_select(0, examples)};
   }
 
   NodeNames names_;
@@ -109,7 +107,7 @@ class RowExamples final : public Examples {
  public:
   explicit RowExamples(NodeExamples nodes) : nodes_(std::move(nodes)) {
     for (int64_t example = 0; example < count(); ++example) {
-      const int64_t node = index_at(nodes_.labelled().rows, example);
+      const int64_t node = nodes_.node(example);
       sizes_.push_back(size_of(nodes_.graph(), node, node + 1) + nodes_.size(example));
     }
   }
@@ -122,7 +120,7 @@ class RowExamples final : public Examples {
   PackSize shared_size() const override { return {}; }
   PackSize size(int64_t example) const override { return sizes_.at(example); }
 
-  std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const override {
+  std::future<Pack> collate(std::span<const Draw> draws, const StepKey& step, std::launch policy) const override {
     const Pack in_graph = nodes_.collate(draws, step, policy).get();
     Attributes attributes{.pools = in_graph.graph.attributes().pools};
     for (const auto& [name, tensor] : in_graph.graph.attributes().node)
@@ -146,18 +144,34 @@ std::shared_ptr<const Examples> NodeExamples::without_edges() const { return std
 
 LoneGraphExamples::LoneGraphExamples(Graph graph, Labelled labelled)
     : graph_(std::move(graph)), labelled_(std::move(labelled)) {
-  graph_.outgoing();  // now, since finding it takes memory that no step should have to leave room for
+  // Now, since finding it takes memory that no step should have to leave room for. A mapped graph may never need it.
+  if (!graph_.storage().is_mapped) graph_.outgoing();
 }
 
 int64_t LoneGraphExamples::row(int64_t example) const { return index_at(labelled_.dataset_rows, checked(example)); }
 
-std::future<Pack> LoneGraphExamples::collate(std::span<const Draw> draws, RandomKey step,
-                                             std::launch /*policy*/) const {
+Picked LoneGraphExamples::pick(std::span<const Draw> draws, RandomKey step) const {
   const Tensor examples = at::empty({std::ssize(draws)}, at::kLong);
   std::ranges::transform(draws, examples.data_ptr<int64_t>(), [&](const Draw& draw) { return checked(draw.example); });
+  return picked(examples, draws, step);
+}
+
+std::future<Pack> LoneGraphExamples::collate(std::span<const Draw> draws, const StepKey& step,
+                                             std::launch /*policy*/) const {
   std::promise<Pack> ready;  // there is no graph to copy, so a thread would gain little
-  ready.set_value(pack_of(examples, draws, step));
+  ready.set_value(pick(draws, step.key).on(graph_));
   return ready.get_future();
+}
+
+Pack Picked::on(const Graph& graph) const {
+  if (nodes.dim() == 1) return {graph, {nodes}, targets};
+  // As an attribute, the targets follow the pairs into the order of a graph's edges.
+  constexpr const char* carried = "graphfit.targets";
+  Attributes attributes{.edge = of_pairs};
+  attributes.edge[carried] = targets;
+  const Graph pairs =
+      Graph::from_edges(nodes.select(1, 0), nodes.select(1, 1), graph.num_nodes(), std::move(attributes));
+  return {graph, {.pairs = pairs}, pairs.attribute(Level::edge, carried)};
 }
 
 int64_t LoneGraphExamples::checked(int64_t example) const {

@@ -28,6 +28,16 @@ std::shared_ptr<const Examples> graph_examples(const Graph& collection, Labelled
 /// The labelled nodes of one graph. Every pack is the whole graph.
 std::shared_ptr<const Examples> node_examples(const Graph& graph, Labelled labelled, NodeNames names);
 
+/// What some draws from one graph ask for.
+struct Picked {
+  Tensor nodes;  ///< int64 [targets], or [targets, 2] for the ends of pairs
+  Tensor targets;
+  TensorMap of_pairs{};  ///< their edge attributes
+
+  /// `nodes` are numbered as in `graph`.
+  Pack on(const Graph& graph) const;
+};
+
 /// The base of examples that all lie in one graph.
 class LoneGraphExamples : public Examples {
  public:
@@ -39,17 +49,26 @@ class LoneGraphExamples : public Examples {
   PackSize size(int64_t example) const override {
     return {.targets = count_targets(labelled_.targets, checked(example), example + 1)};
   }
-  std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const final;
+  std::future<Pack> collate(std::span<const Draw> draws, const StepKey& step, std::launch policy) const final;
+
+  const Graph& graph() const { return graph_; }
+  Picked pick(std::span<const Draw> draws, RandomKey step) const;
+  /// For examples that are nodes.
+  int64_t node(int64_t example) const { return labelled_.rows.const_data_ptr<int64_t>()[checked(example)]; }
+  /// The edges that would give these draws away, as (target, source).
+  virtual std::vector<std::pair<int64_t, int64_t>> supervised_links(std::span<const Draw> /*draws*/) const {
+    return {};
+  }
 
  protected:
   LoneGraphExamples(Graph graph, Labelled labelled);
-  const Graph& graph() const { return graph_; }
+
   const Labelled& labelled() const { return labelled_; }
   int64_t checked(int64_t example) const;
 
  private:
   /// `examples` is int64, with one for each draw.
-  virtual Pack pack_of(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const = 0;
+  virtual Picked picked(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const = 0;
 
   Graph graph_;
   Labelled labelled_;

@@ -32,6 +32,7 @@ Pack Pack::to(at::Device device) const {
   moved.graph = graph.to(device);
   if (wanted.rows.defined()) moved.wanted.rows = transfer(wanted.rows, device);
   if (wanted.pairs) moved.wanted.pairs = wanted.pairs->to(device);
+  for (Graph& hop : moved.wanted.hops) hop = hop.to(device);
   moved.targets = transfer(targets, device);
   moved.targets_before_moving = cpu_targets();
   return moved;

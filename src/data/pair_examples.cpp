@@ -39,8 +39,17 @@ class PairExamples final : public LoneGraphExamples {
   }
   PackSize size(int64_t /*example*/) const override { return {.targets = 1 + (negatives_ ? negatives_->each : 0)}; }
 
+  std::vector<std::pair<int64_t, int64_t>> supervised_links(std::span<const Draw> draws) const override {
+    std::vector<std::pair<int64_t, int64_t>> links;
+    for (const Draw& draw : negatives_ ? draws : draws.first(0)) {
+      const auto ends = elements<const int64_t>(ends_).subspan(2 * checked(draw.example));
+      links.insert(links.end(), {{ends[0], ends[1]}, {ends[1], ends[0]}});
+    }
+    return links;
+  }
+
  private:
-  Pack pack_of(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const override {
+  Picked picked(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const override {
     Tensor ends = ends_.index_select(0, examples);
     Tensor targets = labelled().targets.index_select(0, examples);
     if (negatives_) {
@@ -52,12 +61,7 @@ class PairExamples final : public LoneGraphExamples {
       const Tensor edges = labelled().rows.index_select(0, examples);
       for (const auto& [name, tensor] : graph().attributes().edge) attributes[name] = tensor.index_select(0, edges);
     }
-    // As an attribute, the targets follow the pairs into the order of a graph's edges.
-    constexpr const char* carried = "graphfit.targets";
-    attributes[carried] = targets;
-    const Graph pairs =
-        Graph::from_edges(ends.select(1, 0), ends.select(1, 1), graph().num_nodes(), {.edge = std::move(attributes)});
-    return {graph(), {.pairs = pairs}, pairs.attribute(Level::edge, carried)};
+    return {ends, targets, std::move(attributes)};
   }
 
   Tensor draw_negatives(std::span<const Draw> draws, RandomKey step) const {

@@ -27,7 +27,8 @@ class Preparation {
       labels_ = encode_labels(dataset, schema_);
       split_ = split_rows(dataset, level_, strata_of(labels_, target_kind(schema_.task)), options.split, seed);
     }
-    training_ = training_rows(dataset.graph, level_, in_part(split_, train_part));
+    training_ = training_rows(dataset.graph, level_, in_part(split_, train_part),
+                              !options.transforms.empty() || !dataset.graph.attributes().edge.empty());
   }
 
   void fit_schema() {

@@ -35,7 +35,7 @@ class WindowExamples final : public Examples {
   PackSize shared_size() const override { return {}; }
   PackSize size(int64_t /*example*/) const override { return size_; }
 
-  std::future<Pack> collate(std::span<const Draw> draws, RandomKey /*step*/, std::launch policy) const override {
+  std::future<Pack> collate(std::span<const Draw> draws, const StepKey& /*step*/, std::launch policy) const override {
     std::vector<int64_t> starts;
     std::vector<int64_t> positions;
     for (const Draw& draw : draws) {

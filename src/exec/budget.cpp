@@ -17,6 +17,8 @@ class KeeperCap final : public ByteCap {
     return packs_wait_on_device_ ? keeper_->survey(mode_).model.input(size) : 0;
   }
   bool rules_out(const PackSize& size) const override { return keeper_->rules_out(mode_, size); }
+  bool streams(const PackSize& size, bool is_lone) const override { return keeper_->streams(mode_, size, is_lone); }
+  int64_t streamed_peak() const override { return keeper_->streamed_peak(mode_); }
 
  private:
   std::shared_ptr<const Keeper> keeper_;

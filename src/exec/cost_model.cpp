@@ -20,8 +20,8 @@ void Measurement::add_input(int64_t bytes) {
   for (int64_t& in_use : after_stage) in_use += bytes;
 }
 
-CostModel::CostModel(std::vector<Measurement> probes, int64_t chunk_tokens)
-    : probes_(std::move(probes)), chunk_tokens_(chunk_tokens) {
+CostModel::CostModel(std::vector<Measurement> probes, int64_t chunk_tokens, bool are_bounds)
+    : probes_(std::move(probes)), chunk_tokens_(chunk_tokens), are_bounds_(are_bounds) {
   if (probes_.empty()) return;
   // Below this, a pack's bytes are mostly rounding to blocks, which should not steer the fit.
   constexpr double least_scale = 256 << 10;
@@ -46,7 +46,23 @@ CostModel::CostModel(std::vector<Measurement> probes, int64_t chunk_tokens)
   }
 }
 
+// Bytes are concave in the bound, so the next smaller probe scaled up is too much, and so is the next larger one.
+int64_t CostModel::peak_within_bounds(const PackSize& size) const {
+  const auto bulk = [](const PackSize& own) { return static_cast<double>(own.nodes + own.edges); };
+  const Measurement* below = nullptr;
+  const Measurement* above = nullptr;
+  for (const Measurement& probe : probes_) {
+    const bool is_below = bulk(probe.size) <= bulk(size);
+    const Measurement*& nearest = is_below ? below : above;
+    if (nearest == nullptr || (bulk(probe.size) > bulk(nearest->size)) == is_below) nearest = &probe;
+  }
+  double bytes = above == nullptr ? HUGE_VAL : static_cast<double>(above->peak());
+  if (below != nullptr) bytes = std::min(bytes, static_cast<double>(below->peak()) * bulk(size) / bulk(below->size));
+  return whole_bytes(bytes * (1.05 + 1 / std::sqrt(static_cast<double>(size.graphs + 1))));  // few seeds vary more
+}
+
 int64_t CostModel::probed_peak(const PackSize& size) const {
+  if (are_bounds_) return peak_within_bounds(size);
   if (const auto probe = std::ranges::find(probes_, size, &Measurement::size); probe != probes_.end())
     return probe->peak();
   const LinearFit::Terms terms = LinearFit::terms_of(size, chunk_tokens_);
@@ -79,7 +95,7 @@ std::vector<int64_t> CostModel::after_stage(const PackSize& size) const {
 void CostModel::observe(const PackSize& size, int64_t peak_bytes) {
   const int64_t probed = std::max<int64_t>(probed_peak(size), 1);
   double& ratio = corrections_[octave_of(probed)];
-  ratio = std::max(ratio, static_cast<double>(peak_bytes) / static_cast<double>(probed));
+  ratio = std::max({ratio, static_cast<double>(peak_bytes) / static_cast<double>(probed), are_bounds_ ? 1.0 : 0.0});
 }
 
 }  // namespace graphfit

@@ -26,7 +26,8 @@ struct Measurement {
 class CostModel {
  public:
   CostModel() = default;
-  explicit CostModel(std::vector<Measurement> probes, int64_t chunk_tokens = 0);
+  /// With `are_bounds`, sizes are those of sampled packs, whose real sizes grow more slowly.
+  explicit CostModel(std::vector<Measurement> probes, int64_t chunk_tokens = 0, bool are_bounds = false);
 
   /// From the probes alone. A size that was probed gives what was measured.
   int64_t probed_peak(const PackSize& size) const;
@@ -38,8 +39,11 @@ class CostModel {
   void observe(const PackSize& size, int64_t peak_bytes);
 
  private:
+  int64_t peak_within_bounds(const PackSize& size) const;
+
   std::vector<Measurement> probes_;
   int64_t chunk_tokens_ = 0;
+  bool are_bounds_ = false;
   LinearFit input_;
   std::vector<LinearFit> phases_;
   std::vector<LinearFit> after_stage_;

@@ -16,11 +16,27 @@ Keeper::Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const Bu
     const Tensor weight = at::ones({8, 8}, runner.gradients().options()).requires_grad_();
     at::linear(weight, weight, weight[0]).mm(weight).sum().backward();
   }
+  runner.set_chunking(chunking_ = chunkings_for(workload_).back());
+  const std::function<void()> forget_whole_passes = prepare_streams(runner);
+  survey_leanest(runner);
+  resident_ = memory_.used();
+  decide_streams(runner, forget_whole_passes);
+  account_for_resident(runner);
+  split_dependence_ = runner.split_dependence();
+  if (minimum(Oversize::error) <= allowance_.bytes) choose_chunking(runner);
+  if (minimum(batch().oversize) <= allowance_.bytes) choose_streams();
+  for (Streams& own : streams_) own.planner.reset();  // they point to the runner
+
+  cap_.emplace(memory_, allowance_.bytes);
+  memory_.release_cached();
+  memory_.take_peak_held();
+}
+
+void Keeper::survey_leanest(Runner& runner) {
   // A budget with no room for any pack will be refused, but the refusal should still say what would work. Only then
   // may probes pass it, by enough for a tiny pack and the gradient of each weight.
   const int64_t tiny_probes =
       memory_.overhead().needed_for((4 << 20) + 2 * static_cast<int64_t>(runner.gradients().nbytes()));
-  runner.set_chunking(chunking_ = chunkings_for(workload_).back());
   const bool has_room = allowance_.bytes > memory_.used() + memory_.overhead().fixed;
   std::optional<Surveys> found = has_room ? survey_under(runner, allowance_.bytes, false) : std::nullopt;
   if (!found) found = survey_under(runner, std::max(allowance_.bytes, memory_.used() + tiny_probes), false);
@@ -32,50 +48,46 @@ Keeper::Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const Bu
   }
 
   leanest_ = surveys_ = std::move(*found);
-  account_for_resident(runner);
-  split_dependence_ = runner.split_dependence();
-  if (minimum(Oversize::error) <= allowance_.bytes) choose_chunking(runner);
-  cap_.emplace(memory_, allowance_.bytes);
-  memory_.release_cached();
-  memory_.take_peak_held();
+}
+
+int64_t Keeper::step_examples(Mode mode, const Examples& examples) const {
+  const int64_t draws = mode == Mode::train ? workload_.draws.value_or(examples.count()) : examples.count();
+  return mode == Mode::train || examples.level() == Level::graph ? batch().size.limit(draws, examples) : draws;
 }
 
 std::optional<Keeper::Surveys> Keeper::survey_under(Runner& runner, int64_t limit, bool is_repeat) const {
   const MemoryCap cap(memory_, limit);
   Surveys surveys;
   for (const Mode mode : {Mode::train, Mode::evaluate}) {
-    std::vector<std::vector<Candidate>> parts;
-    int64_t step_examples = 1;
-    for (const auto& examples : mode == Mode::train ? workload_.training : workload_.evaluation) {
-      if (!examples) continue;
-      const bool of_graphs = examples->level() == Level::graph;
-      const int64_t draws = mode == Mode::train ? workload_.draws.value_or(examples->count()) : examples->count();
-      const int64_t per_step = mode == Mode::train || of_graphs ? batch().size.limit(draws, of_graphs) : draws;
-      parts.push_back(smallest_packs(*examples, per_step, batch()));
-      step_examples = std::max(step_examples, per_step);
+    if (is_repeat && streams(mode)) {
+      surveys[static_cast<size_t>(mode)] = leanest_[static_cast<size_t>(mode)];
+      continue;
     }
-    auto found = Prober(runner, memory_, mode, limit, is_repeat).survey(parts, step_examples, batch());
+    std::vector<std::vector<Candidate>> parts;
+    int64_t most_examples = 1;
+    for (const auto& examples : parts_of(mode)) {
+      if (!examples) continue;
+      parts.push_back(smallest_packs(*examples, step_examples(mode, *examples), batch()));
+      most_examples = std::max(most_examples, step_examples(mode, *examples));
+    }
+    auto found = Prober(runner, memory_, mode, limit, is_repeat).survey(parts, most_examples, batch());
     if (!found) return std::nullopt;
     surveys[static_cast<size_t>(mode)] = std::move(*found);
   }
   return surveys;
 }
 
-// More packs cost less time than encoding twice, so recomputing is for when a single example needs it, or when
-// splitting a step would change the maths.
+// More packs cost less time than encoding twice, so recomputing is for when a single example needs it.
 void Keeper::choose_chunking(Runner& runner) {
-  const auto holds_whole_steps = [&](const Surveys& surveys) {
-    const std::optional<int64_t> bytes = surveys[static_cast<size_t>(Mode::train)].whole_step_bytes;
-    return bytes &&
-           *bytes + *bytes / 20 <= planned_room();  // with a margin for what the other steps are predicted to take
-  };
   for (const Chunking& faster : chunkings_for(workload_)) {
     if (faster == chunking_) break;
     runner.set_chunking(faster);
     std::optional<Surveys> found = survey_under(runner, allowance_.bytes, true);
-    const auto fits = [&](const Survey& own) { return !own.is_estimate() && own.largest_bytes <= planned_room(); };
-    if (!found || !std::ranges::all_of(*found, fits)) continue;
-    if (holds_whole_steps(leanest_) && !holds_whole_steps(*found)) continue;
+    const auto fits = [&](Mode mode) {
+      const Survey& own = (*found)[static_cast<size_t>(mode)];
+      return streams(mode) || (!own.is_estimate() && own.largest_bytes <= planned_room());
+    };
+    if (!found || !fits(Mode::train) || !fits(Mode::evaluate)) continue;
     surveys_ = std::move(*found);
     chunking_ = faster;
     break;
@@ -106,11 +118,17 @@ int64_t Keeper::needed(Mode mode, Oversize oversize) const {
   const Survey& found = leanest_[static_cast<size_t>(mode)];
   const bool can_skip = oversize == Oversize::skip && found.smallest && !found.smallest->examples->share_a_graph();
   if (can_skip) return found.smallest_bytes;
+  return needs_streaming(mode, oversize) ? streams_[static_cast<size_t>(mode)].least->chunk_bytes : needed_whole(mode);
+}
+
+int64_t Keeper::needed_whole(Mode mode) const {
+  const Survey& found = leanest_[static_cast<size_t>(mode)];
   // An extrapolation gets a margin, so that the budget it suggests does work.
   return found.is_estimate() ? found.largest_bytes + found.largest_bytes / 50 : found.largest_bytes;
 }
 
 int64_t Keeper::minimum(Oversize oversize) const {
+  if (lone_minimum_) return *lone_minimum_;
   return budget_for(std::max(needed(Mode::train, oversize), needed(Mode::evaluate, oversize)));
 }
 
@@ -122,7 +140,11 @@ int64_t Keeper::room(Mode mode) const {
 
 bool Keeper::rules_out(Mode mode, const PackSize& size) const {
   // Under `error` the constructor has checked every example, or the user has turned that check off.
-  if (batch().oversize != Oversize::skip || needed(mode, Oversize::error) <= planned_room()) return false;
+  return batch().oversize == Oversize::skip && is_too_large(mode, size);
+}
+
+bool Keeper::is_too_large(Mode mode, const PackSize& size) const {
+  if (needed_whole(mode) <= planned_room()) return false;
   const auto is_no_smaller = [&](const PackSize& failed) {
     return size.nodes >= failed.nodes && size.edges >= failed.edges && size.tokens >= failed.tokens;
   };
@@ -151,7 +173,8 @@ std::vector<Chunking> chunkings_for(const Workload& workload) {
     if (!examples) continue;
     for (int64_t i = 0; i < examples->count() && !has_tokens; ++i)
       has_tokens = (examples->shared_size() + examples->size(i)).tokens > 0;
-    if (examples->shared_size().tokens <= workload.batch.max_tokens.value_or(INT64_MAX)) continue;
+    const bool may_pass_cap = workload.batch.max_tokens && workload.batch.oversize == Oversize::stream;
+    if (!may_pass_cap && examples->shared_size().tokens <= workload.batch.max_tokens.value_or(INT64_MAX)) continue;
     most = std::min(most, *workload.batch.max_tokens);
     may_keep = false;
   }

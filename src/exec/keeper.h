@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "exec/prober.h"
+#include "exec/stream_planner.h"
 #include "graphfit/exec/budget.h"
 #include "memory/allowance.h"
 
@@ -39,6 +40,16 @@ class Keeper {
   int64_t room(Mode mode) const;
   bool rules_out(Mode mode, const PackSize& size) const;
 
+  bool streams(Mode mode, const PackSize& size, bool is_lone) const;
+  /// Whether any graph of that mode does.
+  bool streams(Mode mode) const { return streams_[static_cast<size_t>(mode)].is_used; }
+  const StreamPlan& stream_plan(Mode mode) const { return streams_[static_cast<size_t>(mode)].chosen; }
+  /// With as much of what lies between layers as the device has room for.
+  int64_t streamed_peak(Mode mode) const;
+  const std::string& why_cannot_stream() const { return why_cannot_stream_; }
+  /// Whether `needed` is that of streaming.
+  bool needs_streaming(Mode mode, Oversize oversize) const;
+
   void observe(Mode mode, const PackSize& size, int64_t peak_bytes);
   void observe_failure(Mode mode, const PackSize& size);
 
@@ -46,7 +57,30 @@ class Keeper {
   using Surveys = std::array<Survey, 2>;  // by mode
 
   std::optional<Surveys> survey_under(Runner& runner, int64_t limit, bool is_repeat) const;
+  /// One mode's lone graph, or the largest graphs of its collection.
+  struct Streams {
+    std::optional<StreamPlanner> planner;  ///< if they can stream
+    bool is_lone = false;
+    bool breaks_counts = false;
+    std::optional<StreamPlan> least;
+    bool is_used = false;
+    StreamPlan chosen;
+  };
+
+  const std::vector<std::shared_ptr<const Examples>>& parts_of(Mode mode) const {
+    return mode == Mode::train ? workload_.training : workload_.evaluation;
+  }
+  int64_t step_examples(Mode mode, const Examples& examples) const;
+  int64_t needed_whole(Mode mode) const;
+  bool is_too_large(Mode mode, const PackSize& size) const;
+  void survey_leanest(Runner& runner);
   void choose_chunking(Runner& runner);
+
+  /// Returns what undoes the caches that later passes over the whole of a lone graph leave on it.
+  std::function<void()> prepare_streams(Runner& runner);
+  void find_least_streams(bool of_lone_graphs, bool may_pass_budget);
+  void decide_streams(Runner& runner, const std::function<void()>& forget_whole_passes);
+  void choose_streams();
   void account_for_resident(const Runner& runner);
 
   DeviceMemory& memory_;
@@ -60,6 +94,11 @@ class Keeper {
   int64_t resident_ = 0;
   double freezable_share_ = 0;
   std::string split_dependence_;
+  std::string why_cannot_stream_;
+  std::array<Streams, 2> streams_;  // by mode
+  int64_t resident_while_streaming_ = 0;
+  std::optional<int64_t> lone_minimum_;  // whole or streamed, where a lone graph can stream
+
   std::array<double, 2> ceilings_{HUGE_VAL, HUGE_VAL};  // by mode
 };
 

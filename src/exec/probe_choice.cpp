@@ -9,6 +9,9 @@
 namespace graphfit {
 namespace {
 
+constexpr std::array extreme_counts{&PackSize::nodes, &PackSize::edges, &PackSize::targets, &PackSize::tokens,
+                                    &PackSize::longest};
+
 int64_t bulk(const Candidate& candidate) { return candidate.size.nodes + candidate.size.edges + candidate.size.tokens; }
 
 Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
@@ -61,9 +64,15 @@ std::vector<Candidate> smallest_packs(const Examples& examples, int64_t step_exa
     candidates.push_back(std::move(step));
     return candidates;
   }
+  const int64_t stride = examples.count() / 100'000 + 1;
+  PackSize most;
   for (int64_t example = 0; example < examples.count(); ++example) {
     const PackSize size = examples.size(example);
-    if (fits_counts(size, batch)) candidates.push_back({&examples, {{example, 0}}, size});
+    if (!fits_counts(size, batch)) continue;
+    bool is_record = false;
+    for (const auto count : extreme_counts)
+      is_record |= size.*count > std::exchange(most.*count, std::max(most.*count, size.*count));
+    if (is_record || example % stride == 0) candidates.push_back({&examples, {{example, 0}}, size});
   }
   return candidates;
 }
@@ -78,8 +87,7 @@ std::vector<Candidate> spread_of(std::vector<Candidate> candidates) {
   for (const double quantile : {0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98, 1.0}) {
     choose(candidates[static_cast<size_t>(quantile * static_cast<double>(candidates.size() - 1))]);
   }
-  for (const auto count :
-       {&PackSize::nodes, &PackSize::edges, &PackSize::targets, &PackSize::tokens, &PackSize::longest}) {
+  for (const auto count : extreme_counts) {
     choose(std::ranges::max(candidates, {}, [&](const Candidate& candidate) { return candidate.size.*count; }));
   }
   // A tiny graph's density says little about bytes, so the extremes come from the larger half.
@@ -101,7 +109,10 @@ std::vector<Candidate> growing_groups(const std::vector<Candidate>& singles, int
   std::vector<Candidate> groups;
   RandomStream random(RandomKey(0).with("probes"));
   for (int64_t graphs = 2; !singles.empty() && graphs / 2 < step_examples; graphs *= 2) {
-    if (graphs > most_graphs && (bulk(groups.back()) > most_bulk || std::ssize(groups.back().draws) < graphs / 2))
+    // Sampled packs share nodes, so their cost is not linear, and each size has to be tried.
+    const bool is_linear = !singles[0].examples->samples_neighbors();
+    if (graphs > most_graphs &&
+        ((is_linear && bulk(groups.back()) > most_bulk) || std::ssize(groups.back().draws) < graphs / 2))
       break;
     Candidate group{singles[0].examples, {}, {}};
     for (int64_t position = 0; position < std::min(graphs, step_examples); ++position) {
@@ -113,17 +124,6 @@ std::vector<Candidate> growing_groups(const std::vector<Candidate>& singles, int
     groups.push_back(std::move(group));
   }
   return groups;
-}
-
-Candidate largest_step(std::vector<Candidate> singles, int64_t step_examples, const BatchOptions& batch) {
-  std::ranges::stable_sort(singles, std::greater{}, bulk);
-  Candidate step{singles.at(0).examples, {}, {}};
-  for (const Candidate& single : std::span(singles).first(std::min(std::ssize(singles), step_examples))) {
-    if (!fits_counts(step.size + single.size, batch)) continue;
-    step.draws.push_back({single.draws[0].example, std::ssize(step.draws)});
-    step.size = step.size + single.size;
-  }
-  return step;
 }
 
 std::vector<std::function<Pack()>> shrunken_copies(const Pack& pack) {

@@ -17,9 +17,11 @@ struct Candidate {
   PackSize size;
 
   std::string name() const;
+  Pack collate() const { return examples->collate(draws, RandomKey(0), std::launch::deferred).get(); }
 };
 
 /// The smallest things that have to run: each graph that the caps on counts let through, or a step on the lone graph.
+/// Of very many, a sample with the extremes.
 std::vector<Candidate> smallest_packs(const Examples& examples, int64_t step_examples, const BatchOptions& batch);
 
 /// Rising in size, with the extremes of size and density among them.
@@ -28,9 +30,6 @@ std::vector<Candidate> spread_of(std::vector<Candidate> candidates);
 /// Packs of 2, 4, 8, ... graphs, up to a step or the caps.
 std::vector<Candidate> growing_groups(const std::vector<Candidate>& singles, int64_t step_examples,
                                       const BatchOptions& batch);
-
-/// The largest examples, as many as a step and the caps take.
-Candidate largest_step(std::vector<Candidate> singles, int64_t step_examples, const BatchOptions& batch);
 
 /// Small packs cut from `pack`, with its features and several densities, for a graph that is too large to try.
 std::vector<std::function<Pack()>> shrunken_copies(const Pack& pack);

@@ -52,10 +52,6 @@ class PhaseRecorder final : public PassListener {
   Measurement measurement_;
 };
 
-Pack collated(const Candidate& candidate) {
-  return candidate.examples->collate(candidate.draws, RandomKey(0), std::launch::deferred).get();
-}
-
 }  // namespace
 
 Measurement Prober::measure(const std::function<Pack()>& make, bool shares_graph) {
@@ -87,13 +83,13 @@ bool Prober::probe(const PackSize& size, const std::function<Pack()>& make, bool
 
 bool Prober::probe(const Candidate& candidate) {
   if (std::ranges::count(measurements_, candidate.size, &Measurement::size) > 0) return true;
-  return probe(candidate.size, [&] { return collated(candidate); }, candidate.examples->share_a_graph());
+  return probe(candidate.size, [&] { return candidate.collate(); }, candidate.examples->share_a_graph());
 }
 
 void Prober::probe_shrunken(const Candidate& candidate) {
   try {
     const int64_t before = memory_.used();
-    const Pack pack = collated(candidate);
+    const Pack pack = candidate.collate();
     const int64_t input = memory_.used() - before;
     for (const auto& make : shrunken_copies(pack)) {
       // Making a copy takes more than the copy, so that happens outside the measurement.
@@ -132,7 +128,9 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
   const std::vector<Candidate> spread = spread_of(all);
   for (const Candidate& candidate : spread) fits(candidate);
   if (is_repeat_ && !survey.too_large.empty()) return std::nullopt;
-  if (!survey.too_large.empty() && measurements_.size() < enough_to_extrapolate) probe_shrunken(spread.front());
+  const bool are_bounds = all.front().examples->samples_neighbors();
+  if (!survey.too_large.empty() && measurements_.size() < enough_to_extrapolate && !are_bounds)
+    probe_shrunken(spread.front());
   if (measurements_.empty()) return std::nullopt;
 
   // The minimum budget rests on single examples that were really run, and larger packs have no part in it.
@@ -151,6 +149,7 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
   std::ranges::partial_sort_copy(all, survey.largest, std::greater{}, cost, cost);
   survey.largest_bytes = measured_cost(survey.largest.front());
   for (const Measurement& single : measurements_) survey.largest_bytes = std::max(survey.largest_bytes, single.peak());
+  if (are_bounds) survey.largest_bytes *= 2;  // another draw may find more distinct neighbours
   for (const std::vector<Candidate>& part : parts) {
     if (part.empty()) continue;
     const Candidate smallest = spread_of(part).front();
@@ -163,16 +162,9 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
          growing_groups(parts.front().empty() ? parts.back() : parts.front(), step_examples, batch)) {
       if (!probe(group)) break;
     }
-    const bool may_recompute_in_place_of_splitting = mode_ == Mode::train && !runner_.split_dependence().empty() &&
-                                                     spread.back().size.tokens > 0 && !batch.size.fills();
-    if (may_recompute_in_place_of_splitting) {
-      const Candidate step = largest_step(all, step_examples, batch);
-      if (probe(step))
-        survey.whole_step_bytes = std::ranges::find(measurements_, step.size, &Measurement::size)->peak();
-    }
   }
   runner_.zero_gradients();
-  survey.model = CostModel(std::move(measurements_), runner_.chunking().tokens);
+  survey.model = CostModel(std::move(measurements_), runner_.chunking().tokens, are_bounds);
   return survey;
 }
 

@@ -18,10 +18,6 @@ struct Survey {
   int64_t smallest_bytes = 0;      ///< what it takes for every part to keep one example
   std::optional<Candidate> smallest;
   std::vector<PackSize> too_large;  ///< examples whose probe ran out of memory
-  /// What the largest step takes as one pack. It is tried only where there are encoders and splitting changes the
-  /// maths.
-  std::optional<int64_t> whole_step_bytes;
-
   /// Whether `largest_bytes` is extrapolated.
   bool is_estimate() const { return !too_large.empty(); }
 };

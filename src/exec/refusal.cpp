@@ -22,11 +22,14 @@ std::string list_resident(const Keeper& keeper) {
 std::string name_culprit(const Keeper& keeper, Mode mode) {
   const Oversize oversize = keeper.batch().oversize;
   const Survey& survey = keeper.survey(mode);
+  const char* work = mode == Mode::train ? "train" : "evaluate";
+  if (keeper.needs_streaming(mode, oversize))
+    return fmt::format("even in the smallest chunks, streaming needs {} to {}",
+                       format_bytes(keeper.needed(mode, oversize)), work);
   const bool skips = keeper.needed(mode, oversize) != keeper.needed(mode, Oversize::error);
   const Candidate& culprit = skips ? *survey.smallest : survey.largest.front();
   return fmt::format("{}{} ({}) needs {}{} to {}", skips ? "even " : "", culprit.name(), describe_size(culprit.size),
-                     survey.is_estimate() && !skips ? "about " : "", format_bytes(keeper.needed(mode, oversize)),
-                     mode == Mode::train ? "train" : "evaluate");
+                     survey.is_estimate() && !skips ? "about " : "", format_bytes(keeper.needed(mode, oversize)), work);
 }
 
 std::string ways_out(const Keeper& keeper) {
@@ -39,7 +42,11 @@ std::string ways_out(const Keeper& keeper) {
     ways.push_back(fmt::format("The job needs {}, but {}\nFree memory there or choose another device",
                                format_bytes_up(minimum), describe_shortage(keeper.memory())));
   }
-  if (keeper.minimum(Oversize::skip) <= budget) ways.emplace_back("set batch.oversize to skip");
+  std::vector<std::string> settings;
+  for (const Oversize other : {Oversize::stream, Oversize::skip}) {
+    if (keeper.minimum(other) <= budget) settings.push_back(name_of(other));
+  }
+  if (!settings.empty()) ways.push_back(fmt::format("set batch.oversize to {}", fmt::join(settings, " or ")));
   const auto& parts = keeper.resident_parts();
   if (keeper.freezable_share() > 0) {
     const auto freed = static_cast<double>(keeper.resident() - parts[0].bytes) * keeper.freezable_share();
@@ -55,7 +62,12 @@ std::string ways_out(const Keeper& keeper) {
   if (!largest.empty() && largest[0].size.longest > leanest_chunking.tokens)
     ways.emplace_back("give the encoder a max_length");
   if (ways.size() == 1 && keeper.planned_room() > 0) ways.emplace_back("make the model smaller");
-  return fmt::format("{}.", fmt::join(ways, ", or "));
+  const bool would_stream =
+      keeper.batch().oversize == Oversize::stream || (!largest.empty() && largest[0].examples->share_a_graph());
+  const std::string& obstacle = keeper.why_cannot_stream();
+  return fmt::format("{}{}.",
+                     would_stream && !obstacle.empty() ? "It cannot be streamed, since " + obstacle + ".\n" : "",
+                     fmt::join(ways, ", or "));
 }
 
 }  // namespace
@@ -68,12 +80,15 @@ std::string in_words(std::string name) {
 std::string explain_refusal(const Keeper& keeper) {
   const Oversize oversize = keeper.batch().oversize;
   if (keeper.minimum(oversize) <= keeper.allowance().bytes) return "";
-  const bool has_training = !keeper.survey(Mode::train).largest.empty();
+  const auto has_work = [&](Mode mode) {
+    return !keeper.survey(mode).largest.empty() || keeper.needs_streaming(mode, oversize);
+  };
+  const bool has_training = has_work(Mode::train);
   const Mode mode = has_training && keeper.needed(Mode::train, oversize) >= keeper.needed(Mode::evaluate, oversize)
                         ? Mode::train
                         : Mode::evaluate;
   const std::string budget = format_bytes(keeper.allowance().bytes);
-  if (keeper.planned_room() <= 0 || keeper.survey(mode).largest.empty()) {
+  if (keeper.planned_room() <= 0 || !has_work(mode)) {
     return fmt::format("a budget of {} has no room for a pack beside the {} that stays in memory: {}.\n{}", budget,
                        format_bytes(keeper.resident()), list_resident(keeper), ways_out(keeper));
   }

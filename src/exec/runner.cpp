@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/generator_guard.h"
 #include "memory/device_memory.h"
+#include "nn/pieces.h"
 
 namespace graphfit {
 namespace {
@@ -36,9 +37,17 @@ Runner::Runner(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
   reserve_ = at::empty({reserve_bytes}, at::kByte);
   for (const auto& stage : model_->stages()) {
     if (stage->reach() != Reach::whole_step || knows_split_dependence_) continue;
-    split_dependence_ = stage->path() + " takes its statistics over one pack at a time, which norm: layer avoids";
+    packs_can_meet_ = summarized(stage) != nullptr;
+    if (packs_can_meet_) continue;
+    split_dependence_ = stage->path() + " takes its statistics over one pack at a time, since it is not Summarized";
     knows_split_dependence_ = true;
   }
+}
+
+PackSize nodes_and_edges(const Pack& pack) {
+  PackSize size{.nodes = pack.graph.num_nodes(), .edges = pack.graph.num_edges()};
+  for (const Graph& hop : pack.wanted.hops) size.edges += hop.num_edges();
+  return size;
 }
 
 void Runner::zero_gradients() {
@@ -76,6 +85,29 @@ PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener*
     state = model_->run(*model_->stages()[stage], pack.graph, state, context);
     if (listener != nullptr) listener->after_stage(stage, state);
   }
+  return finish(pack, std::move(state), context, mode, listener);
+}
+
+State Runner::run_stage(size_t stage, const Graph& graph, const State& state, Context& context, uint64_t piece,
+                        const Tensor& summary) {
+  const std::shared_ptr<Stage>& own = model_->stages()[stage];
+  if (summary.defined())
+    return summarized(own)->forward_with(model_->graph_for(stage, graph, context), state, summary, context);
+  pinned_->reseed(context.key(*own).with(piece).bits());
+  if (knows_split_dependence_ || !model_->is_training()) return model_->run(*own, graph, state, context);
+  const Generators watched(device());
+  State next = model_->run(*own, graph, state, context);
+  if (watched.have_moved()) note_random_stage(*own);
+  return next;
+}
+
+void Runner::note_random_stage(const Stage& stage) {
+  split_dependence_ = stage.path() + " draws from LibTorch's global generator, which graphfit::dropout avoids";
+  knows_split_dependence_ = true;
+}
+
+PassResult Runner::finish(const Pack& pack, State state, Context& context, Mode mode, PassListener* listener) {
+  if (pinned_ != nullptr && mode != Mode::evaluate) knows_split_dependence_ = true;  // every stage has been watched
   Tensor outputs = model_->output(std::exchange(state, {}), context);
   LossSum loss = objective_(outputs, pack);
   if (!loss.sum.defined() || loss.sum.numel() != 1)
@@ -121,25 +153,17 @@ void Runner::find_split_dependence(const Pack& pack) {
   for (const auto& stage : model_->stages()) {
     state = model_->run(*stage, pack.graph, state, context);
     if (!no_trace.generators_moved()) continue;
-    split_dependence_ = stage->path() + " draws from LibTorch's global generator, which graphfit::dropout avoids";
+    note_random_stage(*stage);
     break;
   }
   knows_split_dependence_ = true;
 }
 
-struct NoTrace::Generators {
-  explicit Generators(at::Device device) : on_cpu(at::kCPU) {
-    if (!device.is_cpu()) on_device.emplace(device);
-  }
-  GeneratorGuard on_cpu;
-  std::optional<GeneratorGuard> on_device;
-};
-
 NoTrace::NoTrace(Runner& runner)
     : runner_(runner),
       was_training_(runner.model().is_training()),
       was_rehearsing_(std::exchange(runner.is_rehearsing_, true)),
-      generators_(std::make_unique<Generators>(runner.device())) {
+      generators_(runner.device()) {
   runner_.save_buffers();
 }
 
@@ -147,10 +171,6 @@ NoTrace::~NoTrace() {
   runner_.restore_buffers();
   runner_.model().train(was_training_);
   runner_.is_rehearsing_ = was_rehearsing_;
-}
-
-bool NoTrace::generators_moved() const {
-  return generators_->on_cpu.has_moved() || (generators_->on_device && generators_->on_device->has_moved());
 }
 
 }  // namespace graphfit

@@ -5,7 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "core/generator_guard.h"
 #include "graphfit/exec/executor.h"
+#include "io/scratch.h"
 
 namespace graphfit {
 
@@ -31,6 +33,27 @@ struct PassResult {
   LossSum loss;    ///< detached
 };
 
+/// What a pack really holds, in all its blocks.
+PackSize nodes_and_edges(const Pack& pack);
+
+/// Puts LibTorch's generators for the CPU and a device back as they were.
+class Generators {
+ public:
+  explicit Generators(at::Device device) : on_cpu_(at::kCPU) {
+    if (!device.is_cpu()) on_device_.emplace(device);
+  }
+
+  void reseed(uint64_t seed) const {
+    on_cpu_.reseed(seed);
+    if (on_device_) on_device_->reseed(seed);
+  }
+  bool have_moved() const { return on_cpu_.has_moved() || (on_device_ && on_device_->has_moved()); }
+
+ private:
+  GeneratorGuard on_cpu_;
+  std::optional<GeneratorGuard> on_device_;
+};
+
 /// Runs one pack through a model. Probes and real steps both go through it, so they allocate alike.
 class Runner {
  public:
@@ -47,6 +70,7 @@ class Runner {
 
   /// A graph that all packs share is moved once and then kept.
   Pack to_device(Pack pack, bool shares_graph);
+  void forget_shared_graph() { shared_graph_ = {}; }
   /// In training, adds the gradient of the pack's summed loss to the buffer.
   PassResult run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener = nullptr);
 
@@ -62,11 +86,25 @@ class Runner {
   /// Why splitting a step changes this model's maths, as far as is known; empty if it does not.
   const std::string& split_dependence() const { return split_dependence_; }
 
- private:
-  friend class NoTrace;
+  /// Whether a stage takes statistics over the step in such a way that its packs can meet there.
+  bool packs_can_meet() const { return packs_can_meet_; }
 
+  // The parts of `run`, for a sweep.
   void set_mode(Mode mode);
   Context context_for(const Pack& pack, uint64_t step) const;
+  /// Only while `PinnedGenerators` lives. `piece` names the rows, and `summary` is for a stage that is `Summarized`.
+  State run_stage(size_t stage, const Graph& graph, const State& state, Context& context, uint64_t piece,
+                  const Tensor& summary = {});
+  /// From the last stage's state on.
+  PassResult finish(const Pack& pack, State state, Context& context, Mode mode, PassListener* listener = nullptr);
+  bool is_rehearsing() const { return is_rehearsing_; }
+  const std::shared_ptr<ScratchSpace>& scratch() const { return scratch_; }
+
+ private:
+  friend class NoTrace;
+  friend class PinnedGenerators;
+
+  void note_random_stage(const Stage& stage);
 
   std::shared_ptr<Model> model_;
   Objective objective_;
@@ -82,6 +120,9 @@ class Runner {
   Tensor reserve_;  // freed to make room for `drain_failed_backward`
   std::string split_dependence_;
   bool knows_split_dependence_ = false;
+  bool packs_can_meet_ = false;
+  const Generators* pinned_ = nullptr;
+  std::shared_ptr<ScratchSpace> scratch_ = std::make_shared<ScratchSpace>();
 };
 
 /// Makes each pass a rehearsal, and undoes what they do to the model's buffers, its mode and LibTorch's generators.
@@ -93,14 +134,28 @@ class NoTrace {
   ~NoTrace();
 
   /// Whether anything has drawn from the generators since this was made.
-  bool generators_moved() const;
+  bool generators_moved() const { return generators_.have_moved(); }
 
  private:
-  struct Generators;
   Runner& runner_;
   bool was_training_;
   bool was_rehearsing_;
-  std::unique_ptr<Generators> generators_;
+  Generators generators_;
+};
+
+/// While it lives, a stage that draws from LibTorch's generators gets the same numbers each time it runs on a piece.
+class PinnedGenerators {
+ public:
+  explicit PinnedGenerators(Runner& runner) : runner_(runner), generators_(runner.device()) {
+    runner.pinned_ = &generators_;
+  }
+  PinnedGenerators(const PinnedGenerators&) = delete;
+  PinnedGenerators& operator=(const PinnedGenerators&) = delete;
+  ~PinnedGenerators() { runner_.pinned_ = nullptr; }
+
+ private:
+  Runner& runner_;
+  Generators generators_;
 };
 
 }  // namespace graphfit

@@ -74,6 +74,10 @@ Tensor Graph::node_graphs() const {
 
 Tensor Graph::keys(Level level) const {
   return cached("graphfit.keys." + std::to_string(static_cast<int>(level)), [&](const Graph& graph) {
+    if (const auto& origin = storage_->origin; origin && level != Level::graph) {
+      const uint64_t first = mix_bits(storage_->positions.defined() ? index_at(storage_->positions, 0) : 0);
+      return (level == Level::node ? origin->nodes : origin->edges).listed() + static_cast<int64_t>(first);
+    }
     Tensor keys = at::empty({graph.count(level)}, at::kLong);
     const auto out = elements<int64_t>(keys);
     for (int64_t member = 0; member < graph.num_graphs(); ++member) {

@@ -19,6 +19,8 @@ std::shared_ptr<Graph::Storage> copy_structure(const Graph& on_cpu) {
   storage->num_sources = given.num_sources;
   storage->graph_offsets = given.graph_offsets;
   storage->positions = given.positions;
+  storage->origin = given.origin;
+  storage->is_mapped = given.is_mapped;
   const std::scoped_lock lock(given.cache_mutex);
   storage->outgoing = given.outgoing;
   return storage;
@@ -56,7 +58,13 @@ int64_t Graph::count(Level level) const {
 Tensor Graph::attribute(Level level, std::string_view name) const {
   const TensorMap& tensors = attributes().at(level);
   const auto found = tensors.find(name);
-  return found == tensors.end() ? Tensor() : found->second;
+  if (found != tensors.end()) return found->second;
+  const std::optional<Storage::Origin>& origin = storage_->origin;
+  const Tensor of_whole = origin ? origin->whole.attribute(level, name) : Tensor();
+  if (!of_whole.defined() || level == Level::graph) return {};
+  return cached(fmt::format("graphfit.{}.{}", name_of(level), name), [&](const Graph& /*on_cpu*/) {
+    return (level == Level::node ? origin->nodes : origin->edges).of(of_whole);
+  });
 }
 
 void check_attributes(const Graph& graph) {
@@ -98,6 +106,12 @@ Tensor Graph::cached(std::string_view name, const std::function<Tensor(const Gra
   return tensor;
 }
 
+Tensor Graph::cached_by_node(std::string_view name, const std::function<Tensor(const Graph&)>& compute) const {
+  const std::optional<Storage::Origin>& origin = storage_->origin;
+  if (!origin) return cached(name, compute);
+  return cached(name, [&](const Graph& /*on_cpu*/) { return origin->nodes.of(origin->whole.cached(name, compute)); });
+}
+
 Graph Graph::cached_graph(std::string_view name, const std::function<Graph(const Graph&)>& compute) const {
   const std::scoped_lock lock(storage_->cache_mutex);
   if (const auto found = storage_->graph_cache.find(name); found != storage_->graph_cache.end()) return found->second;
@@ -118,6 +132,7 @@ Graph Graph::to(at::Device device) const {
   storage->num_sources = on_cpu->num_sources;
   storage->graph_offsets = transfer(on_cpu->graph_offsets, device);
   storage->positions = on_cpu->positions;
+  storage->origin = on_cpu->origin;
   for (const Level level : {Level::node, Level::edge, Level::graph}) {
     for (const auto& [name, tensor] : on_cpu->attributes.at(level))
       storage->attributes.at(level)[name] = transfer(tensor, device);

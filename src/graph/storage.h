@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/rows.h"
 #include "graphfit/graph/graph.h"
 
 namespace graphfit {
@@ -16,6 +17,15 @@ struct Graph::Storage {
   Tensor positions;  ///< int64 [graphs] on the CPU: each graph's position in its step; undefined means 0, 1, 2, ...
   Attributes attributes;
   std::shared_ptr<const Storage> on_cpu;  ///< of a graph on another device
+
+  /// Of a piece of another graph; see block.h.
+  struct Origin {
+    Graph whole;
+    Rows nodes;
+    Rows edges;
+  };
+  std::optional<Origin> origin;
+  bool is_mapped = false;  ///< its tensors lie in files, and may be larger than memory
 
   mutable std::recursive_mutex cache_mutex;
   mutable std::optional<Csr> outgoing;

@@ -3,7 +3,9 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
+#include <string_view>
 #include <utility>
 
 namespace graphfit {
@@ -27,6 +29,17 @@ class Descriptor {
  private:
   int number_;
 };
+
+/// Returns 0, or the errno of the failure.
+inline int write_all(const Descriptor& file, std::string_view bytes, int64_t offset) {
+  while (!bytes.empty()) {
+    const ssize_t written = pwrite(file.number(), bytes.data(), bytes.size(), offset);
+    if (written < 0 && errno != EINTR) return errno;
+    bytes.remove_prefix(std::max<ssize_t>(written, 0));
+    offset += std::max<ssize_t>(written, 0);
+  }
+  return 0;
+}
 
 /// Waits for a file's advisory lock, and holds it. Where the file system has no locks, it does nothing.
 class FileLock {

@@ -81,7 +81,7 @@ class Transfer {
 class PartialFile {
  public:
   explicit PartialFile(std::filesystem::path path)
-      : path_(std::move(path)), file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666)) {
+      : path_(std::move(path)), file_(open(path_.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
     if (!file_) fail_writing(errno);
     bytes_ = lseek(file_.number(), 0, SEEK_END);
   }
@@ -94,12 +94,8 @@ class PartialFile {
 
   /// It runs inside libcurl, so it keeps its error for `check`.
   bool append(std::string_view piece) {
-    while (error_ == 0 && !piece.empty()) {
-      const ssize_t written = write(file_.number(), piece.data(), piece.size());
-      if (written < 0 && errno != EINTR) error_ = errno;
-      piece.remove_prefix(std::max<ssize_t>(written, 0));
-      bytes_ += std::max<ssize_t>(written, 0);
-    }
+    if (error_ == 0) error_ = write_all(file_, piece, bytes_);
+    bytes_ += std::ssize(piece);
     return error_ == 0;
   }
 

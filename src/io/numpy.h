@@ -7,6 +7,8 @@
 
 #include "graphfit/core/tensor.h"
 #include "io/byte_stream.h"
+#include "io/descriptor.h"
+#include "io/stored_tensor.h"
 
 namespace graphfit {
 
@@ -28,5 +30,27 @@ NumpyArray decode_array(const std::string& name, const ArrayLayout& layout, int6
                         const std::function<void(std::span<char>)>& read);
 
 NumpyArray read_npy(ByteStream& stream);
+
+/// An array of numbers in a mapped file.
+StoredTensor map_npy(const std::filesystem::path& path);
+
+/// Writes a .npy file row by row. Failures throw `Error`.
+class NpyWriter {
+ public:
+  NpyWriter(std::filesystem::path path, at::ScalarType type, at::IntArrayRef row_shape = {});
+
+  /// Converts them to the file's type.
+  void append(const Tensor& rows);
+  void finish();
+
+ private:
+  void write_at(std::string_view bytes, int64_t offset) const;
+
+  std::filesystem::path path_;
+  Descriptor file_;
+  at::ScalarType type_;
+  std::vector<int64_t> shape_{0};
+  int64_t bytes_;
+};
 
 }  // namespace graphfit

@@ -25,11 +25,11 @@ int write_pieces(const std::filesystem::path& path, const char* mode, const std:
   return std::fclose(file) != 0 && error == 0 ? errno : error;
 }
 
+}  // namespace
+
 void check_written(const std::filesystem::path& path, int error) {
   if (error != 0) fail<Error>("{}: cannot be written: {}.", path.string(), std::strerror(error));
 }
-
-}  // namespace
 
 void write_atomically(const std::filesystem::path& path, const std::vector<std::string_view>& pieces) {
   const std::filesystem::path partial = path.string() + ".partial";

@@ -12,4 +12,7 @@ void write_atomically(const std::filesystem::path& path, const std::vector<std::
 
 void append_line(const std::filesystem::path& path, std::string_view line);
 
+/// Throws unless `error`, an errno, is 0.
+void check_written(const std::filesystem::path& path, int error);
+
 }  // namespace graphfit

@@ -25,6 +25,10 @@ class StoredTensor {
   Tensor copy() const;
   /// The file's own pages where they can serve, which must then not be written to.
   Tensor view_or_copy() const;
+  /// A part of it along one dimension.
+  StoredTensor slice(int64_t dimension, int64_t first, int64_t end) const {
+    return {bytes_.slice(dimension, first, end), type_};
+  }
   /// A copy of some rows.
   Tensor rows(const Tensor& indices) const;
 

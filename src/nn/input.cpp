@@ -86,16 +86,18 @@ InputStage::InputStage(DataShape shape, const ModelOptions& options, bool with_e
 }
 
 State InputStage::forward(const Graph& graph, const State& /*state*/, Context& /*context*/) {
-  const at::ScalarType dtype = parameter_.defined() ? parameter_.scalar_type() : at::kFloat;
   State state;
   state.node =
-      node_embedding_ ? node_embedding_->forward(graph) : expand_features(graph, Level::node, shape_.node, dtype);
+      node_embedding_ ? node_embedding_->forward(graph) : expand_features(graph, Level::node, shape_.node, dtype());
   if (!node_embedding_ && shape_.node.width() == 0 && !shape_.sequences.empty())
     state.node = state.node.narrow(1, 0, 0);
-  if (with_edges_)
-    state.edge =
-        edge_embedding_ ? edge_embedding_->forward(graph) : expand_features(graph, Level::edge, shape_.edge, dtype);
+  state.edge = edge_features(graph);
   return state;
+}
+
+Tensor InputStage::edge_features(const Graph& graph) const {
+  if (!with_edges_) return {};
+  return edge_embedding_ ? edge_embedding_->forward(graph) : expand_features(graph, Level::edge, shape_.edge, dtype());
 }
 
 }  // namespace graphfit

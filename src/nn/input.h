@@ -32,7 +32,12 @@ class InputStage final : public Stage {
   State forward(const Graph& graph, const State& state, Context& context) override;
   Reach reach() const override { return Reach::row; }
 
+  /// Undefined unless a layer reads them.
+  Tensor edge_features(const Graph& graph) const;
+
  private:
+  at::ScalarType dtype() const { return parameter_.defined() ? parameter_.scalar_type() : at::kFloat; }
+
   DataShape shape_;
   bool with_edges_;
   std::shared_ptr<FeatureEmbedding> node_embedding_;

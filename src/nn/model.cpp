@@ -6,7 +6,9 @@
 #include "core/generator_guard.h"
 #include "graphfit/nn/pretrained_encoder.h"
 #include "nn/bfloat16.h"
+#include "nn/input.h"
 #include "nn/model_builder.h"
+#include "nn/pieces.h"
 #include "nn/sequences/decoder.h"
 #include "nn/sequences/encoder_stage.h"
 
@@ -87,7 +89,34 @@ void Model::set_bfloat16(bool enabled) {
   for (const char* cache : {"ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"}) setenv(cache, "32", 0);
 }
 
+int64_t Model::hops(size_t end) const {
+  return std::ranges::count(std::span(stages_).first(std::min(end, first_head_stage_)), Reach::one_hop, &Stage::reach);
+}
+
+const Graph& Model::graph_for(size_t stage, const Graph& graph, const Context& context) const {
+  const std::vector<Graph>& sampled = context.wanted.hops;
+  if (sampled.empty()) return graph;
+  const int64_t place = hops(stage) + hops(stage + 1);
+  return place == 0 ? graph : sampled.at(place - 1);
+}
+
 State Model::run(Stage& stage, const Graph& graph, const State& state, Context& context) const {
+  if (context.wanted.hops.empty()) return run_on(stage, graph, state, context);
+  const size_t index = std::ranges::find(stages_, &stage, &std::shared_ptr<Stage>::get) - stages_.begin();
+  if (index == 0) {
+    if (const std::string reason = why_cannot_sample(*this); !reason.empty())
+      fail("sampler: this model cannot train on sampled neighbours, since {}.", reason);
+    if (std::ssize(context.wanted.hops) != 2 * hops())
+      fail("sampler.fanout: {} hops were sampled, but the model reads {}.", context.wanted.hops.size() / 2, hops());
+  }
+  const Graph& own = graph_for(index, graph, context);
+  if (hops(index) == hops(index + 1)) return run_on(stage, own, state, context);
+  State with_edges = state;
+  with_edges.edge = static_cast<InputStage&>(*stages_.front()).edge_features(own);
+  return run_on(stage, own, with_edges, context);
+}
+
+State Model::run_on(Stage& stage, const Graph& graph, const State& state, Context& context) const {
   if (!bfloat16_) return stage.forward(graph, state, context);
   const Bfloat16Products rounds(graph.device().type());
   State next = stage.forward(graph, state, context);

@@ -128,23 +128,36 @@ void ModelBuilder::add_hidden_layer(const Layer& layer) {
 
   if (residual) add(numbered("skip"), keep_nodes);
   add(numbered("layer"), layer.stage);
-  if (options_.norm != Norm::none) add(numbered("norm"), make_norm(options_.norm, dims.out));
-  if (options_.activation != Activation::none) {
+  // Norm, ReLU and dropout are one pass, unless something has to come between them.
+  const bool is_relu = options_.activation == Activation::relu;
+  const bool may_join_dropout = (is_relu || options_.activation == Activation::none) && !starts_initial(dims.depth + 1);
+  const NormTail tail{is_relu, may_join_dropout ? options_.dropout : 0};
+  if (options_.norm != Norm::none) {
+    add(numbered("norm"), make_norm(options_.norm, dims.out, tail));
+  } else if (tail.dropout > 0) {
+    add(numbered("dropout"), std::make_shared<Dropout>(tail.dropout, tail.relu));
+  }
+  const bool is_activated = is_relu && (options_.norm != Norm::none || tail.dropout > 0);
+  if (options_.activation != Activation::none && !is_activated) {
     add(numbered("activation"), [kind = options_.activation](const Graph& /*graph*/, State& state) {
       state.node = activate(state.node, kind);
     });
   }
   keep_initial_for(dims.depth + 1);
-  if (options_.dropout > 0) add(numbered("dropout"), std::make_shared<Dropout>(options_.dropout));
+  if (options_.dropout > tail.dropout) add(numbered("dropout"), std::make_shared<Dropout>(options_.dropout));
   if (residual) add(numbered("residual"), add_kept);
   if (is_last) return;
   if (options_.jumping_knowledge != JumpingKnowledge::none) add(numbered("keep"), keep_nodes);
   if (options_.virtual_node) add(numbered("virtual"), std::make_shared<VirtualNode>(dims.out));
 }
 
-void ModelBuilder::keep_initial_for(int64_t depth) {
+bool ModelBuilder::starts_initial(int64_t depth) const {
   const auto first = std::ranges::find_if(layers_, [](const Layer& layer) { return layer.stage->reads().initial; });
-  if (first == layers_.end() || first->dims.depth != depth) return;
+  return first != layers_.end() && first->dims.depth == depth;
+}
+
+void ModelBuilder::keep_initial_for(int64_t depth) {
+  if (!starts_initial(depth)) return;
   add(depth == 0 ? "input_initial" : fmt::format("initial{}", depth - 1),
       [](const Graph& /*graph*/, State& state) { state.initial = state.node; });
 }
@@ -174,6 +187,7 @@ void ModelBuilder::add_output() {
     if (!has_head_ && width_ != shape_.outputs)
       fail("model.readout: {} changes the width, so the last layer needs a width.", options_.readout.name());
   }
+  model_.first_head_stage_ = model_.stages_.size();
   if (shape_.decodes) {
     add("decoder", std::make_shared<Decoder>(width_, shape_, options_.decoder.value_or(DecoderOptions())));
   } else if (shape_.scores_links) {

@@ -29,7 +29,8 @@ class ModelBuilder {
 
   void add_input();
   void add_hidden_layer(const Layer& layer);
-  /// Sets `State::initial` if the layer at `depth` is the first to read it.
+  /// Whether the layer at `depth` is the first to read `State::initial`.
+  bool starts_initial(int64_t depth) const;
   void keep_initial_for(int64_t depth);
   void join_layers();
   void add_output();

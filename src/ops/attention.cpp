@@ -20,6 +20,7 @@ struct Attention {
   double slope;
   double rate;
   RandomKey key;
+  Tensor edge_keys;
 
   static bool is_dot(const std::vector<Tensor>& in) { return !in[score_vector].defined(); }
   static double dot_scale(const std::vector<Tensor>& in) {
@@ -42,7 +43,8 @@ struct Attention {
   }
 
   Tensor dropped(const Tensor& per_edge) const {
-    return rate == 0 ? per_edge : dropout(per_edge, rate, graph.keys(Level::edge), key);
+    return rate == 0 ? per_edge
+                     : dropout(per_edge, rate, edge_keys.defined() ? edge_keys : graph.keys(Level::edge), key);
   }
 
   EdgeTerms value_terms(const std::vector<Tensor>& in, EdgeFormula formula) const {
@@ -112,7 +114,7 @@ Tensor attend(const char* op, const Graph& graph, const Tensor& target, const Te
   if (edge.defined()) check_features(op, edge, graph.num_edges(), "edge", graph.device());
   check_alike(op, source, {own, edge, vector.defined() ? vector.unsqueeze(0) : vector});
   const Attention attention{graph, options.negative_slope, options.dropout,
-                            required_key(op, options.dropout, options.key)};
+                            required_key(op, options.dropout, options.key), options.edge_keys};
   return FirstOrderOp{
       op, [attention](const std::vector<Tensor>& in) { return attention.forward(in); },
       [attention](const Backward& pass) { return attention.backward(pass); }}({own, source, edge, value, vector});

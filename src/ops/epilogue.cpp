@@ -4,6 +4,8 @@
 #include "graphfit/ops/epilogue.h"
 
 #include "core/fail.h"
+#include "graphfit/ops/dropout.h"
+#include "ops/column_moments.h"
 #include "ops/device_switch.h"
 #include "ops/dropout_mask.h"
 #include "ops/edge_terms.h"
@@ -110,7 +112,28 @@ std::vector<Tensor> epilogue_gradients(const Folded& folded, const Backward& pas
                                  : at::zeros_like(sums);
   const Tensor x_grad = folded.run(EpiloguePass::input_gradient, x, pass.grad, corrections);
   const Folded plain{at::zeros_like(folded.offset), folded.scale, folded.shift};
-  return {x_grad, pass.wants[1] ? plain.run(EpiloguePass::moments, x_grad)[0] : Tensor(), weight_grad, sums[0]};
+  Tensor bias_grad;
+  if (pass.wants[1]) {
+    const bool is_linear = !folded.has_measured_columns && !folded.row_statistics.defined();
+    bias_grad = is_linear ? sums[0] * folded.scale : plain.run(EpiloguePass::moments, x_grad)[0];
+  }
+  return {x_grad, bias_grad, weight_grad, sums[0]};
+}
+
+/// `in` is x, bias, weight and shift.
+Tensor composed_epilogue(const Folded& folded, const EpilogueOptions& options, const std::vector<Tensor>& in) {
+  Tensor z = in[1].defined() ? in[0] + in[1] : in[0];
+  if (options.norm == Norm::layer || folded.has_measured_columns) {
+    const int64_t over = options.norm == Norm::layer ? 1 : 0;
+    z = z - z.mean(over, /*keepdim=*/true);
+    z = z * (z.square().mean(over, /*keepdim=*/true) + options.eps).rsqrt();
+  } else if (options.norm == Norm::batch) {
+    z = (z - options.running_mean) * folded.inverse_deviation;
+  }
+  if (in[2].defined()) z = z * in[2];
+  if (in[3].defined()) z = z + in[3];
+  if (options.relu) z = z.relu();
+  return folded.mask.rate == 0 ? z : dropout(z, folded.mask.rate, folded.mask.row_keys, folded.mask.key);
 }
 
 }  // namespace
@@ -135,8 +158,31 @@ Tensor epilogue(const Tensor& x, const EpilogueOptions& options) {
   const Folded folded = fold(x, options);
   return FirstOrderOp{"epilogue",
                       [folded](const std::vector<Tensor>& in) { return folded.run(EpiloguePass::forward, in[0]); },
-                      [folded](const Backward& pass) { return epilogue_gradients(folded, pass); }}(
-      {x, options.bias, options.weight, options.shift});
+                      [folded](const Backward& pass) { return epilogue_gradients(folded, pass); },
+                      /*keeps_inputs=*/true,
+                      /*keeps_output=*/false,
+                      [folded, constants = EpilogueOptions{.norm = options.norm,
+                                                           .running_mean = options.running_mean,
+                                                           .eps = options.eps,
+                                                           .relu = options.relu}](const std::vector<Tensor>& in) {
+                        return composed_epilogue(folded, constants, in);
+                      }}({x, options.bias, options.weight, options.shift});
+}
+
+Tensor column_moments(const Tensor& x) {
+  if (any_bfloat16(x)) return column_moments(widened(x));
+  const auto rows = static_cast<double>(std::max<int64_t>(x.size(0), 1));
+  const auto forward = [rows](const std::vector<Tensor>& in) {
+    Folded plain = fold(in[0], {});
+    const Tensor mean = plain.run(EpiloguePass::moments, in[0])[0] / rows;
+    plain.offset = -mean;
+    return at::stack({mean, plain.run(EpiloguePass::moments, in[0])[1] / rows});
+  };
+  const auto backward = [rows](const Backward& pass) {
+    const Folded slope{-pass.output[0], pass.grad[1] * (2 / rows), pass.grad[0] / rows};
+    return std::vector{slope.run(EpiloguePass::forward, pass.inputs[0])};
+  };
+  return FirstOrderOp{"column_moments", forward, backward, /*keeps_inputs=*/true, /*keeps_output=*/true}({x});
 }
 
 }  // namespace graphfit

@@ -17,8 +17,8 @@ struct Backward {
   std::vector<bool> wants;  ///< for each input
 };
 
-/// An op with a hand-written first derivative, which refuses a second one by name. Neither function may capture a
-/// tensor that has a gradient.
+/// An op with a hand-written first derivative, which unless `composed` refuses a second one by name. No function may
+/// capture a tensor that has a gradient.
 struct FirstOrderOp {
   const char* name;
   std::function<Tensor(const std::vector<Tensor>& inputs)> forward;
@@ -26,6 +26,8 @@ struct FirstOrderOp {
   std::function<std::vector<Tensor>(const Backward& pass)> backward;
   bool keeps_inputs = true;
   bool keeps_output = false;
+  /// The same op from ones that have every derivative, which then serves for a second one.
+  std::function<Tensor(const std::vector<Tensor>& inputs)> composed{};
 
   /// An optional input may be undefined.
   Tensor operator()(const std::vector<Tensor>& inputs) const;

@@ -3,7 +3,9 @@
 #include "core/fail.h"
 #include "core/generator_guard.h"
 #include "core/tensors.h"
+#include "graph/block.h"
 #include "graph/collation.h"
+#include "graph/storage.h"
 #include "graphfit/graph/edit.h"
 #include "graphfit/nn/model.h"
 
@@ -37,6 +39,7 @@ class LayerCheck {
     attempt("with its nodes renumbered", [&] { check_equivariance(); });
     attempt("beside other graphs", [&] { check_packing(); });
     attempt("on a path", [&] { check_reach(); });
+    attempt("on a block, which has more sources than targets (see target_rows)", [&] { check_blocks(); });
     check_awkward_graphs();
     return problems_;
   }
@@ -213,6 +216,27 @@ class LayerCheck {
           to_tensor(link->reach() == Reach::row ? std::vector<int64_t>{0, 2, 3} : std::vector<int64_t>{0, 3});
       expect_near(link->forward(path, changed, context).node.index_select(0, beyond),
                   state.node.index_select(0, beyond), 1e-9, link->path() + " reads further than its reach() says");
+    }
+  }
+
+  // Sampling and streaming give a link that reads one hop only some of the targets, and their sources.
+  void check_blocks() {
+    const Graph graph = random_graphs({14});
+    const Graph block = block_of(graph, 5, 9);
+    const Graph::Storage::Origin& origin = *block.storage().origin;
+    const at::NoGradGuard no_gradients;
+    layer_->eval();
+    Context context;
+    State state = input_of(graph);
+    for (const auto& link : flattened(layer_)) {
+      State part = state.with_node(origin.nodes.of(state.node));
+      if (part.edge.defined()) part.edge = origin.edges.of(part.edge);
+      if (part.initial.defined()) part.initial = part.initial.slice(0, 5, 9);
+      for (Tensor& kept : part.kept) kept = kept.slice(0, 5, 9);
+      state = link->forward(graph, state, context);
+      if (link->reach() != Reach::one_hop) continue;
+      expect_near(link->forward(block, part, context).node, state.node.slice(0, 5, 9), 1e-9,
+                  link->path() + " differs on a block; take its sources' degrees from Graph::cached_by_node");
     }
   }
 

@@ -29,9 +29,13 @@ Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Reci
   for (const Step& step : loader.epoch(0)) {
     const StepResult result = executor.infer(step, [&](const Tensor& outputs, const Pack& pack) {
       const Tensor on_cpu = outputs.cpu();
+      const int64_t rows_at_once =
+          (1 << 15) / std::max<int64_t>(on_cpu.size(-1), 1) + 1;  // a metric's copies stay small
       has_baseline = pack.baseline.defined();
       for (size_t i = 0; i < metrics.size(); ++i) {
-        running[i]->update(on_cpu, pack.cpu_targets());
+        for (int64_t first = 0; first < on_cpu.size(0); first += rows_at_once)
+          running[i]->update(on_cpu.slice(0, first, first + rows_at_once),
+                             pack.cpu_targets().slice(0, first, first + rows_at_once));
         if (has_baseline) of_baseline[i]->update(pack.baseline, pack.cpu_targets());
       }
     });

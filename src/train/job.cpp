@@ -7,6 +7,7 @@
 #include "graphfit/core/bytes.h"
 #include "graphfit/memory/device.h"
 #include "graphfit/nn/pretrained_encoder.h"
+#include "nn/pieces.h"
 #include "train/assembly.h"
 #include "train/runs.h"
 
@@ -101,7 +102,9 @@ Job::Job(const Config& given, Dataset dataset)
       split_varies(split_varies_in(config, dataset)),
       data(prepare_for_training(config, std::move(dataset), sampler)),
       executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
-  for (const auto& part : {data.train, data.val, data.test}) find_oversized(*part, config.batch);
+  data.train = sampler->examples_for(data.train, executor.model().hops());
+  for (const auto& part : {data.train, data.val, data.test})
+    find_oversized(*part, config.batch, why_cannot_stream(executor.model()));
   Workload workload{{data.train}, {data.val, data.test}, config.batch};
   if (data.train->level() != Level::graph) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
   const DeviceMemory* memory = memory_of(executor.device());

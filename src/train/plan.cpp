@@ -65,7 +65,7 @@ std::vector<Plan::Stage> plan_stages(const Model& model, const CostModel& cost, 
     const std::string name = module_of(model.stages()[i]->path());
     if (stages.empty() || stages.back().name != name) stages.push_back({name, parameter_bytes[name]});
     Plan::Stage& stage = stages.back();
-    stage.activation_bytes += in_use[i] - (i == 0 ? cost.input(size) : in_use[i - 1]);
+    if (!in_use.empty()) stage.activation_bytes += in_use[i] - (i == 0 ? cost.input(size) : in_use[i - 1]);
   }
   return stages;
 }
@@ -82,8 +82,8 @@ Plan plan_job(Job& job) {
   result.budget_bytes = keeper.allowance().bytes;
   result.budget_source = keeper.allowance().source;
   result.min_budget_bytes = keeper.minimum(oversize);
-  result.min_is_estimate =
-      training.is_estimate() && keeper.needed(Mode::train, oversize) == keeper.needed(Mode::train, Oversize::error);
+  result.min_is_estimate = training.is_estimate() && !keeper.needs_streaming(Mode::train, oversize) &&
+                           keeper.needed(Mode::train, oversize) == keeper.needed(Mode::train, Oversize::error);
   result.room_bytes = std::max<int64_t>(keeper.planned_room(), 0);
   if (!config.model.encoder.empty()) result.chunking = keeper.chunking();
   result.refusal = explain_refusal(keeper);
@@ -92,8 +92,11 @@ Plan plan_job(Job& job) {
   }
 
   // A job that does not fit is shown as it would run at its minimum.
-  const Candidate& alone = oversize == Oversize::skip ? *training.smallest : training.largest.front();
-  HighestPack highest{alone.size, training.model.peak(alone.size)};
+  HighestPack highest{{}, keeper.needed(Mode::train, oversize)};
+  if (!keeper.needs_streaming(Mode::train, oversize)) {
+    const Candidate& alone = oversize == Oversize::skip ? *training.smallest : training.largest.front();
+    highest = {alone.size, training.model.peak(alone.size)};
+  }
   HighestPack in_evaluation{{}, keeper.needed(Mode::evaluate, oversize)};
   if (result.refusal.empty()) {
     job.make_loaders();
@@ -103,7 +106,13 @@ Plan plan_job(Job& job) {
       for (const Step& step : part->epoch(0)) in_evaluation.offer(step);
     }
     result.why_inexact = job.why_inexact();
-    if (result.steps->max_packs > 1 && !keeper.split_dependence().empty()) {
+    for (const Mode mode : {Mode::evaluate, Mode::train}) {
+      if (!keeper.streams(mode)) continue;
+      const StreamPlan& own = keeper.stream_plan(mode);
+      result.streaming = {mode == Mode::train, own.chunk_bulk, own.shelved_bytes,
+                          own.chunk_bytes + own.shelved_bytes - keeper.streamed_peak(mode)};
+    }
+    if ((result.steps->max_packs > 1 || keeper.streams(Mode::train)) && !keeper.split_dependence().empty()) {
       result.why_inexact = "steps are split, and " + keeper.split_dependence();
     }
   }
@@ -116,7 +125,8 @@ Plan plan_job(Job& job) {
                        {"prefetched_pack", highest.prefetched},
                        {"evaluation", std::max<int64_t>(in_evaluation.bytes() - highest.bytes(), 0)}});
   for (const NamedBytes& part : result.parts) result.predicted_peak_bytes += part.bytes;
-  result.stages = plan_stages(job.executor.model(), training.model, highest.size);
+  result.stages =
+      plan_stages(job.executor.model(), keeper.streams(Mode::train) ? CostModel() : training.model, highest.size);
   return result;
 }
 

@@ -20,6 +20,9 @@ class ByteCap {
   virtual int64_t waiting(const PackSize& size) const = 0;
   /// Whether an example is too large even alone. The answer never changes.
   virtual bool rules_out(const PackSize& size) const = 0;
+  /// Whether a lone graph, or one graph of a collection, has to stream. That never changes either.
+  virtual bool streams(const PackSize& /*size*/, bool /*is_lone*/) const { return false; }
+  virtual int64_t streamed_peak() const { return room(); }
 };
 
 }  // namespace graphfit

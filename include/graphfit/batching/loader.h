@@ -31,7 +31,10 @@ class Step {
   int64_t predicted_bytes(int64_t index) const;
   int64_t prefetched_bytes(int64_t index) const;
   /// Collates a pack, and starts on the epoch's next one in the background if there is room.
-  Pack pack(int64_t index) const;
+  Pack pack(int64_t index, bool may_prefetch = true) const;
+  /// Whether a pack is one graph that is too large to run whole. Its chunks then keep the caps of `options()`.
+  bool streams(int64_t index) const;
+  const BatchOptions& options() const;
 
   /// One of its packs, as a step with the same random numbers.
   Step only(int64_t index) const;
@@ -73,7 +76,7 @@ class Epoch {
 class Loader {
  public:
   /// Without a sampler, every example comes once, in order. Throws `DoesNotFit`, naming the graph, if an example
-  /// breaks a cap on its own and may not be skipped.
+  /// breaks a cap on its own and may be neither skipped nor streamed.
   Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const Sampler> sampler, const BatchOptions& options,
          uint64_t seed = 0, std::shared_ptr<const ByteCap> byte_cap = nullptr);
 
@@ -86,6 +89,8 @@ class Loader {
   const std::vector<int64_t>& oversized() const { return oversized_; }
 
  private:
+  bool streams(const PackSize& size, size_t draws) const;
+
   std::shared_ptr<const Examples> examples_;
   std::shared_ptr<const Sampler> sampler_;
   BatchOptions options_;

@@ -9,10 +9,12 @@
 
 namespace graphfit {
 
+class Examples;
+
 /// The examples in one optimizer step.
 class BatchSize {
  public:
-  /// 32 graphs of a collection, or all the nodes of one graph.
+  /// 32 graphs of a collection, all the nodes of one graph, or 1,024 where their neighbours are sampled.
   BatchSize() = default;
   BatchSize(int64_t count) : mode_(Mode::count), count_(count) {}  // NOLINT(google-explicit-constructor)
   static BatchSize all() { return BatchSize(Mode::all); }
@@ -21,7 +23,7 @@ class BatchSize {
 
   bool fills() const { return mode_ == Mode::fill; }
   /// The most examples in a step, of `draws` in the epoch.
-  int64_t limit(int64_t draws, bool of_graphs) const;
+  int64_t limit(int64_t draws, const Examples& examples) const;
 
   Setting bind(const Field& field);
 
@@ -33,8 +35,8 @@ class BatchSize {
   int64_t count_ = 0;
 };
 
-/// What to do with a graph that breaks a cap on its own.
-enum class Oversize { error, skip };
+/// What to do with a graph of a collection that breaks a cap on its own. A lone graph streams unasked.
+enum class Oversize { error, skip, stream };
 std::vector<std::string> enum_names(Oversize);
 
 /// The `batch` section of a config. The caps hold for each pack, all at once.

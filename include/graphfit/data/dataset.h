@@ -20,6 +20,8 @@ struct Column {
   Level level = Level::node;
   ColumnType type = ColumnType::numeric;
   std::vector<std::string> categories{};
+  /// Of a float32 column that is known to be finite throughout, which then need not be read to be checked.
+  std::vector<double> means{};
 };
 
 /// Data as it was read: one graph, or a collection side by side, with typed columns. It knows nothing of a task.

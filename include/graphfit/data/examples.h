@@ -18,6 +18,15 @@ struct Draw {
   int64_t position;  ///< in the step; it gives each copy of a graph its own random numbers
 };
 
+/// What a pack knows of its step.
+struct StepKey {
+  StepKey(RandomKey random, std::span<const Draw> all = {})
+      : key(random), draws(all) {}  // NOLINT(google-explicit-constructor)
+
+  RandomKey key;
+  std::span<const Draw> draws;  ///< of all its packs; empty if it has only one
+};
+
 /// What decides the cost of a pack.
 struct PackSize {
   int64_t nodes = 0;
@@ -83,11 +92,14 @@ class Examples {
 
   /// Allocates the pack at once, and fills it under `policy`: in the background, or when it is asked for. What
   /// is random in a pack follows from `step` and the draws alone.
-  virtual std::future<Pack> collate(std::span<const Draw> draws, RandomKey step, std::launch policy) const = 0;
+  virtual std::future<Pack> collate(std::span<const Draw> draws, const StepKey& step, std::launch policy) const = 0;
 
   /// The same nodes with each as a graph of its own, for a model that reads no other node than the one it scores.
   /// Packs then hold only what was drawn. Null if these are not the nodes of one graph.
   virtual std::shared_ptr<const Examples> without_edges() const { return nullptr; }
+
+  /// See `sample_neighbors`. Sizes are then upper bounds, and a pack is allocated only when it is asked for.
+  virtual bool samples_neighbors() const { return false; }
 
   /// Whether every pack holds the same whole graph, so that splitting a step would gain nothing.
   bool share_a_graph() const { return shared_size().graphs > 0; }

@@ -19,12 +19,13 @@ struct LossSum {
 };
 
 /// The loss of one pack. `outputs` has a row for each of `pack.targets`. After a failed allocation it may be called
-/// again for the same examples.
+/// again for the same examples. A graph that streams comes as several packs, which hold only the rows or pairs to
+/// score.
 using Objective = std::function<LossSum(const Tensor& outputs, const Pack& pack)>;
 
 /// A pack that ran. The bytes are 0 without a `Budget`.
 struct PackReport {
-  PackSize size;
+  PackSize size;                ///< with the nodes and edges that were sampled, or that its largest chunk had
   int64_t predicted_bytes = 0;  ///< when its epoch was planned
   int64_t measured_bytes = 0;   ///< the peak of its live tensors
 };
@@ -39,7 +40,7 @@ struct StepResult {
 /// Runs a model over the packs of a step, on the device of the model's parameters.
 ///
 /// If an allocation fails, it starts the step again with smaller packs, so no example is lost or counted twice. It
-/// throws `DoesNotFit` only when a single graph fails twice.
+/// throws `DoesNotFit` only when a single graph fails twice and may not stream, or fails in the smallest chunks.
 class Executor {
  public:
   using Visit = std::function<void(const Tensor& outputs, const Pack& pack)>;
@@ -57,7 +58,8 @@ class Executor {
   /// Scales the gradient down if its norm, over all parameters together, is above `max_norm`.
   void clip_gradients(double max_norm);
 
-  /// Runs the step in evaluation mode without gradients, and shows each example's outputs to `visit` once.
+  /// Runs the step in evaluation mode without gradients, and shows each example's outputs to `visit` once. A
+  /// graph that streamed is on the CPU there, and so are its outputs if the device has no room for them.
   StepResult infer(const Step& step, const Visit& visit = {});
   /// The same in training mode, with the random numbers that `accumulate` has for this step. Gradients and running
   /// statistics stay as they were.

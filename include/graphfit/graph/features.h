@@ -53,6 +53,9 @@ struct Wanted {
   Tensor rows{};  ///< int64: some of the nodes
   /// For outputs on edges: the pairs to score, as the edges of a graph over the same nodes, with their features.
   std::optional<Graph> pairs{};
+  /// Where neighbours were sampled: for each hop in the model's order, its block and then its targets with no edges.
+  /// `rows` and `pairs` refer to the last of these.
+  std::vector<Graph> hops{};
 };
 
 }  // namespace graphfit

@@ -79,7 +79,8 @@ class Graph {
   Tensor keys(Level level) const;
 
   const Attributes& attributes() const;
-  /// An undefined tensor if there is no such attribute.
+  /// An undefined tensor if there is no such attribute. A block fetches those of nodes and edges from its whole graph
+  /// when they are asked for, so its `attributes()` does not list them.
   Tensor attribute(Level level, std::string_view name) const;
   Graph with_attributes(Attributes attributes) const;
 
@@ -87,6 +88,9 @@ class Graph {
   /// graph. Layers keep their normalisations here, never on themselves.
   Tensor cached(std::string_view name, const std::function<Tensor(const Graph& on_cpu)>& compute) const;
 
+  /// The same for a row for each node that depends on its edges, such as its degree. A sampled or streamed block gets
+  /// its sources' rows of what `compute` makes of the whole graph.
+  Tensor cached_by_node(std::string_view name, const std::function<Tensor(const Graph& whole)>& compute) const;
   /// The same for a graph that derives from this one, such as a copy with loops. If it has as many graphs, its keys
   /// are as independent of packing as this one's.
   Graph cached_graph(std::string_view name, const std::function<Graph(const Graph& on_cpu)>& compute) const;

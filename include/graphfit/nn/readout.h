@@ -2,6 +2,7 @@
 
 #include "graphfit/nn/linear.h"
 #include "graphfit/nn/stage.h"
+#include "graphfit/nn/summarized.h"
 #include "graphfit/ops/message_passing.h"
 
 namespace graphfit {
@@ -23,10 +24,24 @@ class Readout : public Stage {
 };
 
 /// A graph with no nodes gives zeros.
-template <Reduce Reduction>
-class ReduceReadout : public Readout {
+class ReductionReadout : public Readout, public Summarized {
  public:
-  Tensor pool(const Graph& graph, const Tensor& x) override { return readout(graph, x, Reduction); }
+  explicit ReductionReadout(Reduce reduce) : reduce_(reduce) {}
+  Tensor pool(const Graph& graph, const Tensor& x) override { return readout(graph, x, reduce_); }
+
+  Tensor summarize(const Graph& graph, const State& state) override;
+  bool adds_up() const override { return reduce_ == Reduce::sum || reduce_ == Reduce::mean; }
+  Tensor merge(const Tensor& earlier, const Tensor& later) const override;
+  State forward_with(const Graph& graph, const State& state, const Tensor& summary, Context& context) override;
+
+ private:
+  Reduce reduce_;
+};
+
+template <Reduce Reduction>
+class ReduceReadout : public ReductionReadout {
+ public:
+  ReduceReadout() : ReductionReadout(Reduction) {}
 };
 
 using SumReadout = ReduceReadout<Reduce::sum>;
@@ -34,10 +49,15 @@ using MeanReadout = ReduceReadout<Reduce::mean>;
 using MaxReadout = ReduceReadout<Reduce::max>;
 
 /// A mean with learnt weights (Li et al. 2016): sum_i softmax_i(<w, x_i>) x_i.
-class AttentionReadout : public Readout {
+class AttentionReadout : public Readout, public Summarized {
  public:
   explicit AttentionReadout(const Dims& dims);
   Tensor pool(const Graph& graph, const Tensor& x) override;
+
+  Tensor summarize(const Graph& graph, const State& state) override;
+  bool adds_up() const override { return false; }
+  Tensor merge(const Tensor& earlier, const Tensor& later) const override;
+  State forward_with(const Graph& graph, const State& state, const Tensor& summary, Context& context) override;
 
  private:
   Linear gate_;

@@ -20,7 +20,8 @@ struct State {
   Tensor edge{};     ///< [edges, width]
   Tensor graph{};    ///< [graphs, width]
   Tensor initial{};  ///< [nodes, width] An early representation, for layers that mix it back in.
-  /// A stack of [nodes, width] for later stages, such as a residual. Whoever pushes has a later stage pop.
+  /// A stack of [nodes, width] for later stages, such as a residual. Whoever pushes has a later stage pop. On a block,
+  /// only the targets' rows of these and of `initial` are sure to be there.
   std::vector<Tensor> kept{};
 
   State with_node(Tensor features) const {
@@ -41,7 +42,7 @@ enum class Reach {
   row,
   one_hop,      ///< its own and its sources'
   whole_graph,  ///< any of its graph's
-  whole_step,   ///< any of the step's, as in batch norm: splitting the step into packs changes the result
+  whole_step,   ///< any of the step's, as in batch norm; unless it is `Summarized`, a split step gives another result
 };
 
 /// What a layer uses besides node features and structure.

@@ -22,6 +22,7 @@ struct AttentionOptions {
   /// On the weights, after the softmax; pass 0 in evaluation. The mask comes from `key` and the graph's edge keys.
   double dropout = 0;
   std::optional<RandomKey> key{};  ///< needed with dropout, and new in each step: see `Context::key`
+  Tensor edge_keys{};              ///< in place of the graph's own
 };
 
 /// GAT (Velickovic et al. 2018): the score is LeakyReLU(target_i + source_j + edge), each [rows, heads].

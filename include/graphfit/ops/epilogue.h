@@ -31,7 +31,7 @@ struct EpilogueOptions {
 };
 
 /// dropout(relu(norm(x + bias) * weight + shift)) for x [rows, width], with no tensor of that size in between. Backward
-/// recomputes everything from x, which is all it keeps of that size. It has a first derivative only.
+/// recomputes everything from x, which is all it keeps of that size.
 Tensor epilogue(const Tensor& x, const EpilogueOptions& options);
 
 }  // namespace graphfit

@@ -23,7 +23,8 @@ Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce = Reduce::sum, co
 
 /// y = D^-1/2 (A + I) D^-1/2 x, the propagation of GCN, with D the weighted in-degrees of A + I. A holds the edge
 /// attribute `weight`, or ones. Each node gets exactly one loop: its own first one, or a new one of weight 1.
-/// The weights get no gradient, and a bipartite block is refused.
+/// The weights get no gradient. A sampled or streamed block has the degrees of its whole graph, and the sum over the
+/// edges that were sampled is scaled up to the weight of all.
 Tensor gcn_spmm(const Graph& graph, const Tensor& x);
 
 /// The targets' own rows of x [nodes, ...]: all of x, unless it also has the other sources of a bipartite block.

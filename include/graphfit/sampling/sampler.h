@@ -26,6 +26,11 @@ class Sampler {
   virtual std::vector<int64_t> draw(RandomKey epoch) const = 0;
   /// The dataset column that it reads, if any.
   virtual std::string column() const { return ""; }
+  /// What to train on in place of the given examples, numbered alike, for a model that reads that many hops.
+  virtual std::shared_ptr<const Examples> examples_for(std::shared_ptr<const Examples> examples,
+                                                       int64_t /*hops*/) const {
+    return examples;
+  }
 };
 
 /// Every example once, in a random order.

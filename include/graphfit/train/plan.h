@@ -33,6 +33,13 @@ struct Plan {
     int64_t worst_uncapped_bytes = 0;  ///< comparable with the budget
   };
 
+  struct Streaming {
+    bool in_training = false;  ///< otherwise only in evaluation
+    int64_t chunk_bulk = 0;    ///< the most edges in a chunk, with each node counting as two
+    int64_t between_layers_bytes = 0;
+    int64_t off_device_bytes = 0;  ///< of those; in host memory or a temporary file
+  };
+
   std::string device;
   int64_t budget_bytes = 0;
   std::string budget_source;
@@ -45,8 +52,9 @@ struct Plan {
   std::vector<Example> largest;
   std::optional<Steps> steps;        ///< for a job that fits
   std::optional<Chunking> chunking;  ///< for a model with encoders
-  std::string why_inexact;           ///< empty if the caps leave the maths as it is
-  std::string refusal;               ///< empty if the job fits
+  std::optional<Streaming> streaming;
+  std::string why_inexact;  ///< empty if the caps leave the maths as it is
+  std::string refusal;      ///< empty if the job fits
 };
 
 /// What `graphfit plan` does: loads the data, builds the model, measures it and plans the epochs, but trains nothing.

@@ -1,10 +1,12 @@
 #include "data/readers/readers.h"
 
 #include "core/fail.h"
+#include "data/converted/converted.h"
 
 namespace graphfit {
 
 void add_readers(Registry& registry) {
+  registry.add<ConvertedReader>("converted");
   registry.add<TuReader>("tu");
   registry.add<PlanetoidReader>("planetoid");
   registry.add<NpzReader>("npz");
@@ -38,7 +40,7 @@ Dataset read_dataset(const std::filesystem::path& path, const ColumnTypes& types
   fail(
       "{}: is in none of the known formats ({}). Give a folder or zip with nodes.csv and edges.csv, with NAME_A.txt, "
       "with ind.NAME.graph, or with raw/num-node-list.csv; a folder with a .txt file for each class; a .npz file; or "
-      "one .csv table.",
+      "one .csv table. A folder with features.npy goes through graphfit convert first.",
       path.string(), fmt::join(names, ", "));
 }
 

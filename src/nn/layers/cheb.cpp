@@ -8,21 +8,31 @@
 namespace graphfit {
 namespace {
 
+/// float64 [edges], with 0 for a loop.
+Tensor weights_between_nodes(const Graph& on_cpu) {
+  Tensor weight = on_cpu.incoming().indices.ne(on_cpu.with_attributes({}).edge_targets()).to(at::kDouble);
+  const Tensor given = on_cpu.attribute(Level::edge, attribute::weight);
+  return given.defined() ? weight.mul_(given) : weight;
+}
+
+/// float64 [nodes] The inverse root of the weight that leaves each.
+Tensor laplacian_scales(const Graph& whole) {
+  if (whole.num_sources() != whole.num_targets())
+    fail("cheb needs the degree of every source, which this block lacks.");
+  const Tensor degree =
+      at::zeros({whole.num_nodes()}, at::kDouble).index_add_(0, whole.incoming().indices, weights_between_nodes(whole));
+  if (degree.lt(0).any().item<bool>())
+    fail("cheb takes the root of each node's summed edge weights, but one sum is negative. Use weights of at least 0.");
+  return degree.rsqrt().masked_fill_(degree.eq(0), 0);
+}
+
 /// [edges] The entries of L.
 Tensor laplacian_entries(const Graph& graph, at::ScalarType dtype) {
-  if (graph.num_sources() != graph.num_targets()) fail("cheb needs the degree of every source, which a block lacks.");
   return graph.cached(fmt::format("graphfit.laplacian.{}", c10::toString(dtype)), [&](const Graph& on_cpu) {
-    const Tensor& sources = on_cpu.incoming().indices;
-    const Tensor targets = on_cpu.edge_targets();
-    Tensor weight = sources.ne(targets).to(at::kDouble);
-    if (const Tensor given = on_cpu.attribute(Level::edge, attribute::weight); given.defined()) weight.mul_(given);
-    const Tensor degree = at::zeros({on_cpu.num_nodes()}, at::kDouble).index_add_(0, sources, weight);
-    if (degree.lt(0).any().item<bool>())
-      fail(
-          "cheb takes the root of each node's summed edge weights, but one sum is negative. Use weights of at least "
-          "0.");
-    const Tensor scale = degree.rsqrt().masked_fill_(degree.eq(0), 0);
-    return (-weight * scale.index_select(0, sources) * scale.index_select(0, targets)).to(dtype);
+    const Tensor scale = on_cpu.cached_by_node("graphfit.laplacian_scales", laplacian_scales);
+    return (-weights_between_nodes(on_cpu) * scale.index_select(0, on_cpu.incoming().indices) *
+            scale.index_select(0, on_cpu.edge_targets()))
+        .to(dtype);
   });
 }
 

@@ -29,6 +29,7 @@ State GatBase::forward(const Graph& graph, const State& state, Context& context)
   const Graph attended = options_.loops ? with_one_loop_each(graph) : graph;
   AttentionOptions options = attention_dropout(*this, options_.dropout, context);
   options.negative_slope = options_.negative_slope;
+  if (options_.loops && options.dropout > 0) options.edge_keys = keys_with_loops(graph);
   if (state.edge.defined()) options.edge = options_.loops ? features_with_loops(attended, state.edge) : state.edge;
   return state.with_node(join_heads(attend(attended, state.node, std::move(options)), options_.concat) + bias_);
 }

@@ -7,16 +7,26 @@
 
 namespace graphfit {
 
+// The two products commute, so the sparse one takes the narrower side.
 Gcn::Gcn(const Dims& dims, const Options& options)
     : weight_(register_parameter("weight", torch::nn::init::xavier_uniform_(at::empty({dims.out, dims.in})))) {
   if (options.bias) bias_ = register_parameter("bias", at::zeros({dims.out}));
+  if (dims.in <= dims.out) {
+    add_link(Reach::one_hop, [this](const Graph& graph, State& state) {
+      state.node = affine(gcn_spmm(graph, state.node), weight_, bias_);
+    });
+    return;
+  }
+  add_link(Reach::row, [this](const Graph& /*graph*/, State& state) { state.node = affine(state.node, weight_); });
+  add_link(Reach::one_hop, [this](const Graph& graph, State& state) {
+    state.node = gcn_spmm(graph, state.node);
+    if (bias_.defined()) state.node.add_(bias_);
+  });
 }
 
 Tensor Gcn::forward(const Graph& graph, const Tensor& x) {
-  // The two products commute, so the sparse one takes the narrower side.
-  if (weight_.size(1) < weight_.size(0)) return affine(gcn_spmm(graph, x), weight_, bias_);
-  Tensor y = gcn_spmm(graph, affine(x, weight_));
-  return bias_.defined() ? y.add_(bias_) : y;
+  Context unused;
+  return forward(graph, {.node = x}, unused).node;
 }
 
 }  // namespace graphfit

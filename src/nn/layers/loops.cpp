@@ -47,6 +47,18 @@ Graph with_one_loop_each(const Graph& graph) {
   });
 }
 
+Tensor keys_with_loops(const Graph& graph) {
+  return graph.cached("graphfit.keys_with_loops", [](const Graph& on_cpu) {
+    const Graph looped = with_one_loop_each(on_cpu);
+    const Tensor origins = looped.attribute(Level::edge, stored_edge);
+    const Graph uncached = on_cpu.with_attributes({});
+    const Tensor of_loops = ~uncached.keys(Level::node).slice(0, 0, on_cpu.num_targets());
+    return at::cat({at::zeros({1}, at::kLong), uncached.keys(Level::edge)})
+        .index_select(0, origins + 1)
+        .masked_scatter_(origins.lt(0), of_loops);
+  });
+}
+
 Tensor features_with_loops(const Graph& looped, const Tensor& edge) {
   const Tensor origins = looped.attribute(Level::edge, stored_edge);
   const Tensor spread = at::constant_pad_nd(edge, {0, 0, 1, 0}).index_select(0, origins + 1);

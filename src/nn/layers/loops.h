@@ -7,6 +7,9 @@ namespace graphfit {
 /// The graph with each target's loops, however many, replaced by one. It is cached on `graph`.
 Graph with_one_loop_each(const Graph& graph);
 
+/// Keys for the edges of that graph, which are the same in a block as in its whole.
+Tensor keys_with_loops(const Graph& graph);
+
 /// Edge features [edges, width] for the edges of that graph. A loop gets the mean of its target's other edges.
 Tensor features_with_loops(const Graph& looped, const Tensor& edge);
 

@@ -50,8 +50,12 @@ Tensor Sage::forward(const Graph& graph, const Tensor& x) {
     return reduce_ == Reduction::lstm ? reduce_by_lstm(graph, rows) : spmm(graph, rows, static_cast<Reduce>(reduce_));
   };
   // A sum or mean commutes with the linear map, so it takes the narrower side.
-  const bool map_first = (reduce_ == Reduction::sum || reduce_ == Reduction::mean) &&
-                         neighbors_->options.out_features() < neighbors_->options.in_features();
+  const int64_t in = neighbors_->options.in_features();
+  const int64_t out = neighbors_->options.out_features();
+  constexpr int64_t products_per_read = 8;  // a block has more sources than targets, and each would be mapped
+  const bool map_first =
+      (reduce_ == Reduction::sum || reduce_ == Reduction::mean) &&
+      (graph.num_sources() - graph.num_targets()) * in * out < products_per_read * (graph.num_edges() + 1) * (in - out);
   Tensor y = map_first ? reduced(neighbors_(x)) : neighbors_(reduced(x));
   return y.add_(self_(target_rows(graph, x)));
 }

@@ -67,16 +67,10 @@ void EmbeddingCache::add(std::span<const Digest> texts, const Tensor& vectors) {
   }
   const FileLock lock(file_);
   // After the last whole record, and so over what a run that was killed has left of the next.
-  size_t offset = lseek(file_.number(), 0, SEEK_END) / record_bytes_ * record_bytes_;
-  for (std::string_view rest = records; !rest.empty();) {
-    const ssize_t written = pwrite(file_.number(), rest.begin(), rest.size(), static_cast<off_t>(offset));
-    if (written < 0 && errno == EINTR) continue;
-    if (written < 0) {
-      fail<Error>("{}: cannot be written: {}. Make room there, or set GRAPHFIT_CACHE to another folder.",
-                  path_.string(), std::strerror(errno));
-    }
-    rest.remove_prefix(written);
-    offset += written;
+  const auto whole = static_cast<int64_t>(record_bytes_);
+  if (const int error = write_all(file_, records, lseek(file_.number(), 0, SEEK_END) / whole * whole); error != 0) {
+    fail<Error>("{}: cannot be written: {}. Make room there, or set GRAPHFIT_CACHE to another folder.", path_.string(),
+                std::strerror(error));
   }
   index_new_records();
 }

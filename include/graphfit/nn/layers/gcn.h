@@ -1,11 +1,11 @@
 #pragma once
 
-#include "graphfit/nn/stage.h"
+#include "graphfit/nn/chain.h"
 
 namespace graphfit {
 
 /// GCN (Kipf and Welling 2017): y = D^-1/2 (A + I) D^-1/2 x W + b. A holds the edge weights; see `gcn_spmm`.
-class Gcn : public NodeLayer {
+class Gcn : public Chain {
  public:
   struct Options {
     bool bias = true;
@@ -14,8 +14,8 @@ class Gcn : public NodeLayer {
 
   Gcn(const Dims& dims, const Options& options);
 
-  using NodeLayer::forward;
-  Tensor forward(const Graph& graph, const Tensor& x) override;
+  using Chain::forward;
+  Tensor forward(const Graph& graph, const Tensor& x);
   Reads reads() const override { return {.edge_weights = true}; }
 
  private:

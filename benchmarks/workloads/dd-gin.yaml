@@ -1,0 +1,6 @@
+data: {path: ../../datasets/downloads/DD.zip, split: {train: 1}}
+task: graph_classification
+model:
+  layers: [{type: gin, width: 64, repeat: 5}]
+  norm: batch
+train: {epochs: 7}

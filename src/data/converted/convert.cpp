@@ -1,0 +1,78 @@
+#include "graphfit/data/convert.h"
+
+#include <unistd.h>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "data/converted/converted.h"
+#include "graphfit/graph/edit.h"
+#include "graphfit/graph/transforms.h"
+#include "io/numpy.h"
+
+namespace graphfit {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Has `write` fill a folder beside `directory`, which then takes its place.
+void write_folder(const fs::path& given, const std::function<void(const fs::path&)>& write) {
+  std::error_code error;
+  fs::path directory = fs::weakly_canonical(fs::absolute(given), error);
+  if (!directory.has_filename()) directory = directory.parent_path();
+  if (fs::exists(directory, error) && !(fs::is_directory(directory) && fs::is_empty(directory, error)))
+    fail("{}: is there already. Name a new or empty folder.", given.string());
+  const fs::path partial = fmt::format("{}.partial-{}", directory.string(), getpid());
+  fs::create_directories(partial, error);
+  if (error) fail("{}: cannot be created: {}.", given.string(), error.message());
+  try {
+    write(partial);
+    fs::rename(partial, directory);
+  } catch (const InputError&) {
+    fs::remove_all(partial, error);
+    throw;
+  } catch (const std::exception& cause) {
+    fs::remove_all(partial, error);
+    fail<Error>("{}\nNothing was kept of {}. Make room there, or name a folder on another disk.", cause.what(),
+                given.string());
+  }
+}
+
+void write_array(const fs::path& path, const Tensor& values) {
+  NpyWriter writer(path, values.scalar_type(), values.sizes().slice(1));
+  writer.append(values);
+  writer.finish();
+}
+
+}  // namespace
+
+void convert(const Dataset& dataset, const fs::path& directory) {
+  write_folder(directory, [&](const fs::path& folder) {
+    const Graph& graph = dataset.graph;
+    write_array(folder / converted_file::offsets, graph.incoming().offsets);
+    write_array(folder / converted_file::sources, graph.incoming().indices);
+    write_array(folder / converted_file::graph_offsets, graph.graph_offsets());
+    Dataset described = dataset;
+    for (size_t i = 0; i < dataset.columns.size(); ++i) {
+      Column& column = described.columns[i];
+      Tensor values = dataset.values(column);
+      // A matrix of features is mapped as models read it. A single column may be a class or a time, and stays exact.
+      if (column.type == ColumnType::numeric && values.size(1) > 1 &&
+          values.to(at::kFloat).isfinite().all().item<bool>())
+        values = values.to(at::kFloat);
+      if (values.scalar_type() == at::kFloat && values.numel() > 0 && values.isfinite().all().item<bool>())
+        column.means = to_vector<double>(values.mean(0, false, at::kDouble));
+      write_array(folder / converted_file::column(i), values);
+    }
+    write_manifest(folder, described, graph.outgoing().indices.is_same(graph.incoming().indices));
+  });
+}
+
+void convert(const fs::path& data, const fs::path& directory, const ConvertOptions& options) {
+  if (std::error_code absent; fs::exists(data / "features.npy", absent))
+    return write_folder(directory, [&](const fs::path& folder) { convert_arrays(data, folder, options.undirected); });
+  Dataset dataset = read_dataset(data, {}, options.readers);
+  if (options.undirected) dataset.graph = make_undirected(dataset.graph);
+  convert(dataset, directory);
+}
+
+}  // namespace graphfit

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "graphfit/data/reader.h"
+
+// A converted dataset is a folder with a manifest, and a .npy file for each column and each part of the CSR.
+namespace graphfit {
+
+namespace converted_file {
+inline constexpr const char* manifest = "graphfit.json";
+inline constexpr const char* offsets = "offsets.npy";
+inline constexpr const char* sources = "sources.npy";
+inline constexpr const char* graph_offsets = "graph_offsets.npy";
+inline std::string column(size_t index) { return "column-" + std::to_string(index) + ".npy"; }
+}  // namespace converted_file
+
+/// From all of a dataset but its graph. `is_symmetric` says that the graph is its own transpose.
+void write_manifest(const std::filesystem::path& directory, const Dataset& dataset, bool is_symmetric);
+
+class ConvertedReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+};
+
+/// From a folder with features.npy, into one that exists.
+void convert_arrays(const std::filesystem::path& data, const std::filesystem::path& directory, bool undirected);
+
+struct WrittenEdges {
+  std::optional<Column> weight;
+  bool is_symmetric = false;
+};
+
+/// Sorts that folder's edges by target. Their weights become the column of that index.
+WrittenEdges convert_edge_list(const std::filesystem::path& data, const std::filesystem::path& directory, int64_t nodes,
+                               bool undirected, size_t weight_column);
+
+}  // namespace graphfit

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <set>
+
+#include "exec/keeper.h"
+#include "exec/runner.h"
+
+namespace graphfit {
+
+/// One step on its way through the runner, with the packs that are left to run.
+class StepRun {
+ public:
+  StepRun(Runner& runner, std::shared_ptr<Keeper> keeper, Step step, Mode mode)
+      : runner_(runner), keeper_(std::move(keeper)), step_(std::move(step)), mode_(mode) {}
+  StepRun(const StepRun&) = delete;
+  StepRun& operator=(const StepRun&) = delete;
+  ~StepRun() { runner_.set_chunking(planned_chunking_); }
+
+  bool is_done() const { return next_ == step_.num_packs(); }
+  bool is_split() const { return step_.num_packs() > 1 || streams(0); }
+
+  /// Does `work`, and returns whether it got its memory. If not, the step is ready for another attempt: from the start
+  /// in training, since a failed backward pass has spoilt the gradient, and from the same pack in evaluation.
+  bool attempt(const std::function<void()>& work);
+
+  struct Ran {
+    Tensor outputs;  ///< unless in training
+    std::function<Pack()> pack;
+  };
+  /// Runs the next pack, or all of them if they have to meet. It changes nothing here unless it succeeds.
+  std::vector<Ran> advance();
+
+  double weight() const { return result_.weight; }
+  StepResult finish();
+
+ private:
+  /// The mode whose plan holds.
+  Mode planned() const { return mode_ == Mode::evaluate ? mode_ : Mode::train; }
+  bool streams(int64_t pack) const;
+  bool packs_meet() const { return step_.num_packs() > 1 && mode_ != Mode::evaluate && runner_.packs_can_meet(); }
+  int64_t chunk_bulk() const;
+  int64_t shelf_bytes(int64_t end) const;
+
+  Ran run_whole();
+  std::vector<Ran> sweep_to(int64_t end);
+  void record(PackReport report, const PackSize& held, const LossSum& loss);
+
+  void recover(const std::string& cause);
+  /// For a pack that cannot be split. False if nothing leaner is left.
+  bool make_leaner(int64_t pack);
+  [[noreturn]] void give_up(int64_t pack, const std::string& cause);
+
+  Runner& runner_;
+  std::shared_ptr<Keeper> keeper_;
+  Step step_;
+  Mode mode_;
+  Chunking planned_chunking_ = runner_.chunking();
+  int64_t next_ = 0;
+  int64_t running_ = 0;
+  std::set<int64_t> failed_alone_;  // positions in the step
+  std::set<int64_t> made_to_stream_;
+  int64_t chunk_halvings_ = 0;
+  Tensor loss_;
+  StepResult result_;
+};
+
+}  // namespace graphfit

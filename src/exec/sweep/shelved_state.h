@@ -1,0 +1,67 @@
+#pragma once
+
+#include "exec/sweep/shelf.h"
+#include "graphfit/nn/stage.h"
+
+namespace graphfit {
+
+/// The rows that a chunk has of each level. Without any, it is its whole pack.
+struct ChunkRows {
+  std::optional<Rows> targets{};
+  Rows edges{};
+  std::optional<Rows> sources{};  ///< what `State::node` is read for, if not the targets
+  int64_t whole_nodes = 0;
+  int64_t whole_edges = 0;
+  bool is_first = true;  ///< `State::graph` is the same in every chunk, so the first speaks for all
+};
+
+/// A `State` for a whole pack, on a shelf. A tensor that passes through a segment, or that is two members, is kept
+/// once.
+class ShelvedState {
+ public:
+  /// A chunk of it on the device, whose tensors are leaves that collect their gradients.
+  class Reading;
+  Reading read(const ChunkRows& chunk) const;
+
+  /// Stores a chunk of what a segment made of `input`. `features` is all of which `state.node` is a part, or undefined.
+  void write(Shelf& shelf, const ChunkRows& chunk, const State& state, const Reading& input, const Tensor& features);
+  /// Appends the tensors of `state` that the segment made, and their gradients.
+  void read_gradients(const ChunkRows& chunk, const State& state, std::vector<Tensor>& outputs,
+                      std::vector<Tensor>& gradients) const;
+
+  bool has_only_graph() const;
+
+ private:
+  struct Slot {
+    Level level;
+    std::optional<Shelf::Table> values;
+    std::optional<Shelf::Table> gradient;
+    bool is_constant = false;
+  };
+  struct Member {
+    std::shared_ptr<Slot> slot;  ///< null if the member is undefined
+    bool is_new = false;
+  };
+
+  std::vector<Member> members_;  // node, edge, graph, initial, and then kept
+};
+
+class ShelvedState::Reading {
+ public:
+  const State& state() const { return state_; }
+  /// After backward.
+  void add_gradients(Shelf& shelf) const;
+
+ private:
+  friend class ShelvedState;
+  struct Leaf {
+    std::shared_ptr<Slot> slot;
+    Rows rows;
+    Tensor values;
+  };
+
+  State state_;
+  std::vector<Leaf> leaves_;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "exec/runner.h"
+#include "exec/sweep/merged_summary.h"
+#include "exec/sweep/shelf.h"
+
+// A sweep runs a model a segment at a time over all its pieces, and keeps only what lies between segments. Backward
+// runs each segment again. The pieces are the packs of a step, which meet at each batch norm, and the chunks of a pack
+// that streams, which also meet at each hop and each readout.
+namespace graphfit {
+
+struct SweptSource {
+  /// Collates the pack on the CPU. It is called again after each meeting, so that only one pack is ever in memory.
+  std::function<Pack()> fetch;
+  std::optional<int64_t> chunk_bulk{};  ///< if it streams
+  BatchOptions caps{};
+  bool is_lasting = false;  ///< its graph is the dataset's own, and not a copy
+};
+
+struct SweptResult {
+  PassResult pass;
+  PackSize largest;  ///< the nodes and edges of the pack, or the most in any of its chunks
+};
+
+class Sweep {
+ public:
+  /// `device_bytes` is the room on the device for what lies between segments.
+  Sweep(Runner& runner, Mode mode, uint64_t step, int64_t device_bytes);
+
+  /// In training, adds the gradient of the summed losses to the runner's buffer.
+  std::vector<SweptResult> run(const std::vector<SweptSource>& sources);
+
+  /// The source that is running, or that failed.
+  size_t current() const { return current_; }
+  int64_t peak_shelved_bytes() const { return shelf_.peak_bytes(); }
+
+ private:
+  class SweptPack;
+
+  Runner& runner_;
+  Mode mode_;
+  uint64_t step_;
+  Shelf shelf_;
+  std::map<size_t, MergedSummary> of_step_;  // by stage
+  size_t current_ = 0;
+};
+
+}  // namespace graphfit

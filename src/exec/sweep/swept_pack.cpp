@@ -1,0 +1,160 @@
+#include "exec/sweep/swept_pack.h"
+
+#include <torch/csrc/autograd/autograd.h>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "graph/block.h"
+#include "graph/storage.h"
+#include "nn/pieces.h"
+
+namespace graphfit {
+
+Sweep::SweptPack::SweptPack(Sweep& sweep, SweptSource source, size_t index)
+    : sweep_(sweep), source_(std::move(source)), index_(index) {
+  const Model& model = sweep.runner_.model();
+  if (const std::string reason = streams() ? why_cannot_stream(model) : ""; !reason.empty())
+    fail<DoesNotFit>("a graph is too large to run whole, and cannot be streamed, since {}.", reason);
+  for (size_t first = 0, stage = 1; stage <= model.first_head_stage(); ++stage) {
+    const bool is_end = stage == model.first_head_stage();
+    const bool hops = !is_end && stages()[stage]->reach() == Reach::one_hop;
+    if (is_end ? streams() : (streams() && hops) || summary_for(stage) != nullptr)
+      segments_.push_back({std::exchange(first, stage), stage});
+  }
+}
+
+bool Sweep::SweptPack::packs_meet_at(size_t stage) const {
+  return stage < stages().size() && stages()[stage]->reach() == Reach::whole_step && sweep_.mode_ != Mode::evaluate;
+}
+
+MergedSummary* Sweep::SweptPack::summary_for(size_t stage) {
+  Summarized* own = stage < stages().size() ? summarized(stages()[stage]) : nullptr;
+  if (own == nullptr) return nullptr;
+  if (packs_meet_at(stage)) return &sweep_.of_step_.try_emplace(stage, *own).first->second;
+  const bool chunks_meet = streams() && stages()[stage]->reach() == Reach::whole_graph;
+  return chunks_meet ? &of_graph_.try_emplace(stage, *own).first->second : nullptr;
+}
+
+const Pack& Sweep::SweptPack::pack() {
+  if (pack_) return *pack_;
+  pack_ = streams() ? source_.fetch() : source_.fetch().to(sweep_.runner_.device());
+  if (!chunks_.empty()) return *pack_;
+  chunks_ = streams() ? cut_into_chunks(pack_->graph, *source_.chunk_bulk, source_.caps) : std::vector<TargetChunk>(1);
+  if (sweep_.runner_.is_rehearsing()) chunks_ = heaviest_chunks(chunks_);
+  if (!streams()) result_.largest = nodes_and_edges(*pack_);
+  return *pack_;
+}
+
+Context Sweep::SweptPack::context_for(const Pack& pack) const {
+  Context context = sweep_.runner_.context_for(pack, sweep_.step_);
+  if (streams()) context.chunking = {std::min(context.chunking.tokens, leanest_chunking.tokens), Recompute::layers};
+  return context;
+}
+
+Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk) {
+  Runner& runner = sweep_.runner_;
+  const Graph& whole = pack().graph;
+  const Segment& own = segments_[segment];
+  Ran ran{{}, {.is_first = chunk == 0}, whole, {}, context_for(pack())};
+  Graph first_graph = whole;
+  if (streams()) {
+    const auto [first, end, edges] = chunks_[chunk];
+    ran.rows = {Rows{.first = first, .count = end - first},
+                {.first = index_at(whole.incoming().offsets, first), .count = edges},
+                {},
+                whole.num_nodes(),
+                whole.num_edges(),
+                chunk == 0};
+    first_graph = ran.graph = rows_of(whole, first, end).to(runner.device());
+    if (stages()[own.first]->reach() == Reach::one_hop) {
+      const Graph block = block_of(whole, first, end);
+      ran.rows.sources = nodes_in_whole(block);
+      first_graph = block.to(runner.device());
+    }
+    result_.largest.nodes = std::max(result_.largest.nodes, first_graph.num_nodes());
+    result_.largest.edges = std::max(result_.largest.edges, edges);
+  }
+  if (segment > 0) ran.input = segments_[segment - 1].output.read(ran.rows);
+  MergedSummary* summary = summary_for(own.first);
+  const uint64_t piece = RandomKey(index_).with(chunk).bits();
+  ran.output = runner.run_stage(own.first, first_graph, ran.input.state(), ran.context, piece,
+                                summary != nullptr ? summary->total() : Tensor());
+  for (size_t stage = own.first + 1; stage < own.end; ++stage)
+    ran.output = runner.run_stage(stage, ran.graph, ran.output, ran.context, piece);
+  return ran;
+}
+
+Tensor Sweep::SweptPack::summarize(Segment& segment, const Ran& ran) {
+  Summarized& stage = *summarized(stages()[segment.end]);
+  if (ran.context.wanted.hops.empty()) return stage.summarize(ran.graph, ran.output);
+  const Graph& graph = sweep_.runner_.model().graph_for(segment.end, ran.graph, ran.context);
+  if (!segment.claimed_rows.defined())
+    segment.claimed_rows = summary_for(segment.end)->claim_rows(graph.keys(Level::node));
+  return stage.summarize(graph, {.node = ran.output.node.index_select(0, segment.claimed_rows)});
+}
+
+void Sweep::SweptPack::forward_segment(size_t index) {
+  Segment& segment = segments_[index];
+  pack();
+  for (size_t chunk = 0; chunk < chunks_.size() && !segment.output.has_only_graph(); ++chunk) {
+    // The first chunk has its graph built, to learn which outputs will need a gradient.
+    const at::AutoGradMode with_gradients(sweep_.mode_ == Mode::train && chunk == 0);
+    const Ran ran = run_chunk(index, chunk);
+    const at::NoGradGuard no_gradients;
+    const Tensor features =
+        streams() && index == 0 ? pack().graph.attribute(Level::node, attribute::numeric) : Tensor();
+    const bool is_features =
+        features.defined() && ran.output.node.is_same(ran.graph.attribute(Level::node, attribute::numeric));
+    segment.output.write(sweep_.shelf_, ran.rows, ran.output, ran.input,
+                         is_features && source_.is_lasting ? features : Tensor());
+    if (MergedSummary* summary = summary_for(segment.end))
+      segment.summary_numbers.push_back(summary->add(summarize(segment, ran)));
+  }
+}
+
+void Sweep::SweptPack::backward_segment(size_t index) {
+  Segment& segment = segments_[index];
+  pack();
+  for (size_t chunk = 0; chunk < (segment.output.has_only_graph() ? 1 : chunks_.size()); ++chunk) {
+    Ran ran = run_chunk(index, chunk);
+    std::vector<Tensor> outputs;
+    std::vector<Tensor> gradients;
+    segment.output.read_gradients(ran.rows, ran.output, outputs, gradients);
+    if (MergedSummary* summary = summary_for(segment.end); summary != nullptr && ran.output.node.requires_grad()) {
+      if (const Tensor gradient = summary->gradient(segment.summary_numbers[chunk]); gradient.defined()) {
+        outputs.push_back(summarize(segment, ran));
+        gradients.push_back(gradient);
+      }
+    }
+    ran.output = {};
+    if (outputs.empty()) continue;
+    torch::autograd::backward(std::exchange(outputs, {}), std::exchange(gradients, {}));
+    for (auto& finish : ran.context.after_backward) std::exchange(finish, {})();
+    ran.input.add_gradients(sweep_.shelf_);
+  }
+  segment.output = {};
+}
+
+bool Sweep::SweptPack::forward_leg() {
+  while (done_ < segments_.size()) {
+    forward_segment(done_++);
+    if (sweep_.mode_ != Mode::train && done_ > 1) segments_[done_ - 2].output = {};
+    if (packs_meet_at(segments_[done_ - 1].end)) return true;
+  }
+  if (streams()) {
+    score_in_pieces();
+  } else {
+    result_.pass.outputs = score(segments_.empty() ? 0 : segments_.back().end, pack(), {});
+  }
+  if (sweep_.mode_ != Mode::train) return false;
+  while (done_ > 0 && !packs_meet_at(segments_[done_ - 1].end)) backward_segment(--done_);
+  return false;
+}
+
+bool Sweep::SweptPack::backward_leg() {
+  if (done_ > 0) backward_segment(--done_);
+  while (done_ > 0 && !packs_meet_at(segments_[done_ - 1].end)) backward_segment(--done_);
+  return done_ > 0;
+}
+
+}  // namespace graphfit

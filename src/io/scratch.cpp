@@ -1,0 +1,49 @@
+#include "io/scratch.h"
+
+#include <ATen/ATen.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+
+#include <bit>
+#include <cstring>
+
+#include "core/fail.h"
+#include "graphfit/core/bytes.h"
+#include "io/mapped_file.h"
+
+namespace graphfit {
+
+std::byte* ScratchSpace::allocate(size_t bytes) {
+  constexpr size_t mapping_step = size_t{4} << 20U;
+  if (const auto found = free_.find(bytes); found != free_.end()) return free_.extract(found).mapped();
+  if (unused_.size() < bytes) {
+    if (!file_) file_ = open_scratch_file();
+    const size_t added = (bytes + mapping_step - 1) / mapping_step * mapping_step;
+    const auto offset = static_cast<off_t>(file_bytes_);
+    const int error = posix_fallocate(file_.number(), offset, static_cast<off_t>(added));
+    void* start =
+        error != 0 ? MAP_FAILED : mmap(nullptr, added, PROT_READ | PROT_WRITE, MAP_SHARED, file_.number(), offset);
+    if (start == MAP_FAILED) {
+      fail<Error>("a temporary file cannot grow to {}: {}. Set TMPDIR to a disk with room, or raise memory.budget.",
+                  format_bytes(static_cast<int64_t>(file_bytes_ + added)), std::strerror(error != 0 ? error : errno));
+    }
+    mappings_.emplace_back(start, [added](void* address) { munmap(address, added); });
+    file_bytes_ += added;
+    unused_ = {static_cast<std::byte*>(start), added};
+  }
+  return std::exchange(unused_, unused_.subspan(bytes)).data();
+}
+
+Tensor ScratchSpace::empty(at::IntArrayRef shape, at::ScalarType dtype) {
+  const size_t needed = std::max<size_t>(c10::multiply_integers(shape) * c10::elementSize(dtype), 512);
+  const size_t step = std::bit_floor(needed) / 8;  // few sizes, so that packs of changing size find a free block
+  const size_t bytes = (needed + step - 1) / step * step;
+  const std::scoped_lock lock(mutex_);
+  const auto give_back = [self = shared_from_this(), bytes](void* block) {
+    const std::scoped_lock own_lock(self->mutex_);
+    self->free_.emplace(bytes, static_cast<std::byte*>(block));
+  };
+  return at::from_blob(allocate(bytes), shape, give_back, dtype);
+}
+
+}  // namespace graphfit

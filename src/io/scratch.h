@@ -1,0 +1,32 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include <span>
+#include <vector>
+#include "graphfit/core/tensor.h"
+#include "io/descriptor.h"
+
+namespace graphfit {
+
+/// Tensors in a temporary file on disk. Their blocks are reused, since a page that is written for the first time costs
+/// far more than one that is written again. The file goes when this and all its tensors have gone.
+class ScratchSpace : public std::enable_shared_from_this<ScratchSpace> {
+ public:
+  /// Uninitialised. Throws if the disk is full, which a write to a mapping could not.
+  Tensor empty(at::IntArrayRef shape, at::ScalarType dtype);
+
+ private:
+  std::byte* allocate(size_t bytes);
+
+  std::mutex mutex_;
+  Descriptor file_;
+  size_t file_bytes_ = 0;
+  std::vector<std::shared_ptr<void>> mappings_;
+  std::span<std::byte> unused_;  // of the last mapping
+  std::multimap<size_t, std::byte*> free_;
+};
+
+}  // namespace graphfit

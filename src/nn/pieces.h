@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "graphfit/nn/model.h"
+#include "graphfit/nn/summarized.h"
+
+// Whether a model can run on pieces of a graph.
+namespace graphfit {
+
+inline Summarized* summarized(const std::shared_ptr<Stage>& stage) { return dynamic_cast<Summarized*>(stage.get()); }
+
+/// Each is empty if it can.
+std::string why_cannot_stream(const Model& model);
+std::string why_cannot_sample(const Model& model);
+
+}  // namespace graphfit

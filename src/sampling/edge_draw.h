@@ -1,0 +1,37 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "graphfit/core/random.h"
+#include "graphfit/sampling/neighbor_sampler.h"
+
+namespace graphfit {
+
+/// Draws among the edges into one node. Any number of threads may use it.
+class EdgeDraw {
+ public:
+  /// (target, source), sorted.
+  using Hidden = std::span<const std::pair<int64_t, int64_t>>;
+
+  EdgeDraw(Graph graph, const NeighborOptions& options);
+
+  /// Appends the edges, rising, but none of `hidden`.
+  void draw(int64_t node, int64_t fanout, RandomKey key, Hidden hidden, std::vector<int64_t>& edges) const;
+  /// The most that it draws from that many.
+  int64_t most(int64_t degree, int64_t fanout) const {
+    return fanout < 0 || degree == 0 ? degree : replacement_ ? fanout : std::min(degree, fanout);
+  }
+
+ private:
+  /// Each appends places among `count`, or among `candidates`.
+  void draw_evenly(int64_t count, int64_t fanout, RandomStream& random, std::vector<int64_t>& places) const;
+  void draw_by_weight(const std::vector<int64_t>& candidates, int64_t fanout, RandomStream& random,
+                      std::vector<int64_t>& places) const;
+
+  Graph graph_;
+  Tensor weight_;  // float32 [edges], or undefined
+  bool replacement_;
+};
+
+}  // namespace graphfit

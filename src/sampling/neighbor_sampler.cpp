@@ -1,0 +1,32 @@
+#include "graphfit/sampling/neighbor_sampler.h"
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace graphfit {
+
+void NeighborSampler::Options::describe(Fields& f) {
+  f("fanout", neighbors.fanout, between(-1, 1 << 20));
+  f("weighted", neighbors.weighted);
+  f("replacement", neighbors.replacement);
+  f("seeds", seeds);
+  f.check(!neighbors.fanout.empty(), "fanout", "needs a number, or one for each hop.");
+  f.check(seeds.options<NeighborSampler>() == nullptr, "seeds", "draws the examples, so it takes shuffle or weighted.");
+}
+
+NeighborSampler::NeighborSampler(const Setup& setup, const Options& options)
+    : neighbors_(options.neighbors), seeds_(options.seeds.make(setup)) {}
+
+std::shared_ptr<const Examples> NeighborSampler::examples_for(std::shared_ptr<const Examples> examples,
+                                                              int64_t hops) const {
+  NeighborOptions options = neighbors_;
+  if (hops == 0) fail("sampler: no layer of this model reads neighbours, so there are none to sample. Use shuffle.");
+  if (options.fanout.size() == 1) options.fanout.assign(hops, neighbors_.fanout[0]);
+  if (std::ssize(options.fanout) != hops) {
+    fail("sampler.fanout: has {} numbers, but the model reads {}. Give one for each, or one for all.",
+         options.fanout.size(), counted(hops, "hop"));
+  }
+  return sample_neighbors(examples, std::move(options));
+}
+
+}  // namespace graphfit
