@@ -14,6 +14,7 @@ class LabelMixer {
       : classes_(std::move(classes)),
         weights_(torch::full({std::ssize(classes_)}, 0.5, torch::kDouble)),
         parameters_(model->parameters()),
+        restored_(model->parameters()),
         executor_(
             model,
             [this](const torch::Tensor& outputs, const graphfit::Pack& pack) {
@@ -22,7 +23,8 @@ class LabelMixer {
                                        static_cast<double>(outputs.size(0))};
             },
             seed) {
-    for (const torch::Tensor& parameter : parameters_) saved_.push_back(parameter.detach().clone());
+    for (const torch::Tensor& buffer : model->buffers()) restored_.push_back(buffer);
+    for (const torch::Tensor& tensor : restored_) saved_.push_back(tensor.detach().clone());
   }
   LabelMixer(const LabelMixer&) = delete;  // the executor points to it
   LabelMixer& operator=(const LabelMixer&) = delete;
@@ -53,7 +55,7 @@ class LabelMixer {
   /// one. That is -lookahead * <v, gradient of (pseudo - given)>, with v the clean gradient after the step. The
   /// product is a derivative along v, so two passes without gradients estimate it, and no second model is needed.
   torch::Tensor meta_gradient(const graphfit::Step& noisy, const graphfit::Step& clean, double lookahead) {
-    for (size_t i = 0; i < saved_.size(); ++i) saved_[i].copy_(parameters_[i].detach());
+    for (size_t i = 0; i < saved_.size(); ++i) saved_[i].copy_(restored_[i].detach());
     accumulate(noisy);
     move_along_gradient(-lookahead);
     mix_ = torch::zeros_like(weights_);
@@ -72,14 +74,14 @@ class LabelMixer {
       return (sums[1] - sums[0]) / result.weight;
     };
     const torch::Tensor slope = (gap_at(nudge) - gap_at(-nudge)) / (2 * nudge);
-    for (size_t i = 0; i < saved_.size(); ++i) parameters_[i].detach().copy_(saved_[i]);
+    for (size_t i = 0; i < saved_.size(); ++i) restored_[i].detach().copy_(saved_[i]);
     return -lookahead * slope;
   }
 
  private:
   /// From where the parameters were saved.
   void move_along_gradient(double distance) {
-    for (size_t i = 0; i < saved_.size(); ++i)
+    for (size_t i = 0; i < parameters_.size(); ++i)
       parameters_[i].detach().copy_(saved_[i]).add_(parameters_[i].grad(), distance);
   }
 
@@ -87,6 +89,7 @@ class LabelMixer {
   torch::Tensor weights_;
   torch::Tensor mix_ = weights_;  // what the objective uses at the moment
   std::vector<torch::Tensor> parameters_;
-  std::vector<torch::Tensor> saved_;  // made before the budget, which so knows of it
+  std::vector<torch::Tensor> restored_;  // those, and then the buffers
+  std::vector<torch::Tensor> saved_;     // made before the budget, which so knows of it
   graphfit::Executor executor_;
 };

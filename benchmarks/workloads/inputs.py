@@ -26,6 +26,11 @@ class Graph:
             path, node_features=self.features, node_labels=self.labels, edges=self.edges.T, train_mask=self.is_training
         )
 
+    @staticmethod
+    def load(path: Path) -> "Graph":
+        arrays = np.load(path)
+        return Graph(arrays["node_features"], arrays["node_labels"], arrays["edges"].T, arrays["train_mask"])
+
 
 def simple_undirected(sources: Array, targets: Array) -> Array:
     """By target, with no loops or duplicates."""

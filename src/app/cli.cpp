@@ -31,12 +31,13 @@ struct Arguments {
   bool undirected = false;
   bool json = false;
   bool overwrite = false;
+  bool profile = false;
 };
 
 void train_command(const Arguments& arguments, const Registry& registry) {
   const std::filesystem::path file = arguments.path;
-  const RunResult result =
-      train(load_config(file, arguments.rest, registry), {.name = file.stem(), .overwrite = arguments.overwrite});
+  const RunResult result = train(load_config(file, arguments.rest, registry),
+                                 {.name = file.stem(), .overwrite = arguments.overwrite, .profile = arguments.profile});
   std::cerr << "the run is in " << result.directory.string() << '\n';
   std::cout << open_file(result.directory / run_file::summary)->read_all();
 }
@@ -124,6 +125,7 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   CLI::App* command = add("train", "Train the model that a config describes", train_command);
   command->add_option("CONFIG", arguments.path, "A YAML file")->required();
   command->add_flag("--overwrite", arguments.overwrite, "Replace an earlier run in the output folder");
+  command->add_flag("--profile", arguments.profile, "Show where the time went");
   take_rest(command, "After CONFIG come overrides, such as model.layers.0.width=32.");
 
   command = add("plan", "Show where the bytes will go, and train nothing", plan_command);

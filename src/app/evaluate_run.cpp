@@ -19,7 +19,10 @@ Config evaluation_config(const std::filesystem::path& directory, const std::vect
     constexpr std::array free_keys{
         "device",     "metrics",        "batch",     "memory",          "data.path",          "data.format",
         "data.types", "data.adjacency", "data.time", "train.precision", "train.deterministic"};
-    if (std::ranges::any_of(free_keys, [&](const char* key) { return assignment.starts_with(key); })) continue;
+    if (std::ranges::any_of(free_keys, [&](const char* free) { return assignment.starts_with(free); })) continue;
+    // A pretrained model may have moved. Whether it is still the same is checked later.
+    const std::string key = assignment.substr(0, assignment.find('='));
+    if (key.starts_with("model.encoder.") && (key.ends_with(".model") || key.ends_with(".tokenizer"))) continue;
     fail("override {}: the run's model, features and split are fixed. evaluate takes overrides of {}.", assignment,
          fmt::join(free_keys, ", "));
   }
@@ -54,6 +57,9 @@ Scores evaluate_single(const std::filesystem::path& directory, Config config,
   }
   Schema schema = Schema::load(directory / run_file::schema);
   for (const auto& [column, type] : schema.column_types()) config.data.types[column] = type;
+  for (size_t i = 0; i < std::min(schema.sequences.size(), config.data.sequences.size()); ++i) {
+    if (schema.sequences[i].tokenizer) schema.sequences[i].tokenizer = config.data.sequences[i].tokenizer;
+  }
   bool whole = false;
   PreparedData data = [&] {
     const Dataset dataset = load_dataset(config.data);

@@ -73,7 +73,7 @@ Json plan_to_json(const Plan& plan) {
     json["encoding"] = {{"chunk_tokens", plan.chunking->tokens}, {"recompute", name_of(plan.chunking->recompute)}};
   if (plan.streaming) {
     json["streaming"] = {{"in_training", plan.streaming->in_training},
-                         {"chunk_bulk", plan.streaming->chunk_bulk},
+                         {"chunk_edges", plan.streaming->chunk_edges},
                          {"between_layers_bytes", plan.streaming->between_layers_bytes},
                          {"off_device_bytes", plan.streaming->off_device_bytes}};
   }
@@ -107,7 +107,7 @@ std::string format_plan(const Plan& plan) {
   if (const auto& streaming = plan.streaming) {
     text +=
         fmt::format("streaming       {}in chunks of up to {} edges; {} lies between layers, {} outside the budget\n",
-                    streaming->in_training ? "" : "for evaluation, ", streaming->chunk_bulk,
+                    streaming->in_training ? "" : "for evaluation, ", streaming->chunk_edges,
                     format_bytes(streaming->between_layers_bytes),
                     streaming->off_device_bytes == 0 ? "none" : "about " + format_bytes(streaming->off_device_bytes));
   }

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "app/plan_report.h"
+#include "app/profile_report.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "exec/keeper.h"
@@ -52,7 +53,7 @@ void Progress::on_start(const Trainer& trainer) {
     for (const Mode mode : {Mode::train, Mode::evaluate}) {
       if (!budget->keeper().streams(mode)) continue;
       out_ << fmt::format("{} streams in chunks of up to {} edges\n", mode == Mode::train ? "training" : "evaluation",
-                          budget->keeper().stream_plan(mode).chunk_bulk);
+                          budget->keeper().most_chunk_edges(mode));
     }
   }
   if (!data.shape.sequences.empty()) out_ << "sequences " << describe_chunking(trainer.executor().chunking()) << '\n';
@@ -79,8 +80,9 @@ void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
                       report.is_best ? "  *" : "");
 }
 
-void Progress::on_finish(const Trainer& /*trainer*/, const Summary& summary) {
+void Progress::on_finish(const Trainer& trainer, const Summary& summary) {
   erase_bar();
+  if (const Profile* profile = trainer.executor().profile()) out_ << format_profile(*profile, last_epoch_);
   out_ << fmt::format("{} {} in {}; the best was epoch {}\n", last_epoch_ < epochs_ ? "stopped early after" : "trained",
                       counted(last_epoch_, "epoch"),
                       format_duration(std::chrono::duration<double>(Clock::now() - start_).count()),

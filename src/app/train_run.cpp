@@ -25,6 +25,7 @@ RunResult train(const Config& config, const RunOptions& options) {
       result.directory = directory.emplace(whole, options).path();
       if (repeats) start_run_directory(result.directory, whole);
     }
+    if (options.profile) trainer.executor().set_profile(std::make_shared<Profile>(trainer.executor().device()));
     RunWriter writer(repeats ? result.directory / run.name : result.directory);
     std::optional<Progress> progress;
     std::vector<Observer*> observers{&writer};

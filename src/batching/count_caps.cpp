@@ -82,6 +82,11 @@ std::vector<int64_t> find_oversized(const Examples& examples, const BatchOptions
     return std::pair(examples.size(example).nodes, examples.size(example).tokens);
   });
   const PackSize size = examples.size(largest);
+  if (examples.samples_neighbors()) {
+    fail<DoesNotFit>("the sample around {} may reach {}, which exceeds {}.\nRaise {}, or lower sampler.fanout.",
+                     examples.name(largest), describe_size(size), broken_caps(size, options),
+                     sufficient_caps(needed, options));
+  }
   fail<DoesNotFit>(
       "{} ({}) exceeds {}{}.{}\nRaise {}{}.", examples.name(largest), describe_size(size), broken_caps(size, options),
       oversized.size() > 1 ? fmt::format(", and it is one of {} that break a cap", oversized.size()) : "",

@@ -27,7 +27,9 @@ Pack Schedule::collate(int64_t index, bool may_prefetch) {
   next_index_ = -1;
   Pack pack = next_.get();
   if (may_prefetch && packs_[index].prefetches_next) {
-    start(packs_[index + 1], std::launch::async);
+    constexpr int64_t worth_a_thread = 100'000;  // below this, starting one costs more than the copying
+    const PackSize& size = packs_[index + 1].size;
+    start(packs_[index + 1], size.nodes + size.edges < worth_a_thread ? std::launch::deferred : std::launch::async);
     next_index_ = index + 1;
   }
   return pack;

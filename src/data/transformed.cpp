@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include "core/fail.h"
+#include "graph/storage.h"
 
 namespace graphfit {
 namespace {
@@ -74,6 +75,8 @@ Transformed transform(const Graph& encoded, const DataOptions& options, const Tr
 
   Graph graph = encoded.with_attributes(std::move(attributes));
   if (options.undirected) graph = make_undirected(graph);
+  if (encoded.storage().is_mapped && (has_transforms || !graph.storage().is_mapped))
+    warn("data.transforms and data.undirected copy a converted graph into memory. graphfit convert has --undirected.");
   for (size_t i = 0; i < options.transforms.size(); ++i) {
     const auto change = options.transforms[i].make();
     if (i == fitted.size()) fitted.push_back(change->fit(graph));

@@ -34,8 +34,10 @@ StepResult Executor::accumulate(const Step& step) {
   StepRun run(*runner_, keeper_.lock(), step, Mode::train);
   runner_->save_buffers();
   const auto whole_step = [&] {
+    runner_->enter("optimizer");
     runner_->zero_gradients();
     while (!run.is_done()) run.advance();
+    runner_->enter("optimizer");
     if (run.weight() > 0) runner_->gradients().div_(run.weight());
   };
   while (!run.attempt(whole_step)) {
@@ -50,6 +52,9 @@ StepResult Executor::accumulate(const Step& step) {
 const Chunking& Executor::chunking() const { return runner_->chunking(); }
 
 void Executor::set_chunking(const Chunking& chunking) { runner_->set_chunking(chunking); }
+
+void Executor::set_profile(std::shared_ptr<Profile> profile) { runner_->set_profile(std::move(profile)); }
+Profile* Executor::profile() const { return runner_->profile(); }
 
 void Executor::clip_gradients(double max_norm) {
   const Tensor& gradients = runner_->gradients();

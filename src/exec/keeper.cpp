@@ -24,7 +24,7 @@ Keeper::Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const Bu
   account_for_resident(runner);
   split_dependence_ = runner.split_dependence();
   if (minimum(Oversize::error) <= allowance_.bytes) choose_chunking(runner);
-  if (minimum(batch().oversize) <= allowance_.bytes) choose_streams();
+  choose_streams();
   for (Streams& own : streams_) own.planner.reset();  // they point to the runner
 
   cap_.emplace(memory_, allowance_.bytes);

@@ -46,6 +46,10 @@ class Keeper {
   const StreamPlan& stream_plan(Mode mode) const { return streams_[static_cast<size_t>(mode)].chosen; }
   /// With as much of what lies between layers as the device has room for.
   int64_t streamed_peak(Mode mode) const;
+  int64_t most_chunk_edges(Mode mode) const {
+    return std::min(
+        {stream_plan(mode).chunk_bulk, batch().max_edges.value_or(INT64_MAX), batch().max_nodes.value_or(INT64_MAX)});
+  }
   const std::string& why_cannot_stream() const { return why_cannot_stream_; }
   /// Whether `needed` is that of streaming.
   bool needs_streaming(Mode mode, Oversize oversize) const;

@@ -3,6 +3,7 @@
 #include "batching/count_caps.h"
 #include "exec/keeper.h"
 #include "exec/sweep/chunks.h"
+#include "exec/sweep/sweep.h"
 #include "graph/storage.h"
 #include "nn/pieces.h"
 
@@ -26,19 +27,20 @@ std::function<void()> Keeper::prepare_streams(Runner& runner) {
         graphs, [&](const Candidate& graph) { return !fits_without_streaming(graph.size, batch()); });
     own.planner.emplace(runner, memory_, mode, std::move(graphs), batch());
   }
-  if (!lone) return {};
-  find_least_streams(/*of_lone_graphs=*/true, /*may_pass_budget=*/false);
+  if (lone) find_least_streams(/*of_lone_graphs=*/true, /*may_pass_budget=*/false);
+  if (!lone || !why_cannot_stream_.empty()) return {};
   resident_while_streaming_ = memory_.used();
   const Graph::Storage& storage = lone->storage();
-  return [lone, cache = storage.cache, graphs = storage.graph_cache] {
+  return [lone, cache = storage.cache, graphs = storage.graph_cache, outgoing = storage.outgoing] {
     const std::scoped_lock lock(lone->storage().cache_mutex);
     lone->storage().cache = cache;
     lone->storage().graph_cache = graphs;
+    lone->storage().outgoing = outgoing;
   };
 }
 
 // A job that will be refused may pass its budget here, so that the refusal can say what would work.
-void Keeper::find_least_streams(bool of_lone_graphs, bool may_pass_budget) {
+void Keeper::find_least_streams(bool of_lone_graphs, bool may_pass_budget) try {
   for (Streams& own : streams_) {
     if (!own.planner || own.is_lone != of_lone_graphs) continue;
     for (int64_t cap = allowance_.bytes; !own.least && cap <= allowance_.available;
@@ -46,6 +48,15 @@ void Keeper::find_least_streams(bool of_lone_graphs, bool may_pass_budget) {
       if (cap > memory_.used()) own.least = own.planner->rehearse(least_chunk_bulk, cap);
       if (!may_pass_budget) break;
     }
+  }
+} catch (const CannotStream& error) {
+  why_cannot_stream_ = error.reason();
+  if (std::ranges::any_of(streams_, &Streams::breaks_counts) &&
+      (of_lone_graphs || batch().oversize == Oversize::stream))
+    throw;
+  for (Streams& own : streams_) {
+    own.planner.reset();
+    own.least.reset();
   }
 }
 
@@ -69,7 +80,8 @@ void Keeper::decide_streams(Runner& runner, const std::function<void()>& forget_
     find_least_streams(/*of_lone_graphs=*/true, /*may_pass_budget=*/true);
     resident_while_streaming_ = memory_.used();
   }
-  if (std::ranges::any_of(streams_, [](const Streams& own) { return own.planner && !own.least; })) {
+  if (!why_cannot_stream_.empty() ||
+      std::ranges::any_of(streams_, [](const Streams& own) { return own.planner && !own.least; })) {
     lone_minimum_ = whole;
     return;
   }
@@ -84,9 +96,11 @@ void Keeper::decide_streams(Runner& runner, const std::function<void()>& forget_
 }
 
 void Keeper::choose_streams() {
+  const bool has_room = minimum(batch().oversize) <= allowance_.bytes;
   for (Streams& own : streams_) {
     if (own.least)
-      own.chosen = own.is_used ? own.planner->choose(*own.least, planned_room(), allowance_.bytes) : *own.least;
+      own.chosen =
+          own.is_used && has_room ? own.planner->choose(*own.least, planned_room(), allowance_.bytes) : *own.least;
   }
 }
 

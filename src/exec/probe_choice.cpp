@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "batching/count_caps.h"
+#include "core/fail.h"
 #include "core/tensors.h"
 #include "graphfit/core/random.h"
 
@@ -46,6 +47,10 @@ Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
 
 std::string Candidate::name() const {
   return examples->share_a_graph() ? "the graph" : examples->name(draws[0].example);
+}
+
+std::string Candidate::name_and_size() const {
+  return fmt::format("{} ({}{})", name(), examples->samples_neighbors() ? "up to " : "", describe_size(size));
 }
 
 std::vector<Candidate> smallest_packs(const Examples& examples, int64_t step_examples, const BatchOptions& batch) {

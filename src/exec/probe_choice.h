@@ -17,6 +17,7 @@ struct Candidate {
   PackSize size;
 
   std::string name() const;
+  std::string name_and_size() const;
   Pack collate() const { return examples->collate(draws, RandomKey(0), std::launch::deferred).get(); }
 };
 

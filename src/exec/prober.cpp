@@ -20,12 +20,9 @@ class PhaseRecorder final : public PassListener {
   void after_stage(size_t stage, const State& state) override {
     measurement_.after_stage[stage] = memory_.used() - base_;
     enter(stage + 1);
-    // The gradient of a stage's output is ready just before the stage runs backward.
-    const Tensor& output = state.node.defined() ? state.node : state.graph.defined() ? state.graph : state.edge;
     // A stage that passes a tensor on has no backward of its own.
-    const bool is_new =
-        output.defined() && std::exchange(last_function_, output.grad_fn().get()) != output.grad_fn().get();
-    if (is_new && output.requires_grad() && !output.is_leaf()) {
+    const Tensor output = output_to_hook(state);
+    if (output.defined() && std::exchange(last_function_, output.grad_fn().get()) != output.grad_fn().get()) {
       output.register_hook([this, stage](const Tensor& /*gradient*/) { enter(stages_ + 2 + stage); });
     }
   }
@@ -109,6 +106,26 @@ void Prober::probe_shrunken(const Candidate& candidate) {
   }
 }
 
+// Bounds tie wherever a degree passes the fan-out, so only drawing tells a seed in a dense part from one among leaves.
+void Prober::probe_widest_sample(std::vector<Candidate> seeds, Survey& survey) {
+  constexpr int64_t most_bulk = 1 << 21;
+  constexpr int64_t bulk_of_a_call = 1 << 10;
+  std::ranges::stable_sort(seeds, std::greater{}, [](const Candidate& seed) { return seed.size.edges; });
+  const Candidate* widest = seeds.data();
+  try {
+    for (int64_t i = 0, drawn = 0, most = 0; i < std::ssize(seeds) && drawn < most_bulk; ++i) {
+      const Candidate* known = std::exchange(widest, &seeds[i]);  // the culprit, if it is too large to collate
+      const PackSize real = nodes_and_edges(widest->collate());
+      drawn += real.nodes + real.edges + bulk_of_a_call;
+      if (real.nodes + real.edges <= most) widest = known;
+      most = std::max(most, real.nodes + real.edges);
+    }
+  } catch (const std::exception& error) {
+    if (!is_out_of_memory(error)) throw;
+  }
+  if (!probe(widest->size, [&] { return widest->collate(); }, false)) survey.too_large.push_back(widest->size);
+}
+
 std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& parts, int64_t step_examples,
                                      const BatchOptions& batch) {
   constexpr size_t enough_to_extrapolate = 6;
@@ -129,6 +146,7 @@ std::optional<Survey> Prober::survey(const std::vector<std::vector<Candidate>>& 
   for (const Candidate& candidate : spread) fits(candidate);
   if (is_repeat_ && !survey.too_large.empty()) return std::nullopt;
   const bool are_bounds = all.front().examples->samples_neighbors();
+  if (are_bounds) probe_widest_sample(all, survey);
   if (!survey.too_large.empty() && measurements_.size() < enough_to_extrapolate && !are_bounds)
     probe_shrunken(spread.front());
   if (measurements_.empty()) return std::nullopt;

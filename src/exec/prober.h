@@ -38,6 +38,7 @@ class Prober {
   bool probe(const Candidate& candidate);
   bool probe(const PackSize& size, const std::function<Pack()>& make, bool shares_graph);
   void probe_shrunken(const Candidate& candidate);
+  void probe_widest_sample(std::vector<Candidate> seeds, Survey& survey);
   Measurement measure(const std::function<Pack()>& make, bool shares_graph);
 
   Runner& runner_;

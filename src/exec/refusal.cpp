@@ -28,7 +28,7 @@ std::string name_culprit(const Keeper& keeper, Mode mode) {
                        format_bytes(keeper.needed(mode, oversize)), work);
   const bool skips = keeper.needed(mode, oversize) != keeper.needed(mode, Oversize::error);
   const Candidate& culprit = skips ? *survey.smallest : survey.largest.front();
-  return fmt::format("{}{} ({}) needs {}{} to {}", skips ? "even " : "", culprit.name(), describe_size(culprit.size),
+  return fmt::format("{}{} needs {}{} to {}", skips ? "even " : "", culprit.name_and_size(),
                      survey.is_estimate() && !skips ? "about " : "", format_bytes(keeper.needed(mode, oversize)), work);
 }
 

@@ -76,13 +76,30 @@ Context Runner::context_for(const Pack& pack, uint64_t step) const {
   return {seed_, step, pack.wanted, pack.cpu_targets(), chunking_, is_rehearsing_};
 }
 
+Tensor output_to_hook(const State& state) {
+  const Tensor& output = state.node.defined() ? state.node : state.graph.defined() ? state.graph : state.edge;
+  return output.defined() && output.grad_fn() ? output : Tensor();
+}
+
+template <class Forward>
+State Runner::profiled(const Stage& stage, const State& input, const Forward& forward) const {
+  if (!profile_ || !model_->is_training()) return forward();
+  const std::string name = stage.path().substr(0, stage.path().find('.'));  // the links of a chain count as one
+  profile_->enter(name);
+  State next = forward();
+  if (const Tensor output = output_to_hook(next); output.defined() && !output.is_same(output_to_hook(input)))
+    output.register_hook([profile = profile_, name](const Tensor& /*gradient*/) { profile->enter(name, true); });
+  return next;
+}
+
 PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener) {
   set_mode(mode);
   const at::AutoGradMode with_gradients(mode == Mode::train);
   Context context = context_for(pack, step);
   State state;
   for (size_t stage = 0; stage < model_->stages().size(); ++stage) {
-    state = model_->run(*model_->stages()[stage], pack.graph, state, context);
+    Stage& own = *model_->stages()[stage];
+    state = profiled(own, state, [&] { return model_->run(own, pack.graph, state, context); });
     if (listener != nullptr) listener->after_stage(stage, state);
   }
   return finish(pack, std::move(state), context, mode, listener);
@@ -92,11 +109,14 @@ State Runner::run_stage(size_t stage, const Graph& graph, const State& state, Co
                         const Tensor& summary) {
   const std::shared_ptr<Stage>& own = model_->stages()[stage];
   if (summary.defined())
-    return summarized(own)->forward_with(model_->graph_for(stage, graph, context), state, summary, context);
+    return profiled(*own, state, [&] {
+      return summarized(own)->forward_with(model_->graph_for(stage, graph, context), state, summary, context);
+    });
   pinned_->reseed(context.key(*own).with(piece).bits());
-  if (knows_split_dependence_ || !model_->is_training()) return model_->run(*own, graph, state, context);
+  const auto forward = [&] { return model_->run(*own, graph, state, context); };
+  if (knows_split_dependence_ || !model_->is_training()) return profiled(*own, state, forward);
   const Generators watched(device());
-  State next = model_->run(*own, graph, state, context);
+  State next = profiled(*own, state, forward);
   if (watched.have_moved()) note_random_stage(*own);
   return next;
 }
@@ -108,6 +128,7 @@ void Runner::note_random_stage(const Stage& stage) {
 
 PassResult Runner::finish(const Pack& pack, State state, Context& context, Mode mode, PassListener* listener) {
   if (pinned_ != nullptr && mode != Mode::evaluate) knows_split_dependence_ = true;  // every stage has been watched
+  if (mode != Mode::evaluate) enter("loss");
   Tensor outputs = model_->output(std::exchange(state, {}), context);
   LossSum loss = objective_(outputs, pack);
   if (!loss.sum.defined() || loss.sum.numel() != 1)
@@ -115,12 +136,18 @@ PassResult Runner::finish(const Pack& pack, State state, Context& context, Mode 
   if (listener != nullptr) listener->after_loss();
   if (mode == Mode::train) {
     outputs.reset();
+    enter("loss", /*is_backward=*/true);
     loss.sum.backward();
     loss.sum = loss.sum.detach();  // frees the graph, and with it what encoders gave
     if (listener != nullptr) listener->after_backward();
-    for (auto& finish : context.after_backward) std::exchange(finish, {})();
+    finish_backward(context);
   }
   return {outputs, {loss.sum.detach(), loss.weight}};
+}
+
+void Runner::finish_backward(Context& context) const {
+  if (!context.after_backward.empty()) enter("encoding again");
+  for (auto& finish : context.after_backward) std::exchange(finish, {})();
 }
 
 // The engine drops the tasks of a failed pass only when it next looks at its queue.

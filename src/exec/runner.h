@@ -33,6 +33,9 @@ struct PassResult {
   LossSum loss;    ///< detached
 };
 
+/// The tensor whose gradient is ready just before the stage that made `state` runs backward; undefined if it has none.
+Tensor output_to_hook(const State& state);
+
 /// What a pack really holds, in all its blocks.
 PackSize nodes_and_edges(const Pack& pack);
 
@@ -89,6 +92,13 @@ class Runner {
   /// Whether a stage takes statistics over the step in such a way that its packs can meet there.
   bool packs_can_meet() const { return packs_can_meet_; }
 
+  void set_profile(std::shared_ptr<Profile> profile) { profile_ = std::move(profile); }
+  Profile* profile() const { return profile_.get(); }
+  /// Tells the profile, if there is one.
+  void enter(std::string_view part, bool is_backward = false) const {
+    if (profile_) profile_->enter(part, is_backward);
+  }
+
   // The parts of `run`, for a sweep.
   void set_mode(Mode mode);
   Context context_for(const Pack& pack, uint64_t step) const;
@@ -98,6 +108,8 @@ class Runner {
   /// From the last stage's state on.
   PassResult finish(const Pack& pack, State state, Context& context, Mode mode, PassListener* listener = nullptr);
   bool is_rehearsing() const { return is_rehearsing_; }
+  /// Runs `Context::after_backward`.
+  void finish_backward(Context& context) const;
   const std::shared_ptr<ScratchSpace>& scratch() const { return scratch_; }
 
  private:
@@ -105,11 +117,15 @@ class Runner {
   friend class PinnedGenerators;
 
   void note_random_stage(const Stage& stage);
+  /// Runs `forward`, and in training counts its time and that of its backward for the stage.
+  template <class Forward>
+  State profiled(const Stage& stage, const State& input, const Forward& forward) const;
 
   std::shared_ptr<Model> model_;
   Objective objective_;
   uint64_t seed_;
   Chunking chunking_;
+  std::shared_ptr<Profile> profile_;
   bool is_rehearsing_ = false;
   std::vector<Tensor> parameters_;
   Tensor gradients_;

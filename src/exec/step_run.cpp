@@ -38,6 +38,8 @@ std::vector<StepRun::Ran> StepRun::advance() {
 }
 
 StepRun::Ran StepRun::run_whole() {
+  if (mode_ != Mode::evaluate)
+    runner_.enter(step_.examples().samples_neighbors() ? "sampling neighbours" : "collation");
   const Pack pack = runner_.to_device(step_.pack(next_), step_.examples().share_a_graph());
   if (mode_ == Mode::train && step_.num_packs() > 1) runner_.find_split_dependence(pack);
   PackReport report{step_.pack_size(next_), step_.predicted_bytes(next_)};
@@ -161,11 +163,12 @@ void StepRun::give_up(int64_t pack, const std::string& cause) {
   if (mode_ == Mode::train) runner_.restore_buffers();
   const Candidate culprit{&step_.examples(), {step_.draws(pack)[0]}, step_.pack_size(pack)};
   const bool has_run_short = keeper_ && keeper_->memory().available() < keeper_->allowance().bytes;
-  fail<DoesNotFit>("{} ({}) ran out of memory {}: {}\n{}", culprit.name(), describe_size(culprit.size),
-                   streams(pack) ? "in the smallest chunks" : "twice on its own", cause,
-                   has_run_short
-                       ? describe_shortage(keeper_->memory()) + " Free memory there, or choose another device."
-                       : "Raise memory.budget; graphfit plan shows what the job needs.");
+  fail<DoesNotFit>(
+      "{} ran out of memory {}: {}\n{}", culprit.name_and_size(),
+      streams(pack) ? "in the smallest chunks" : "twice on its own", cause,
+      has_run_short ? describe_shortage(keeper_->memory()) + " Free memory there, or choose another device."
+      : step_.examples().samples_neighbors() ? "Raise memory.budget, or lower sampler.fanout."
+                                             : "Raise memory.budget; graphfit plan shows what the job needs.");
 }
 
 }  // namespace graphfit

@@ -72,8 +72,6 @@ Graph make_undirected(const Graph& graph) {
   if (const auto& known = graph.storage().outgoing; known && known->indices.is_same(graph.incoming().indices))
     return graph;
   const Graph structure = editable_structure("make_undirected", graph);
-  if (graph.storage().is_mapped)
-    warn("making this graph undirected copies its edges into memory. graphfit convert --undirected does it on disk.");
   const Tensor sources = graph.incoming().indices;
   const Tensor targets = structure.edge_targets();
 

@@ -81,6 +81,7 @@ void note_if_possible(const fs::path& path, const std::string& text) {
 }  // namespace
 
 ModelFiles::ModelFiles(const ModelSource& source) : name_(source.text) {
+  if (!source) fail("a pretrained model needs a folder or a name on the hub.");
   if (source.is_folder()) {
     folder_ = fs::absolute(name_).lexically_normal();
     if (!is_there(folder_)) fail("{}: there is no such folder, and it is no name for a model on the hub.", name_);
@@ -188,6 +189,10 @@ std::optional<fs::path> ModelFiles::find(const std::string& file) const {
   return folder_ / file;
 }
 
+bool ModelFiles::may_have(const std::string& file) const {
+  return !why_offline_.empty() && !is_there(cache_ / ".no_exist" / commit_ / file);
+}
+
 fs::path ModelFiles::first_of(const std::vector<std::string>& files) const {
   for (const std::string& file : files) {
     if (is_there(folder_ / file)) return *find(file);
@@ -195,7 +200,9 @@ fs::path ModelFiles::first_of(const std::vector<std::string>& files) const {
   for (const std::string& file : files) {
     if (const auto path = find(file)) return *path;
   }
-  if (why_offline_.empty()) fail("{}: has no {}.", name_, fmt::join(files, " or "));
+  if (why_offline_.empty())
+    fail("{}: has no {}.{}", name_, fmt::join(files, " or "),
+         is_there(folder_ / "snapshots") ? " Name a folder within its snapshots." : "");
   fail("{}: {} is not in {}, and {}. Put it there, or name a folder that has it.", name_, fmt::join(files, " or "),
        folder_.string(), why_offline_);
 }

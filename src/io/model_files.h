@@ -22,6 +22,8 @@ class ModelFiles {
   ModelSource pinned() const;
 
   std::optional<std::filesystem::path> find(const std::string& file) const;
+  /// After `find` has failed: whether that is only because the hub could not be asked.
+  bool may_have(const std::string& file) const;
   /// The first of these that the model has, preferring one that needs no fetching.
   std::filesystem::path first_of(const std::vector<std::string>& files) const;
   /// An empty object if there is no such file.

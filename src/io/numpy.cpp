@@ -134,6 +134,9 @@ NumpyArray read_npy(ByteStream& stream) {
 StoredTensor map_npy(const std::filesystem::path& path) {
   const auto [layout, before_data] = read_npy_header(*open_file(path));
   const auto type = numpy_scalar_type(layout.descr.substr(1));
+  if (layout.descr.find_first_of("USO") != std::string::npos)
+    fail("{}: holds strings or objects. Save numbers, such as those of numpy.unique with return_inverse.",
+         path.string());
   if (!type || layout.descr.starts_with('>') || layout.shape.empty())
     fail("{}: has the dtype {} and {} dimensions. Save an array of little-endian numbers.", path.string(),
          excerpt(layout.descr), layout.shape.size());

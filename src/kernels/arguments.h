@@ -242,6 +242,33 @@ struct Dropout {
   int64_t width = 0;
 };
 
+/// As PyTorch defines them. The plain one uses tanh.
+enum class Cell { rnn, gru, lstm };
+GRAPHFIT_HOST_DEVICE constexpr int64_t gate_count(Cell cell) {
+  return cell == Cell::rnn ? 1 : cell == Cell::gru ? 3 : 4;
+}
+
+/// All of a recurrent step but its products. Each array is [rows, width], or as wide as the gates. It runs backward if
+/// `input_grad` is given.
+struct CellStep {
+  Types types;
+  Cell cell = Cell::rnn;
+  void* input = nullptr;  ///< its share of the gates
+  void* gates = nullptr;  ///< W h + b, which the forward pass replaces by the activated gates
+  void* memory_before = nullptr;
+  void* memory = nullptr;  ///< the LSTM's cell; the GRU's W_n h + b_n
+  void* state_before = nullptr;
+  void* state = nullptr;
+  void* output_grad = nullptr;
+  /// From later steps. Each is replaced by that of the step before, but for what passes through W h.
+  void* state_grad = nullptr;
+  void* memory_grad = nullptr;
+  void* input_grad = nullptr;
+  void* product_grad = nullptr;  ///< of a GRU's W h + b; in the others it equals `input_grad`
+  int64_t rows = 0;
+  int64_t width = 0;
+};
+
 }  // namespace graphfit::kernels
 
 /// Applies a macro to each kernel's arguments, for explicit instantiations.
@@ -253,4 +280,5 @@ struct Dropout {
   APPLY(kernels::EdgeTerms)             \
   APPLY(kernels::SoftmaxStatistics)     \
   APPLY(kernels::Epilogue)              \
+  APPLY(kernels::CellStep)              \
   APPLY(kernels::Dropout)

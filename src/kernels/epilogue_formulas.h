@@ -32,9 +32,10 @@ struct EpilogueRow {
   GRAPHFIT_INLINE Real normalized(Real x, Real offset) const { return (x + offset - mean) * inverse_deviation; }
 
   /// What the activation and dropout together multiply z by, and so also their derivative.
+  template <bool Drops = true>
   GRAPHFIT_INLINE Real gate(Real z, uint32_t column) const {
     const Real passed = z > 0 ? kept_scale : kept_scale * slope;
-    return dropout_bits(seed, column) >= threshold ? passed : Real{0};
+    return !Drops || dropout_bits(seed, column) >= threshold ? passed : Real{0};
   }
 };
 

@@ -3,52 +3,95 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/custom_function.h>
 
+#include "ops/affine_pairs.h"
 #include "ops/dense_product.h"
 #include "ops/saved_value.h"
 
 namespace graphfit {
 namespace {
 
+/// In a pair of maps with ReLU between them, the second applies ReLU's derivative while it writes its input's gradient.
+enum class ReluAt { nowhere, output, output_of_first, input_of_second };
+
 struct AffineFunction : torch::autograd::Function<AffineFunction> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Tensor& weight,
-                        const std::optional<Tensor>& bias, bool relu) {
-    Tensor y = product(x, weight.t(), {.bias = bias.value_or(Tensor()), .relu = relu});
-    context->save_for_backward({weight.requires_grad() ? x : Tensor(), weight, relu ? y : Tensor()});
-    context->saved_data["has_bias"] = bias.has_value();
+                        const std::optional<Tensor>& bias, const std::optional<Tensor>& sum, ReluAt relu) {
+    const bool ends_in_relu = relu == ReluAt::output || relu == ReluAt::output_of_first;
+    Tensor y = sum ? *sum : at::empty({x.size(0), weight.size(0)}, x.options());
+    product_into(y, x.stride(1) == 1 ? x : x.contiguous(), weight.t(),
+                 {.bias = bias.value_or(Tensor()), .adds = sum.has_value(), .relu = ends_in_relu});
+    if (sum) context->mark_dirty({y});
+    const bool needs_x = weight.requires_grad() || relu == ReluAt::input_of_second;
+    context->save_for_backward({needs_x ? x : Tensor(), weight, ends_in_relu ? y : Tensor()});
+    save_value(context, std::tuple(bias.has_value(), sum.has_value(), relu));
     return y;
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
+    const auto [has_bias, has_sum, relu] = saved_value<std::tuple<bool, bool, ReluAt>>(context);
     const variable_list saved = context->get_saved_variables();
-    const Tensor grad = saved[2].defined() ? at::threshold_backward(grads[0], saved[2], 0) : grads[0].contiguous();
-    const auto times = [](const Tensor& a, const Tensor& b) {
-      return at::GradMode::is_enabled() ? a.mm(b) : product(a, b);  // LibTorch's has a second derivative
-    };
-    variable_list result(4);
-    if (context->needs_input_grad(0)) result[0] = times(grad, saved[1]);
-    if (context->needs_input_grad(1)) result[1] = times(grad.t(), saved[0]);
-    if (context->saved_data["has_bias"].toBool() && context->needs_input_grad(2)) result[2] = grad.sum(0);
+    const Tensor& x = saved[0];
+    const bool is_recorded = at::GradMode::is_enabled();  // LibTorch's products then give the second derivative
+    const bool gates = relu == ReluAt::output || (relu == ReluAt::output_of_first && is_recorded);
+    const Tensor grad = gates ? at::threshold_backward(grads[0], saved[2], 0) : grads[0].contiguous();
+    const bool wants_bias = has_bias && context->needs_input_grad(2);
+    variable_list result{{}, {}, {}, has_sum ? grad : Tensor(), {}};
+    if (context->needs_input_grad(0)) {
+      result[0] = is_recorded ? grad.mm(saved[1])
+                              : product(grad, saved[1], {.gate = relu == ReluAt::input_of_second ? x : Tensor()});
+    }
+    if (context->needs_input_grad(1) && is_recorded) {
+      result[1] = grad.t().mm(relu == ReluAt::input_of_second ? x.relu() : x);  // what flows back to x must be gated
+    } else if (context->needs_input_grad(1)) {
+      if (wants_bias) result[2] = at::empty({grad.size(1)}, grad.options());
+      result[1] = product(grad.t(), x, {.row_sums = result[2]});
+    }
+    if (wants_bias && !result[2].defined()) result[2] = grad.sum(0);
     return result;
   }
 };
 
-Tensor affine_map(const Tensor& x, const Tensor& weight, const Tensor& bias, bool relu) {
-  // LibTorch also takes what is malformed, and says what is wrong with it.
-  const bool is_ours = has_own_product(x) && has_own_product(weight) && x.dim() >= 2 && weight.dim() == 2 &&
-                       x.size(-1) == weight.size(1) &&
-                       (!bias.defined() || (has_own_product(bias) && bias.sizes() == weight.sizes().slice(0, 1)));
-  if (!is_ours) return relu ? at::linear(x, weight, bias).relu_() : at::linear(x, weight, bias);
+/// LibTorch takes the rest, and says what is wrong with those that are malformed.
+bool suits_own_kernel(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  return has_own_product(x) && has_own_product(weight) && x.dim() == 2 && weight.dim() == 2 &&
+         x.size(1) == weight.size(1) &&
+         (!bias.defined() || (has_own_product(bias) && bias.sizes() == weight.sizes().slice(0, 1)));
+}
+
+Tensor own_affine(const Tensor& x, const Tensor& weight, const Tensor& bias, ReluAt relu, const Tensor& sum = {}) {
+  const auto optional = [](const Tensor& given) { return given.defined() ? std::optional(given) : std::nullopt; };
+  return AffineFunction::apply(x, weight, optional(bias), optional(sum), relu);
+}
+
+Tensor affine_map(const Tensor& x, const Tensor& weight, const Tensor& bias, ReluAt relu) {
   if (x.dim() > 2)
     return affine_map(x.flatten(0, -2), weight, bias, relu).unflatten(0, x.sizes().slice(0, x.dim() - 1));
-  return AffineFunction::apply(x, weight, bias.defined() ? std::optional(bias) : std::nullopt, relu);
+  if (suits_own_kernel(x, weight, bias)) return own_affine(x, weight, bias, relu);
+  return relu == ReluAt::output ? at::linear(x, weight, bias).relu_() : at::linear(x, weight, bias);
 }
 
 }  // namespace
 
-Tensor affine(const Tensor& x, const Tensor& weight, const Tensor& bias) { return affine_map(x, weight, bias, false); }
+Tensor affine(const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  return affine_map(x, weight, bias, ReluAt::nowhere);
+}
 
 Tensor affine_relu(const Tensor& x, const Tensor& weight, const Tensor& bias) {
-  return affine_map(x, weight, bias, true);
+  return affine_map(x, weight, bias, ReluAt::output);
+}
+
+Tensor add_affine(Tensor sum, const Tensor& x, const Tensor& weight, const Tensor& bias) {
+  if (!suits_own_kernel(x, weight, bias) || !has_own_product(sum) || sum.is_view())
+    return sum.add_(at::linear(x, weight, bias));
+  return own_affine(x, weight, bias, ReluAt::nowhere, sum);
+}
+
+Tensor perceptron(const Tensor& x, const Tensor& first_weight, const Tensor& first_bias, const Tensor& second_weight,
+                  const Tensor& second_bias) {
+  if (!suits_own_kernel(x, first_weight, first_bias))
+    return affine(affine_relu(x, first_weight, first_bias), second_weight, second_bias);
+  return own_affine(own_affine(x, first_weight, first_bias, ReluAt::output_of_first), second_weight, second_bias,
+                    ReluAt::input_of_second);
 }
 
 }  // namespace graphfit

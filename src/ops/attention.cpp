@@ -8,6 +8,7 @@
 #include "ops/dropout_mask.h"
 #include "ops/edge_terms.h"
 #include "ops/first_order.h"
+#include "ops/fused_gat.h"
 
 namespace graphfit {
 namespace {
@@ -113,6 +114,8 @@ Tensor attend(const char* op, const Graph& graph, const Tensor& target, const Te
   const Tensor edge = widened(options.edge);
   if (edge.defined()) check_features(op, edge, graph.num_edges(), "edge", graph.device());
   check_alike(op, source, {own, edge, vector.defined() ? vector.unsqueeze(0) : vector});
+  if (std::string_view(op) == "gat_attention" && suits_fused_gat(own, source, value, options))
+    return fused_gat(graph, own, source, value, options.negative_slope);
   const Attention attention{graph, options.negative_slope, options.dropout,
                             required_key(op, options.dropout, options.key), options.edge_keys};
   return FirstOrderOp{

@@ -13,7 +13,7 @@ namespace {
 using kernels::cpu::Product;
 
 /// Multiplications below which a task costs more to start than it saves.
-constexpr int64_t least_task_work = 1 << 19;
+constexpr int64_t least_task_work = 1 << 18;
 
 int64_t divided_up(int64_t count, int64_t divisor) { return (count + divisor - 1) / divisor; }
 
@@ -44,25 +44,28 @@ void share_rectangles(const Product& whole) {
 int64_t slabs_for(const Product& whole) {
   constexpr int64_t most_elements = 1 << 19;
   const int64_t elements = whole.rows * whole.columns;
-  if (whole.a.column_stride == 1 || whole.bias != nullptr || whole.relu) return 1;
+  if (whole.a.column_stride == 1 || whole.bias != nullptr || whole.relu || whole.gate != nullptr) return 1;
   const int64_t most = std::min({whole.depth / 256, elements * whole.depth / least_task_work,
-                                 std::max<int64_t>(whole.depth / 2048, 2), most_elements / elements, int64_t{64}});
+                                 std::max<int64_t>(whole.depth / 1024, 2), most_elements / elements, int64_t{64}});
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))));
 }
 
 void share_slabs(const Product& whole, int64_t slabs) {
-  const Tensor sums = at::empty({slabs, whole.rows, whole.columns}, at::kFloat);
+  const int64_t elements = whole.rows * (whole.columns + 1);  // the row sums come last
+  const Tensor sums = at::empty({slabs, elements}, at::kFloat);
   float* first_sum = sums.data_ptr<float>();
-  const int64_t elements = whole.rows * whole.columns;
   share_tasks(slabs, [&](int64_t slab) {
     const int64_t first = whole.depth * slab / slabs;
+    float* row_sums = first_sum + (slab + 1) * elements - whole.rows;
+    std::fill_n(row_sums, whole.rows, 0.0F);
     kernels::cpu::run(Product{.a = whole.a.from(0, first),
                               .b = whole.b.from(first, 0),
                               .c = first_sum + slab * elements,
                               .c_stride = whole.columns,
                               .rows = whole.rows,
                               .columns = whole.columns,
-                              .depth = whole.depth * (slab + 1) / slabs - first});
+                              .depth = whole.depth * (slab + 1) / slabs - first,
+                              .row_sums = whole.row_sums == nullptr ? nullptr : row_sums});
   });
   for (int64_t row = 0; row < whole.rows; ++row) {
     float* c = whole.c + row * whole.c_stride;
@@ -70,6 +73,7 @@ void share_slabs(const Product& whole, int64_t slabs) {
     for (int64_t slab = 0; slab < slabs; ++slab) {
       const float* own = first_sum + slab * elements + row * whole.columns;
       std::transform(own, own + whole.columns, c, c, std::plus{});
+      if (whole.row_sums != nullptr) whole.row_sums[row] += first_sum[(slab + 1) * elements - whole.rows + row];
     }
   }
 }
@@ -87,13 +91,24 @@ void product_into(const Tensor& c, const Tensor& a, const Tensor& b, const Produ
     c.addmm_(a.to(c.scalar_type()), b.to(c.scalar_type()), /*beta=*/options.adds ? 1 : 0);
     if (options.bias.defined()) c.add_(options.bias);
     if (options.relu) c.relu_();
+    if (options.gate.defined()) c.masked_fill_(options.gate.le(0), 0);
+    if (options.row_sums.defined()) options.adds ? options.row_sums.add_(a.sum(1)) : options.row_sums.copy_(a.sum(1));
     return;
   }
   const Tensor bias = options.bias.defined() ? options.bias.contiguous() : Tensor();
-  const Product whole{strided(a),          strided(b),  bias.defined() ? bias.const_data_ptr<float>() : nullptr,
-                      c.data_ptr<float>(), c.stride(0), a.size(0),
-                      b.size(1),           a.size(1),   options.adds,
-                      options.relu};
+  const Product whole{strided(a),
+                      strided(b),
+                      bias.defined() ? bias.const_data_ptr<float>() : nullptr,
+                      c.data_ptr<float>(),
+                      c.stride(0),
+                      a.size(0),
+                      b.size(1),
+                      a.size(1),
+                      options.adds,
+                      options.relu,
+                      options.gate.defined() ? options.gate.const_data_ptr<float>() : nullptr,
+                      options.row_sums.defined() ? options.row_sums.data_ptr<float>() : nullptr};
+  if (whole.row_sums != nullptr && !whole.adds) std::fill_n(whole.row_sums, whole.rows, 0.0F);
   const int64_t slabs = slabs_for(whole);
   slabs > 1 ? share_slabs(whole, slabs) : share_rectangles(whole);
 }

@@ -11,6 +11,8 @@ struct ProductOptions {
   Tensor bias{};
   bool adds = false;  ///< to what c holds
   bool relu = false;
+  Tensor gate{};      ///< contiguous, like c, which becomes 0 wherever this is not positive
+  Tensor row_sums{};  ///< [rows of a] gets their sums, which are added to it with `adds`
 };
 
 /// c = a b for matrices of any strides, on any device and with no gradient. The columns of c are consecutive. On the

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "graphfit/ops/message_passing.h"
+#include "kernels/cpu/fused_gat.h"
 #include "kernels/cpu/kernels.h"
 #include "ops/parallel.h"
 
@@ -15,7 +16,7 @@ namespace {
 std::atomic<bool> deterministic_kernels = true;
 
 /// Below this many elements, waking a thread costs more than it saves.
-constexpr int64_t elements_per_part = 32768;
+constexpr int64_t elements_per_part = 16384;
 
 template <class Args>
 kernels::Pattern rows_of(const Args& args) {
@@ -23,10 +24,13 @@ kernels::Pattern rows_of(const Args& args) {
 }
 kernels::Pattern rows_of(const kernels::ExtremeGradient& args) { return args.transposed; }
 kernels::Pattern rows_of(const kernels::Epilogue& args) { return {.rows = args.tasks(), .entries = args.tasks()}; }
+kernels::Pattern rows_of(const kernels::CellStep& args) { return {.rows = args.rows, .entries = args.rows}; }
 kernels::Pattern rows_of(const kernels::Dropout& args) { return {.rows = args.rows, .entries = args.rows}; }
 
-/// Rows are cut into parts with equal numbers of entries, since a few hubs may hold most of the edges. Entries still
-/// differ in how well they are cached, so each thread takes several parts as it gets to them.
+}  // namespace
+
+// Rows are cut into parts with equal numbers of entries, since a few hubs may hold most of the edges. Entries still
+// differ in how well they are cached, so each thread takes several parts as it gets to them.
 template <class Args>
 void run_on_cpu(const Args& args) {
   constexpr int64_t parts_per_thread = 16;
@@ -35,14 +39,14 @@ void run_on_cpu(const Args& args) {
   if constexpr (std::is_same_v<Args, kernels::Epilogue>) worthwhile = args.rows * args.width / elements_per_part;
   const int64_t threads = std::min<int64_t>(worthwhile, at::get_num_threads());
   if (threads <= 1) return kernels::cpu::run(args, 0, pattern.rows);
-  const int64_t parts = std::min(worthwhile, threads * parts_per_thread);
+  const int64_t parts = threads * std::clamp<int64_t>(worthwhile / threads / 16, 1, parts_per_thread);
   share_tasks(parts, [&](int64_t part) {
     kernels::cpu::run(args, kernels::cpu::balanced_start(pattern, args.types, part, parts),
                       kernels::cpu::balanced_start(pattern, args.types, part + 1, parts));
   });
 }
 
-}  // namespace
+template void run_on_cpu(const kernels::FusedGat&);
 
 template <class Args>
 void run_kernel(const Args& args, const Tensor& output) {

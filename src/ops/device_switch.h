@@ -11,6 +11,8 @@ namespace graphfit {
 template <class Args>
 void run_kernel(const Args& args, const Tensor& output);
 
+template <class Args>
+void run_on_cpu(const Args& args);
 /// Defined under ops/cuda or ops/no_cuda.
 template <class Args>
 void run_on_cuda(const Args& args, const Tensor& output);
@@ -18,6 +20,8 @@ void run_on_cuda(const Args& args, const Tensor& output);
 /// For tests and benchmarks: while set, cuSPARSE takes every product that it can, without a race.
 inline std::atomic<bool> always_cusparse = false;
 inline std::atomic<int64_t> cusparse_calls = 0;
+/// For tests: while it is off, ops take the passes that they take on a GPU.
+inline std::atomic<bool> uses_cpu_only_kernels = true;
 
 /// Throws unless x is a float32 or float64 tensor on `device` with `rows` rows, one for each `row_noun`.
 void check_features(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device);

@@ -55,7 +55,9 @@ struct Folded {
     if (!args.sums_columns()) return y;
 
     // LibTorch's sum would add the chunks in an order that depends on the threads.
-    const Tensor offsets = at::arange(2, x.options().dtype(at::kLong)).mul_(args.tasks());
+    const Tensor offsets = args.tasks() == 0
+                               ? at::zeros({2}, x.options().dtype(at::kLong))
+                               : at::arange(0, 2 * args.tasks(), args.tasks(), x.options().dtype(at::kLong));
     Tensor sums = at::empty({2, args.width}, x.options());
     run_kernel(kernels::Spmm{.types = args.types,
                              .pattern = {.offsets = offsets.const_data_ptr(), .rows = 1, .entries = args.tasks()},
@@ -85,9 +87,9 @@ void fold_batch_norm(Folded& folded, const Tensor& x, const EpilogueOptions& opt
 }
 
 Folded fold(const Tensor& x, const EpilogueOptions& options) {
-  const at::NoGradGuard constant;
+  const at::AutoDispatchBelowAutograd constant;
   const auto vector = [&](const Tensor& given, double otherwise) {
-    return given.defined() ? given.clone(at::MemoryFormat::Contiguous) : at::full({x.size(1)}, otherwise, x.options());
+    return given.defined() ? given.contiguous().detach() : at::full({x.size(1)}, otherwise, x.options());
   };
   Folded folded{.offset = vector(options.bias, 0),
                 .scale = vector(options.weight, 1),
@@ -111,11 +113,10 @@ std::vector<Tensor> epilogue_gradients(const Folded& folded, const Backward& pas
                                  ? at::stack({sums[0], weight_grad * folded.inverse_deviation}).div_(x.size(0))
                                  : at::zeros_like(sums);
   const Tensor x_grad = folded.run(EpiloguePass::input_gradient, x, pass.grad, corrections);
-  const Folded plain{at::zeros_like(folded.offset), folded.scale, folded.shift};
   Tensor bias_grad;
   if (pass.wants[1]) {
     const bool is_linear = !folded.has_measured_columns && !folded.row_statistics.defined();
-    bias_grad = is_linear ? sums[0] * folded.scale : plain.run(EpiloguePass::moments, x_grad)[0];
+    bias_grad = is_linear ? sums[0] * folded.scale : fold(x_grad, {}).run(EpiloguePass::moments, x_grad)[0];
   }
   return {x_grad, bias_grad, weight_grad, sums[0]};
 }

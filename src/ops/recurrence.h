@@ -4,13 +4,12 @@
 #include <vector>
 
 #include "graphfit/core/tensor.h"
+#include "kernels/arguments.h"
 
 namespace graphfit {
 
-/// As PyTorch defines them, with the same order of gates. The plain one uses tanh.
-enum class Cell { rnn, gru, lstm };
-
-constexpr int64_t gate_count(Cell cell) { return cell == Cell::rnn ? 1 : cell == Cell::gru ? 3 : 4; }
+using kernels::Cell;
+using kernels::gate_count;
 
 /// Runs a cell along sequences that lie by time: the first step of all, then the second of those that have one, and so
 /// on. They are sorted by falling length, so the `rows_by_time[t]` that go on are always the first, and nothing is

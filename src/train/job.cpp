@@ -35,6 +35,16 @@ void warn_of_idle_keys(const Config& config) {
     warn("batch.max_tokens does nothing without an encoder.");
 }
 
+void warn_of_hidden_links(const Config& config, const Examples& links) {
+  if (config.task != Task::link_prediction || !links.samples_neighbors() || config.batch.size.fills()) return;
+  const int64_t hidden = config.batch.size.limit(links.count(), links);
+  if (2 * hidden <= links.count()) return;
+  warn(fmt::format(
+      "a step's links are left out of its samples, and a step has {} of the {} training links, so the model "
+      "sees few edges or none. Set batch.size to about {}.",
+      hidden, links.count(), links.count() / 10 + 1));
+}
+
 /// Whether other examples, or other edges, train in the config's next run.
 bool split_varies_in(const Config& config, const Dataset& dataset) {
   const std::optional<SplitOptions>& split = config.data.split;
@@ -103,6 +113,7 @@ Job::Job(const Config& given, Dataset dataset)
       data(prepare_for_training(config, std::move(dataset), sampler)),
       executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
   data.train = sampler->examples_for(data.train, executor.model().hops());
+  warn_of_hidden_links(config, *data.train);
   for (const auto& part : {data.train, data.val, data.test})
     find_oversized(*part, config.batch, why_cannot_stream(executor.model()));
   Workload workload{{data.train}, {data.val, data.test}, config.batch};

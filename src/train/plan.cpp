@@ -82,7 +82,8 @@ Plan plan_job(Job& job) {
   result.budget_bytes = keeper.allowance().bytes;
   result.budget_source = keeper.allowance().source;
   result.min_budget_bytes = keeper.minimum(oversize);
-  result.min_is_estimate = training.is_estimate() && !keeper.needs_streaming(Mode::train, oversize) &&
+  result.min_is_estimate = (training.is_estimate() || job.data.train->samples_neighbors()) &&
+                           !keeper.needs_streaming(Mode::train, oversize) &&
                            keeper.needed(Mode::train, oversize) == keeper.needed(Mode::train, Oversize::error);
   result.room_bytes = std::max<int64_t>(keeper.planned_room(), 0);
   if (!config.model.encoder.empty()) result.chunking = keeper.chunking();
@@ -109,7 +110,7 @@ Plan plan_job(Job& job) {
     for (const Mode mode : {Mode::evaluate, Mode::train}) {
       if (!keeper.streams(mode)) continue;
       const StreamPlan& own = keeper.stream_plan(mode);
-      result.streaming = {mode == Mode::train, own.chunk_bulk, own.shelved_bytes,
+      result.streaming = {mode == Mode::train, keeper.most_chunk_edges(mode), own.shelved_bytes,
                           own.chunk_bytes + own.shelved_bytes - keeper.streamed_peak(mode)};
     }
     if ((result.steps->max_packs > 1 || keeper.streams(Mode::train)) && !keeper.split_dependence().empty()) {

@@ -9,7 +9,7 @@ namespace graphfit {
 
 namespace {
 
-/// Gives names on the hub their commits, so that the run keeps its meaning when a model is updated.
+/// Writes out the commit and what the model's files decide, so that the run keeps its meaning when those change.
 void pin_pretrained(EncoderOptions& encoder, const TrainOptions& train) try {
   if (ModelSource& tokenizer = encoder.sequence.tokenizer) tokenizer = ModelFiles(tokenizer).pinned();
   const auto* given = encoder.type.options<PretrainedEncoder>();
@@ -18,6 +18,9 @@ void pin_pretrained(EncoderOptions& encoder, const TrainOptions& train) try {
   const ModelFiles files(options.model);
   read_architecture(files);  // refuses before the data is read
   options.model = files.pinned();
+  const Ending ending = read_ending(files, options);
+  options.pooling = ending.pooling;
+  options.normalize = ending.normalizes;
   if (options.train.top() > 0 && !options.warmup)
     options.warmup = train.warmup > 0 ? 0 : static_cast<double>(train.epochs) / 10;
   encoder.type = recipe<PretrainedEncoder>(encoder.type.name(), options);

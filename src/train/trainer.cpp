@@ -37,6 +37,8 @@ const Budget* Trainer::budget() const { return job_->budget ? &*job_->budget : n
 
 EpochReport Trainer::train_epoch(int64_t epoch, const std::vector<Observer*>& observers) {
   const auto start = std::chrono::steady_clock::now();
+  Profile* profile = executor().profile();
+  if (profile != nullptr) profile->enter("drawing and packing");
   const Epoch steps = loader().epoch(epoch);
   EpochReport report;
   report.epoch = epoch;
@@ -90,13 +92,17 @@ Summary Trainer::fit(const std::vector<Observer*>& observers) {
   for (Observer* observer : observers) observer->on_start(*this);
   for (int64_t epoch = 1; epoch <= options.epochs; ++epoch) {
     EpochReport report = train_epoch(epoch, observers);
+    Profile* profile = executor().profile();
+    if (profile != nullptr) profile->enter("evaluation");
     if (epoch % options.eval_every == 0 || epoch == options.epochs)
       report.val = evaluate(executor(), *job_->val, config().metrics);
+    if (profile != nullptr) profile->enter("saving and reporting");
     report.peak_bytes = take_peak();
     report.rss_bytes = resident_bytes();
     report.is_best = best.offer(report, model());
     if (const auto since_best = best.epochs_since(report)) job_->schedule->observe(epoch, *since_best);
     for (Observer* observer : observers) observer->on_epoch(*this, report);
+    if (profile != nullptr) profile->leave();
     if (best.is_out_of_patience(report)) break;
   }
 

@@ -25,6 +25,13 @@ TEST_F(CommandLine, TrainsAndEvaluatesWithResultsOnStandardOutput) {
   EXPECT_THAT(graphfit({"train", shapes, "train.epochs=1"}).err, HasSubstr("runs/weighted_graphs-2"));
 }
 
+TEST_F(CommandLine, AProfileNamesEachPartOfAStepAndChangesNoResult) {
+  const Outcome profiled = graphfit({"train", shapes, "train.epochs=2", "--profile"});
+  EXPECT_THAT(profiled.err, Mentions("collation", "layer0", "backward", "optimizer", "total"));
+  EXPECT_EQ(Json::parse(profiled.out)["test_loss"],
+            Json::parse(graphfit({"train", shapes, "train.epochs=2"}).out)["test_loss"]);
+}
+
 TEST_F(CommandLine, ExitStatusTellsWhatKindOfFailureItWas) {
   const std::vector<std::tuple<std::vector<std::string>, int, std::string>> cases{
       {{"trian"}, 2, "Did you mean \"train\"?"},

@@ -34,7 +34,7 @@ std::map<int64_t, int64_t> by_position(const Step& step) {
 TEST(Packing, AnOversizedGraphIsRefusedBeforeStepOne) {
   EXPECT_EQ(error_of<DoesNotFit>([] { loader_of({{4, 0}, {20, 0}, {4, 0}}, {.max_nodes = 10}); }),
             "graph 1 (20 nodes, 0 edges) exceeds batch.max_nodes (10).\nRaise batch.max_nodes to 20, or set "
-            "batch.oversize to skip.");
+            "batch.oversize to skip or stream.");
 }
 
 TEST(Packing, SkipKeepsTheOtherGraphsAndCountsTheSkip) {
@@ -123,8 +123,8 @@ TEST(Packing, ALoneGraphIsOneStepByDefaultAndCannotBeSkipped) {
       all_for_training(std::move(builder).build(at::tensor({0}), at::tensor({1}), 50), Task::node_classification).train;
   EXPECT_EQ(Loader(nodes, nullptr, {}).epoch(1).size(), 1);
   EXPECT_EQ(Loader(nodes, nullptr, {.size = 20}).epoch(1).size(), 3);
-  EXPECT_THAT(error_of<DoesNotFit>([&] { Loader(nodes, nullptr, {.max_nodes = 10, .oversize = Oversize::skip}); }),
-              Mentions("50 nodes", "batch.max_nodes to 50"));
+  EXPECT_FALSE(Loader(nodes, nullptr, {.max_nodes = 50}).epoch(1)[0].streams(0));
+  EXPECT_TRUE(Loader(nodes, nullptr, {.max_nodes = 10, .oversize = Oversize::skip}).epoch(1)[0].streams(0));
 }
 
 }  // namespace

@@ -75,6 +75,12 @@ void run(const Epilogue& args, int64_t begin, int64_t end) {
 }
 void run(const Dropout& args, int64_t begin, int64_t end) { emulate(args, begin, end, args.y, args.rows * args.width); }
 
+void run(const CellStep& args, int64_t begin, int64_t end) {
+  const bool is_backward = args.input_grad != nullptr;
+  emulate(args, begin, end, is_backward ? args.input_grad : args.state,
+          args.rows * args.width * (is_backward ? gate_count(args.cell) : 1));
+}
+
 std::vector<std::string> simd_targets() { return {"emulated_forward", "emulated_backward", "emulated_shuffled"}; }
 
 void use_simd_target(const std::string& name) {

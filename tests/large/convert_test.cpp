@@ -124,6 +124,7 @@ TEST(Convert, AFailureNamesItsPlaceAndLeavesNothing) {
   std::signal(SIGXFSZ, handler);
 
   features[2][5] = NAN;
+  folder.write("out.partial-999999999/left-by-a-killed-run", "");
   save_npy(folder / "in/features.npy", features);
   EXPECT_THAT(error(), Mentions("features.npy", "nan at [2, 5]"));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 2);

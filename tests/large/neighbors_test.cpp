@@ -171,7 +171,7 @@ train: {epochs: 2})";
     const StepResult result = trainer.executor().accumulate(trainer.loader().epoch(1)[0]);
     EXPECT_GT(result.packs.size(), 1);
     EXPECT_EQ(result.retries, 0);
-    EXPECT_LE(result.packs[0].size.nodes, 5000);
+    EXPECT_LE(result.packs[0].size.nodes, trainer.config().batch.max_nodes.value_or(20000));
     EXPECT_LT(relative_error(flat_gradient(trainer.model()), to_tensor(whole)), 1e-3);
     const Summary summary = trainer.fit();
     EXPECT_LE(summary.peak_bytes, summary.budget_bytes);
@@ -183,6 +183,46 @@ train: {epochs: 2})";
   EXPECT_THAT(error_with("sampler.fanout=[1,2,3]"), Mentions("3 numbers", "2 hops"));
   EXPECT_THAT(error_with("data.features=[x]"), HasSubstr("edge column named weight"));
   EXPECT_THAT(error_with("model.norm=graph"), HasSubstr("norm0 reads all nodes"));
+}
+
+TEST(Neighbors, TheMinimumBudgetTrainsWhereOneSeedAmongEqualsTouchesADensePart) {
+  // Each seed has 15 neighbours. Those of seed 37 lie in a dense part, and all others are leaves.
+  constexpr int64_t seeds = 100;
+  constexpr int64_t nodes = 2000;
+  at::manual_seed(0);
+  const Tensor of_seeds = at::arange(seeds).repeat_interleave(15);
+  const Tensor near = at::randint(seeds, 1000, {15 * seeds}, at::kLong) + at::where(of_seeds == 37, 1000, 0);
+  const Tensor dense = at::randint(1000, nodes, {2, 20000}, at::kLong);
+  DatasetBuilder builder;
+  builder.add_numeric(Level::node, "x", at::randn({nodes, 32}));
+  builder.add({"label", Level::node, ColumnType::categorical, {"a", "b"}},
+              at::where(at::arange(nodes) < seeds, at::arange(nodes) % 2, -1).to(at::kInt));
+  const Scratch folder;
+  convert(std::move(builder).build(at::cat({near, dense[0]}), at::cat({of_seeds, dense[1]}), nodes), folder / "data");
+  Config config = job_in(folder, R"(
+device: cpu
+data: {path: data, split: {train: 1}}
+task: node_classification
+model: {layers: [{type: sage, width: 64, repeat: 4}]}
+sampler: {type: neighbor, fanout: 15}
+train: {epochs: 1})");
+  const Plan planned = plan(config);
+  EXPECT_TRUE(planned.min_is_estimate);
+  config.memory.budget = planned.min_budget_bytes;
+  EXPECT_LE(Trainer(config).fit().peak_bytes, planned.min_budget_bytes);
+}
+
+TEST(Neighbors, AStepThatHidesMostLinksGetsAWarning) {
+  const Scratch folder;
+  convert(lone_dataset(), folder / "data");
+  const Warnings warnings;
+  const Trainer trainer(job_in(folder, R"(
+device: cpu
+data: {path: data, features: [x]}
+task: link_prediction
+model: {layers: [{type: sage, width: 8}]}
+sampler: {type: neighbor})"));
+  EXPECT_THAT(warnings.text(), Mentions("few edges or none", "batch.size"));
 }
 
 }  // namespace

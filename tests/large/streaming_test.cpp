@@ -1,3 +1,4 @@
+#include "graphfit/testing/check_layer.h"
 #include "large/large.h"
 #include "sequences/sequences.h"
 
@@ -84,7 +85,9 @@ model: {encoder: {type: gru, input: text, tokens: chars, dropout: 0.2}, layers: 
 train: {precision: float64})",
                                          {"batch.max_nodes=" + cap})));
   };
+  const Warnings warnings;
   EXPECT_LT(relative_error(gradient("12"), gradient("null")), 1e-9);
+  EXPECT_THAT(warnings.text(), Not(HasSubstr("generator")));
 }
 
 TEST(Streaming, ANodeThatBreaksACapAloneIsRefused) {
@@ -92,6 +95,26 @@ TEST(Streaming, ANodeThatBreaksACapAloneIsRefused) {
   EXPECT_THAT(
       error_of<DoesNotFit>([&] { Stepped(model_of("gcn", 8, 1), data, first_step(data.train, {.max_edges = 5})); }),
       HasSubstr("Raise batch.max_edges to at least"));
+}
+
+/// It forgets that a block has more sources than targets.
+class WholeGraphsOnly : public NodeLayer {
+ public:
+  explicit WholeGraphsOnly(const Dims& dims) : linear_(register_module("linear", Linear(dims.in, dims.out))) {}
+  using NodeLayer::forward;
+  Tensor forward(const Graph& graph, const Tensor& x) override { return linear_(x + spmm(graph, x)); }
+
+ private:
+  Linear linear_;
+};
+
+TEST(Streaming, ALayerThatFailsOnBlocksTrainsWholeAndIsNamedWhenThatDoesNotFit) {
+  Config config{.device = "cpu", .model = {.layers = {{recipe<WholeGraphsOnly>("own"), 256}}}, .train = {.epochs = 1}};
+  EXPECT_TRUE(Trainer(config, lone_dataset(5000, 20000)).fit().exact);
+  config.memory.budget = "6MiB";
+  EXPECT_THAT(error_of<DoesNotFit>([&] { Trainer(config, lone_dataset(5000, 20000)); }),
+              Mentions("layer0 fails on a block", "target_rows", "Raise memory.budget"));
+  EXPECT_THAT(testing::check_layer(recipe<WholeGraphsOnly>("own")), ElementsAre(HasSubstr("on a block")));
 }
 
 TEST(Streaming, GivesTheCpuGradientOnAGpu) {

@@ -20,6 +20,15 @@ class DenseAttention : public NodeLayer {
   torch::nn::Linear map_;
 };
 
+/// Centres on the mean of its pack, and offers no summary.
+class WholeStep : public LinearLayer {
+ public:
+  using LinearLayer::forward;
+  using LinearLayer::LinearLayer;
+  Tensor forward(const Graph& graph, const Tensor& x) override { return LinearLayer::forward(graph, x - x.mean(0)); }
+  Reach reach() const override { return Reach::whole_step; }
+};
+
 class TorchDropout : public NodeLayer {
  public:
   explicit TorchDropout(const Dims& dims) : map_(register_module("map", torch::nn::Linear(dims.in, dims.out))) {}
@@ -33,6 +42,7 @@ Config job_of(const std::string& file, const std::vector<std::string>& overrides
   Registry registry = test_registry();
   registry.add<DenseAttention>("dense_attention");
   registry.add<TorchDropout>("torch_dropout");
+  registry.add<WholeStep>("whole_step");
   std::vector<std::string> all{"device=cpu", "batch={}", "train.epochs=2"};
   if (file.ends_with("quickstart.yaml"))
     all.insert(all.end(), {"data.generate.graphs=300", "data.generate.max_nodes=600"});
@@ -191,13 +201,13 @@ TEST(Budgets, FillUsesMostOfTheRoom) {
   EXPECT_LE(log.packs.back().measured_bytes, room * 101 / 100);
 }
 
-TEST(Budgets, ALoneGraphKeepsItsMinimumAndIsEstimatedBelowIt) {
-  const Config config = job_of("examples/node_classification.yaml", {"model.layers.0.width=4096"});
+TEST(Budgets, ALoneGraphThatCannotStreamKeepsItsMinimumAndIsEstimatedBelowIt) {
+  const Config config = job_of("examples/node_classification.yaml", {"model.layers.0={type: whole_step, width: 4096}"});
   const int64_t minimum = plan(config).min_budget_bytes;
   EXPECT_LE(Trainer(with_budget(config, minimum)).fit().peak_bytes, minimum);
   const Plan refused = plan(with_budget(config, minimum / 2));
   EXPECT_TRUE(refused.min_is_estimate);
-  EXPECT_THAT(refused.refusal, HasSubstr("the graph (240 nodes"));
+  EXPECT_THAT(refused.refusal, Mentions("the graph (240 nodes", "cannot be streamed, since layer0 reads"));
   EXPECT_GE(refused.min_budget_bytes, minimum);
   EXPECT_LE(refused.min_budget_bytes, minimum * 11 / 10);
 }
@@ -219,7 +229,7 @@ TEST(Budgets, ProbingLeavesNoTrace) {
 }
 
 TEST(Budgets, WhereSplittingChangesTheMathsThePlanAndTheRunSaySo) {
-  for (const auto& [change, cause] : {std::pair("model.norm=batch", "norm0 takes its statistics"),
+  for (const auto& [change, cause] : {std::pair("model.layers.0.type=whole_step", "layer0 takes its statistics"),
                                       {"model.layers.0.type=torch_dropout", "layer0 draws from"}}) {
     const Config whole = generated_job({change});
     EXPECT_EQ(plan(whole).why_inexact, "");

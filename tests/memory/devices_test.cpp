@@ -108,7 +108,7 @@ TEST(FakeDevice, AJobIsRefusedByNameWhenAnotherProcessHolds21Of22GiB) {
   };
   EXPECT_EQ(refusal(0), "");
   EXPECT_THAT(refusal(21 * gib), Mentions("graph 1 (2000 nodes, 90000 edges) needs",
-                                          "process 4242 (python) holds 21.0 GiB", "batch.oversize to skip"));
+                                          "process 4242 (python) holds 21.0 GiB", "batch.oversize to stream or skip"));
 }
 
 TEST(FakeDevice, DoctorSaysWhoHoldsTheCardOrWhyThereIsNone) {

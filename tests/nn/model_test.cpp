@@ -28,10 +28,14 @@ TEST(Models, AreFlatListsOfNamedStages) {
   ModelOptions options = model_of("gcn", 4, 2, Norm::layer, 0.5);
   options.residual = true;
   EXPECT_THAT(stage_paths(Model(options, {.output_level = Level::graph})),
-              ElementsAre("input", "input_dropout", "layer0", "norm0", "activation0", "dropout0", "skip1", "layer1",
-                          "norm1", "activation1", "dropout1", "residual1", "readout", "head"));
+              ElementsAre("input", "input_dropout", "layer0.link0", "norm0", "skip1", "layer1.link0", "norm1",
+                          "residual1", "readout", "head"));
+  options.activation = Activation::elu;
+  options.layers[0].repeat = 1;
+  EXPECT_THAT(stage_paths(Model(options, {})),
+              ElementsAre("input", "input_dropout", "layer0.link0", "norm0", "activation0", "dropout0", "head"));
   options.layers = {{recipe<Gcn>("gcn")}};
-  EXPECT_THAT(stage_paths(Model(options, {})), ElementsAre("input", "input_dropout", "layer0"));
+  EXPECT_THAT(stage_paths(Model(options, {})), ElementsAre("input", "input_dropout", "layer0.link0"));
   EXPECT_THAT(stage_paths(Model({}, {})), ElementsAre("input", "head"));
 }
 
@@ -61,7 +65,7 @@ TEST(Models, DropoutDependsOnSiteSeedAndStepButNotOnEarlierCalls) {
     return model.stages()[stage]->forward(graph_of(4, {}), {at::ones({4, 64})}, context).node;
   };
   const Tensor first = mask(1, {1, 2});
-  EXPECT_FALSE(first.equal(mask(4, {1, 2})));
+  EXPECT_FALSE(first.equal(mask(3, {1, 2})));
   EXPECT_FALSE(first.equal(mask(1, {2, 2})));
   EXPECT_FALSE(first.equal(mask(1, {1, 3})));
   EXPECT_TRUE(first.equal(mask(1, {1, 2})));
@@ -88,8 +92,8 @@ TEST(Models, JoinTheOutputsOfAllLayersAfterTheirResiduals) {
     options.residual = true;
     Model model(options, two_graphs().shape);
     auto states = trace_of(model, two_graphs().graph);
-    EXPECT_TRUE(states["residual1"].node.equal(states["activation1"].node + states["activation0"].node));
-    const Tensor all = at::stack({states["activation0"].node, states["residual1"].node, states["residual2"].node}, 1);
+    EXPECT_TRUE(states["residual1"].node.equal(states["norm1"].node + states["norm0"].node));
+    const Tensor all = at::stack({states["norm0"].node, states["residual1"].node, states["residual2"].node}, 1);
     const Tensor expected = mode == JumpingKnowledge::concat ? all.flatten(1)
                             : mode == JumpingKnowledge::max  ? all.amax(1)
                                                              : all.sum(1);
@@ -140,7 +144,7 @@ TEST(Models, AnEmbeddingIsALinearMapOfTheOneHotFeatures) {
 TEST(Models, ScoreWantedPairsByTheDotProductOfTheLastLayer) {
   Model model(model_of("gcn", 4, 1), {.output_level = Level::edge, .scores_links = true});
   const Graph graph = random_graph(6, 12, 0);
-  const Tensor z = trace_of(model, graph)["layer0"].node;
+  const Tensor z = trace_of(model, graph)["layer0.link0"].node;
   Context context{.wanted = {.pairs = graph_of(6, {{5, 0}, {2, 3}})}};
   EXPECT_LT(relative_error(model.forward(graph, context), at::stack({z[5].dot(z[0]), z[2].dot(z[3])}).view({2, 1})),
             1e-6);

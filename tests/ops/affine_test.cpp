@@ -1,6 +1,7 @@
 #include "graphfit/ops/affine.h"
 #include <torch/csrc/autograd/autograd.h>
 #include "graphfit/core/random.h"
+#include "ops/affine_pairs.h"
 #include "ops/backends.h"
 
 namespace graphfit::test {
@@ -50,6 +51,25 @@ TEST_P(Affine, TakesEmptyAndStackedInputsAndHasASecondDerivative) {
   EXPECT_LT(relative_error(curvature(affine(x, weight)), curvature(at::linear(x, weight))), 1e-5);
 }
 
+TEST_P(Affine, FusedPairsMatchFloat64ToTheSecondDerivative) {
+  const Function fused = [](const auto& x) {
+    return add_affine(perceptron(x[0], x[1], x[2], x[3], x[4]), x[0], x[5], x[4]);
+  };
+  const Function plain = [](const auto& x) {
+    return at::linear(at::linear(x[0], x[1], x[2]).relu(), x[3], x[4]) + at::linear(x[0], x[5], x[4]);
+  };
+  const auto slope_of = [](const Function& op) -> Function {
+    return [op](const auto& x) { return torch::autograd::grad({op(x).square().sum()}, {x[3]}, {}, true, true)[0]; };
+  };
+  for (const int64_t rows : {7, 1500}) {
+    const auto halves = [](at::IntArrayRef shape) { return at::randint(-4, 5, shape) / 2; };
+    const std::vector<Tensor> inputs{halves({rows, 9}), halves({70, 9}), halves({70}),
+                                     halves({300, 70}), halves({300}),   halves({300, 9})};
+    EXPECT_LT(worst_error(fused, plain, inputs, device()), 2e-5);
+    EXPECT_LT(worst_error(slope_of(fused), slope_of(plain), inputs, device()), 2e-5);
+  }
+}
+
 TEST(AffineOnTheCpu, GivesTheSameBitsInAnyPackAndOnAnyThreads) {
   const Tensor x = at::randn({9000, 70});
   const auto run = [&](int threads) {
@@ -67,4 +87,5 @@ TEST(AffineOnTheCpu, GivesTheSameBitsInAnyPackAndOnAnyThreads) {
 }
 
 }  // namespace
+
 }  // namespace graphfit::test

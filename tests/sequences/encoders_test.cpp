@@ -120,6 +120,7 @@ TEST(Encoders, TheTransformerAndTheMeanMatchTheirDenseFormulas) {
 
 TEST(Encoders, EachGivesASequenceTheSameVectorBesideALongerOne) {
   for (const Recipe<Encoder>& type : builtins().all<Encoder>()) {
+    if (type.name() == "pretrained") continue;  // it needs a model, and has tests of its own
     Encoding encoding(type, {10, 0});
     const Tensor tokens = at::tensor({3, 4});
     EXPECT_LT(relative_error(encoding({at::arange(9, at::kInt), tokens})[1], encoding({tokens})[0]), 1e-12)

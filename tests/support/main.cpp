@@ -2,11 +2,13 @@
 
 #include <iostream>
 
+#include "ops/device_switch.h"
 #include "support/checks.h"
 
 int main(int argc, char** argv) {
   ::testing::InitGoogleTest(&argc, argv);
   if (graphfit::test::is_emulated()) {
+    graphfit::uses_cpu_only_kernels = false;
     at::set_num_threads(1);  // and no arena, so that AddressSanitizer sees where each tensor ends
   } else {
     graphfit::install_arena();

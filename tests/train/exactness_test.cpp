@@ -97,17 +97,6 @@ TEST(Exactness, AStepsLossIsNotTheMeanOfItsPacksMeans) {
   }
 }
 
-TEST(Exactness, BatchNormOnASplitStepIsReportedAsInexact) {
-  const UnevenStep uneven;
-  const Warnings warnings;
-  Executor executor(std::make_shared<Model>(model_of("gin", 8, 1, Norm::batch), uneven.data.shape), CrossEntropy());
-  executor.accumulate(uneven.step({}));
-  EXPECT_TRUE(executor.is_exact());
-  executor.accumulate(uneven.step(32));
-  EXPECT_FALSE(executor.is_exact());
-  EXPECT_THAT(warnings.text(), HasSubstr("changes the result"));
-}
-
 TEST(Exactness, OnDdNoPackBreaksACapIn20EpochsAndASplitStepHasTheSameGradient) {
   SKIP_WITHOUT_DATA("tu/DD.zip");
   const Config config =

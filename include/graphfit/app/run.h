@@ -15,6 +15,7 @@ struct RunOptions {
   bool overwrite = false;    ///< replace an earlier run in the directory
   bool progress = true;      ///< on standard error
   std::vector<Observer*> observers{};
+  bool profile = false;  ///< prints where the time went, with the progress
 };
 
 struct RunResult {

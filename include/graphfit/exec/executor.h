@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "graphfit/batching/loader.h"
+#include "graphfit/exec/profile.h"
 #include "graphfit/nn/model.h"
 
 namespace graphfit {
@@ -68,6 +69,10 @@ class Executor {
   /// How encoders work through their sequences. A `Budget` chooses this when it is made.
   const Chunking& chunking() const;
   void set_chunking(const Chunking& chunking);
+
+  /// From now on, `accumulate` enters its parts in the profile. Null stops that.
+  void set_profile(std::shared_ptr<Profile> profile);
+  Profile* profile() const;
 
   Model& model() const;
   at::Device device() const;

@@ -35,7 +35,7 @@ struct Plan {
 
   struct Streaming {
     bool in_training = false;  ///< otherwise only in evaluation
-    int64_t chunk_bulk = 0;    ///< the most edges in a chunk, with each node counting as two
+    int64_t chunk_edges = 0;   ///< at the most
     int64_t between_layers_bytes = 0;
     int64_t off_device_bytes = 0;  ///< of those; in host memory or a temporary file
   };

@@ -48,24 +48,41 @@ Column convert_numbers(const std::filesystem::path& path, const StoredTensor& ar
   return column;
 }
 
-/// A negative number is a blank.
+/// A vector of integers that are no amounts.
+bool holds_classes(const std::filesystem::path& path, const StoredTensor& array) {
+  if (path.stem() == "split") return true;
+  if (at::isFloatingType(array.type()) || path.stem() == "features" ||
+      c10::multiply_integers(array.shape().slice(1)) > 1)
+    return false;
+  int64_t least = 0;
+  visit_pieces(path, array, [&](int64_t /*first*/, const Tensor& piece) {
+    least = std::min(least, piece.to(at::kLong).min().item<int64_t>());
+  });
+  return least >= -1;
+}
+
+/// -1 is a blank.
 Column convert_classes(const std::filesystem::path& path, const StoredTensor& array,
                        const std::filesystem::path& file) {
   constexpr size_t most_classes = 1 << 20;
   const bool is_split = path.stem() == "split";
   std::set<int64_t> distinct;
+  int64_t blanks = 0;
   visit_pieces(path, array, [&](int64_t first, const Tensor& piece) {
     for (const int64_t value : to_vector<int64_t>(piece)) {
       if (is_split && value > 2)
         fail("{}: holds {} at [{}]. Use 0 for train, 1 for val, 2 for test and -1 for none.", path.string(), value,
              first);
       if (value >= 0) distinct.insert(value);
+      blanks += value < 0 ? 1 : 0;
       ++first;
     }
     if (distinct.size() > most_classes)
       fail("{}: has over {} distinct integers, too many for classes. Save it as floats, or move it away.",
            path.string(), most_classes);
   });
+  if (blanks > 0 && !is_split)
+    warn(fmt::format("{}: its {} entries of -1 count as blank. If -1 is a value, save floats.", path.string(), blanks));
   if (is_split) distinct = {0, 1, 2};
   Column column{path.stem(), Level::node, ColumnType::categorical};
   for (const int64_t value : distinct) column.categories.push_back(std::to_string(value));
@@ -88,11 +105,15 @@ void convert_arrays(const std::filesystem::path& data, const std::filesystem::pa
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(data)) {
     const std::string name = path.stem();
     if (path.extension() != ".npy" || name == "edges" || name == "weight" || name.starts_with('.')) continue;
+    if (name == "id" || name == "ids" || name == "node_id" || name == "node_ids") {
+      warn(fmt::format("{}: is left out, since nodes go by their row.", path.string()));
+      continue;
+    }
     const StoredTensor& array = arrays.emplace(path, map_npy(path)).first->second;
     if (array.shape()[0] != nodes || array.bytes().numel() == 0) {
       fail(
           "{}: has the shape ({}), but needs a row for each of the {} nodes of features.npy. Correct it, or move it "
-          "away.",
+          "away. A split goes in split.npy, and edge weights in weight.npy.",
           path.string(), fmt::join(array.shape(), ", "), nodes);
     }
     if (name.ends_with("_mask"))
@@ -103,10 +124,7 @@ void convert_arrays(const std::filesystem::path& data, const std::filesystem::pa
   const WrittenEdges edges = convert_edge_list(data, directory, nodes, undirected, 0);
   if (edges.weight) described.columns.push_back(*edges.weight);
   for (const auto& [path, array] : arrays) {
-    const bool are_classes =
-        path.stem() == "split" || (!at::isFloatingType(array.type()) && path.stem() != "features" &&
-                                   c10::multiply_integers(array.shape()) == nodes);
-    described.columns.push_back((are_classes ? convert_classes : convert_numbers)(
+    described.columns.push_back((holds_classes(path, array) ? convert_classes : convert_numbers)(
         path, array, directory / converted_file::column(described.columns.size())));
   }
   write_manifest(directory, described, edges.is_symmetric);

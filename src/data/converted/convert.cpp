@@ -2,8 +2,11 @@
 
 #include <unistd.h>
 
+#include <sys/stat.h>
+#include <csignal>
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/text.h"
 #include "data/converted/converted.h"
 #include "graphfit/graph/edit.h"
 #include "graphfit/graph/transforms.h"
@@ -14,6 +17,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// A conversion that was killed could not remove its own folder.
+void remove_abandoned(const fs::path& directory) {
+  const std::string prefix = directory.filename().string() + ".partial-";
+  std::error_code error;
+  for (const auto& entry : fs::directory_iterator(directory.parent_path(), error)) {
+    const std::string name = entry.path().filename();
+    const auto process = name.starts_with(prefix) ? parse_integer(name.substr(prefix.size())) : std::nullopt;
+    if (process > 0 && kill(static_cast<pid_t>(*process), 0) != 0 && errno == ESRCH) fs::remove_all(entry, error);
+  }
+}
+
+bool is_mount_point(const fs::path& directory) {
+  struct stat own{};
+  struct stat parent{};
+  return stat(directory.c_str(), &own) == 0 && stat(directory.parent_path().c_str(), &parent) == 0 &&
+         own.st_dev != parent.st_dev;
+}
+
 /// Has `write` fill a folder beside `directory`, which then takes its place.
 void write_folder(const fs::path& given, const std::function<void(const fs::path&)>& write) {
   std::error_code error;
@@ -21,6 +42,8 @@ void write_folder(const fs::path& given, const std::function<void(const fs::path
   if (!directory.has_filename()) directory = directory.parent_path();
   if (fs::exists(directory, error) && !(fs::is_directory(directory) && fs::is_empty(directory, error)))
     fail("{}: is there already. Name a new or empty folder.", given.string());
+  if (is_mount_point(directory)) fail("{}: is the top of a disk. Name a new folder inside it.", given.string());
+  remove_abandoned(directory);
   const fs::path partial = fmt::format("{}.partial-{}", directory.string(), getpid());
   fs::create_directories(partial, error);
   if (error) fail("{}: cannot be created: {}.", given.string(), error.message());

@@ -12,15 +12,34 @@ namespace {
 
 constexpr int64_t edges_at_once = 1 << 16;
 
-/// The cells of a line, without quotes. Where something else parts them, a comma is a decimal one.
+/// The cells of a line, without quotes: between semicolons, tabs or commas, or else between runs of spaces.
 void split_edge_line(std::string_view line, std::vector<std::string_view>& cells) {
-  const std::string_view separators = line.find_first_of(";\t") == std::string::npos ? ", \"" : ";\t \"";
+  const size_t found = std::min(line.find(';'), line.find('\t'));
+  const char separator = found != std::string::npos ? line[found] : line.find(',') != std::string::npos ? ',' : ' ';
   cells.clear();
-  for (size_t first = line.find_first_not_of(separators); first != std::string::npos;) {
-    const size_t end = line.find_first_of(separators, first);
-    cells.push_back(line.substr(first, end - first));
-    first = line.find_first_not_of(separators, end);
+  for (size_t first = 0, end = 0; first <= line.size(); first = end + 1) {
+    end = std::min(line.find(separator, first), line.size());
+    std::string_view cell = trim(line.substr(first, end - first));
+    if (cell.size() > 1 && cell.front() == '"' && cell.back() == '"') cell = cell.substr(1, cell.size() - 2);
+    if (separator != ' ' || (!cell.empty() && cell != "{}")) cells.push_back(cell);  // NetworkX ends a line with {}
   }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+}
+
+/// It may have a decimal comma.
+double number_in(std::string_view cell, const std::function<std::string()>& place) {
+  std::string text(cell);
+  std::ranges::replace(text, ',', '.');
+  const auto number = parse_real(text);
+  if (!number)
+    fail("{}: holds {} where a number is due. Nodes go by their row in features.npy.", place(), excerpt(cell));
+  return *number;
+}
+
+int64_t node_number(double number, const std::function<std::string()>& place) {
+  if (number != std::floor(number) || std::abs(number) > 0x1p53)
+    fail("{}: holds {}, but a node is a whole number.", place(), number);
+  return static_cast<int64_t>(number);
 }
 
 /// Which cells hold the source, the target and the weight.
@@ -40,9 +59,13 @@ EdgeCells cells_by_header(const std::vector<std::string_view>& header, const std
   const auto source = find({"source", "src", "from"});
   const auto target = find({"target", "dst", "to"});
   const auto weight = find({"weight"});
-  if (!source || !target || header.size() > (weight ? 3U : 2U)) {
+  if (!source || !target) {
     fail("{}: needs two node numbers and optionally a weight, or the header source, target and weight, but has {}.",
          place, excerpt(fmt::to_string(fmt::join(header, ", "))));
+  }
+  for (size_t i = 0; i < header.size(); ++i) {
+    if (i != source && i != target && i != weight && !header[i].empty())
+      warn(fmt::format("{}: the column {} is left out.", place, excerpt(header[i])));
   }
   return {*source, *target, weight, header.size()};
 }
@@ -73,17 +96,17 @@ void EdgeList::read(const std::function<void(std::span<const ListedEdge>)>& visi
 void EdgeList::check(const ListedEdge& edge, const std::function<std::string()>& place) const {
   for (const int64_t node : {edge.source, edge.target}) {
     if (node < 0 || node >= nodes_)
-      fail("{}: names the node {}, but the rows of features.npy run from 0 to {}.", place(), node, nodes_ - 1);
+      fail("{}: names the node {}, but the rows of features.npy run from 0 to {}.{}", place(), node, nodes_ - 1,
+           node == nodes_ ? " If your nodes count from 1, subtract 1." : "");
   }
-  if (!std::isfinite(edge.weight)) fail("{}: has a weight that is no finite float32.", place());
+  if (!std::isfinite(edge.weight)) fail("{}: has the weight {}, and needs a finite float32.", place(), edge.weight);
 }
 
 void EdgeList::read_array(const std::function<void(std::span<const ListedEdge>)>& visit) {
   const StoredTensor array = map_npy(path_);
   const at::IntArrayRef shape = array.shape();
-  if (shape.size() != 2 || (shape[0] != 2 && shape[1] != 2) || at::isFloatingType(array.type()))
-    fail("{}: needs integers of the shape (edges, 2) or (2, edges), but has ({}) of {}.", path_.string(),
-         fmt::join(shape, ", "), c10::toString(array.type()));
+  if (shape.size() != 2 || (shape[0] != 2 && shape[1] != 2))
+    fail("{}: needs the shape (edges, 2) or (2, edges), but has ({}).", path_.string(), fmt::join(shape, ", "));
   const int64_t along = shape[1] == 2 ? 0 : 1;
   const int64_t count = shape[along];
   if (weights_ && (weights_->shape()[0] != count || c10::multiply_integers(weights_->shape()) != count))
@@ -92,14 +115,14 @@ void EdgeList::read_array(const std::function<void(std::span<const ListedEdge>)>
   int64_t index = 0;
   const std::function<std::string()> place = [&] { return fmt::format("{}: edge {}", path_.string(), index); };
   while (index < count) {
-    const Tensor piece = array.slice(along, index, index + edges_at_once).copy().to(at::kLong).transpose(0, along);
+    const Tensor piece = array.slice(along, index, index + edges_at_once).copy().to(at::kDouble).transpose(0, along);
     const Tensor weight =
         weights_ ? weights_->slice(0, index, index + edges_at_once).copy().to(at::kFloat) : at::ones({piece.size(0)});
-    const auto ends = piece.accessor<int64_t, 2>();
+    const auto ends = piece.accessor<double, 2>();
     const float* weights = weight.const_data_ptr<float>();
     edges.resize(piece.size(0));
     for (int64_t i = 0; i < std::ssize(edges); ++i, ++index)
-      check(edges[i] = {ends[i][0], ends[i][1], weights[i], false}, place);
+      check(edges[i] = {node_number(ends[i][0], place), node_number(ends[i][1], place), weights[i], false}, place);
     visit(edges);
   }
 }
@@ -119,19 +142,18 @@ void EdgeList::read_text(const std::function<void(std::span<const ListedEdge>)>&
                          : EdgeCells{0, 1, cells.size() == 3 ? std::optional(2) : std::nullopt, cells.size()};
       has_weights_ = layout->weight.has_value();
       if (is_header) continue;
+      if (lines.line() == "0,1")
+        warn(place() + ": counts as an edge. If it is the header that pandas writes, remove it.");
     }
-    if (cells.size() != layout->count)
+    if (cells.size() > layout->count ||
+        cells.size() <= std::max({layout->source, layout->target, layout->weight.value_or(0)}))
       fail("{}: has {} cells, but the first line has {}.", place(), cells.size(), layout->count);
     const auto node = [&](size_t cell) {
       const auto number = parse_integer(cells[cell]);
-      if (!number)
-        fail("{}: holds {}, but a node is the number of its row in features.npy.", place(), excerpt(cells[cell]));
-      return *number;
+      return number ? *number : node_number(number_in(cells[cell], place), place);
     };
-    std::string weight(layout->weight ? cells[*layout->weight] : "");
-    std::ranges::replace(weight, ',', '.');
     check(edges.emplace_back(node(layout->source), node(layout->target),
-                             static_cast<float>(layout->weight ? parse_real(weight).value_or(NAN) : 1), false),
+                             static_cast<float>(layout->weight ? number_in(cells[*layout->weight], place) : 1), false),
           place);
     if (std::ssize(edges) < edges_at_once) continue;
     visit(edges);

@@ -142,6 +142,7 @@ WrittenEdges convert_edge_list(const std::filesystem::path& data, const std::fil
                                bool undirected, size_t weight_column) {
   EdgeList list(data, nodes);
   const EdgeBuckets buckets(list, nodes, undirected);
+  if (buckets.edges() == 0) warn(data.string() + ": its edge list is empty.");
   const at::ScalarType index = index_type_for(nodes, buckets.edges());
   CsrWriter writer(directory, index,
                    list.has_weights() ? std::optional(converted_file::column(weight_column)) : std::nullopt);

@@ -139,6 +139,11 @@ bool NpzReader::recognizes(const std::filesystem::path& path) const { return !Np
 
 Dataset NpzReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
   const NpzFile file(path);
+  if (std::filesystem::is_directory(path) && !file.has("node_features") && !file.has("adj_indptr"))
+    fail(
+        "{0}: a folder of arrays needs features.npy and an edge list, and is first converted: graphfit convert {0} "
+        "DIR.",
+        path.string());
   if (file.has("adj_indptr") || file.has("edges")) {
     Dataset dataset = file.has("adj_indptr") ? read_sparse_layout(file) : read_edge_list_layout(file);
     file.warn_of_unread();

@@ -19,9 +19,11 @@ std::vector<TargetChunk> cut_into_chunks(const Graph& graph, int64_t bulk, const
     };
     if (!keeps_caps(first + 1)) {
       const bool by_edges = edges_before(first + 1) > caps.max_edges.value_or(INT64_MAX);
-      fail<DoesNotFit>("a node has {} edges, which no chunk can part.\nRaise batch.{} to at least {}.",
-                       edges_before(first + 1), by_edges ? "max_edges" : "max_nodes",
-                       at::diff(offsets).max().item<int64_t>() + (by_edges ? 0 : 1));
+      const Tensor degrees = at::diff(offsets);
+      const auto most = degrees.max().item<int64_t>();
+      fail<DoesNotFit>("the node in row {} has {} edges, which no chunk can part.\nRaise batch.{} to at least {}.",
+                       degrees.argmax().item<int64_t>(), most, by_edges ? "max_edges" : "max_nodes",
+                       most + (by_edges ? 0 : 1));
     }
     int64_t end = first + 1;
     for (int64_t beyond = nodes + 1; end + 1 < beyond;) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstring>
 #include "exec/runner.h"
 #include "exec/sweep/merged_summary.h"
 #include "exec/sweep/shelf.h"
@@ -8,6 +9,18 @@
 // runs each segment again. The pieces are the packs of a step, which meet at each batch norm, and the chunks of a pack
 // that streams, which also meet at each hop and each readout.
 namespace graphfit {
+
+class CannotStream : public DoesNotFit {
+ public:
+  explicit CannotStream(const std::string& reason) : DoesNotFit(std::string(start) + reason + ".") {}
+
+  std::string reason() const {
+    return std::string(what()).substr(start.size(), std::strlen(what()) - start.size() - 1);
+  }
+
+ private:
+  static constexpr std::string_view start = "a graph is too large to run whole, and cannot be streamed, since ";
+};
 
 struct SweptSource {
   /// Collates the pack on the CPU. It is called again after each meeting, so that only one pack is ever in memory.

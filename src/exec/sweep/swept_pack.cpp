@@ -6,15 +6,36 @@
 #include "core/tensors.h"
 #include "graph/block.h"
 #include "graph/storage.h"
+#include "memory/device_memory.h"
 #include "nn/pieces.h"
 
 namespace graphfit {
 
+namespace {
+
+/// A layer that was written for whole graphs alone must not stop a job that needs no streaming.
+State checked_on_block(const Stage& stage, const Graph& block, const std::function<State()>& run) {
+  std::string fault;
+  try {
+    State output = run();
+    if (output.node.defined() && output.node.size(0) == block.num_targets()) return output;
+    fault = "it gives no row for each target";
+  } catch (const c10::Error& error) {
+    if (is_out_of_memory(error)) throw;
+    fault = error.what_without_backtrace();
+  } catch (const InputError& error) {
+    fault = error.what();
+  }
+  throw CannotStream(fmt::format("{} fails on a block, which has more sources than targets ({}); see target_rows",
+                                 stage.path(), fault));
+}
+
+}  // namespace
+
 Sweep::SweptPack::SweptPack(Sweep& sweep, SweptSource source, size_t index)
     : sweep_(sweep), source_(std::move(source)), index_(index) {
   const Model& model = sweep.runner_.model();
-  if (const std::string reason = streams() ? why_cannot_stream(model) : ""; !reason.empty())
-    fail<DoesNotFit>("a graph is too large to run whole, and cannot be streamed, since {}.", reason);
+  if (const std::string reason = streams() ? why_cannot_stream(model) : ""; !reason.empty()) throw CannotStream(reason);
   for (size_t first = 0, stage = 1; stage <= model.first_head_stage(); ++stage) {
     const bool is_end = stage == model.first_head_stage();
     const bool hops = !is_end && stages()[stage]->reach() == Reach::one_hop;
@@ -53,6 +74,7 @@ Context Sweep::SweptPack::context_for(const Pack& pack) const {
 
 Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk) {
   Runner& runner = sweep_.runner_;
+  enter_moving();
   const Graph& whole = pack().graph;
   const Segment& own = segments_[segment];
   Ran ran{{}, {.is_first = chunk == 0}, whole, {}, context_for(pack())};
@@ -77,8 +99,11 @@ Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk) 
   if (segment > 0) ran.input = segments_[segment - 1].output.read(ran.rows);
   MergedSummary* summary = summary_for(own.first);
   const uint64_t piece = RandomKey(index_).with(chunk).bits();
-  ran.output = runner.run_stage(own.first, first_graph, ran.input.state(), ran.context, piece,
-                                summary != nullptr ? summary->total() : Tensor());
+  const auto run_first = [&] {
+    return runner.run_stage(own.first, first_graph, ran.input.state(), ran.context, piece,
+                            summary != nullptr ? summary->total() : Tensor());
+  };
+  ran.output = ran.rows.sources ? checked_on_block(*stages()[own.first], first_graph, run_first) : run_first();
   for (size_t stage = own.first + 1; stage < own.end; ++stage)
     ran.output = runner.run_stage(stage, ran.graph, ran.output, ran.context, piece);
   return ran;
@@ -101,6 +126,7 @@ void Sweep::SweptPack::forward_segment(size_t index) {
     const at::AutoGradMode with_gradients(sweep_.mode_ == Mode::train && chunk == 0);
     const Ran ran = run_chunk(index, chunk);
     const at::NoGradGuard no_gradients;
+    enter_moving();
     const Tensor features =
         streams() && index == 0 ? pack().graph.attribute(Level::node, attribute::numeric) : Tensor();
     const bool is_features =
@@ -129,7 +155,8 @@ void Sweep::SweptPack::backward_segment(size_t index) {
     ran.output = {};
     if (outputs.empty()) continue;
     torch::autograd::backward(std::exchange(outputs, {}), std::exchange(gradients, {}));
-    for (auto& finish : ran.context.after_backward) std::exchange(finish, {})();
+    sweep_.runner_.finish_backward(ran.context);
+    enter_moving();
     ran.input.add_gradients(sweep_.shelf_);
   }
   segment.output = {};

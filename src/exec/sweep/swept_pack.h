@@ -42,6 +42,9 @@ class Sweep::SweptPack {
   /// Null unless that stage is given a summary.
   MergedSummary* summary_for(size_t stage);
   const Pack& pack();
+  void enter_moving() const {
+    if (sweep_.mode_ != Mode::evaluate) sweep_.runner_.enter("moving between layers");
+  }
   Context context_for(const Pack& pack) const;
 
   Ran run_chunk(size_t segment, size_t chunk);

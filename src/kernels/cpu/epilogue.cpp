@@ -19,10 +19,11 @@ HWY_BEFORE_NAMESPACE();
 namespace graphfit::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
-template <class Real>
+/// Without `Drops`, no mask is hashed.
+template <class Real, bool Drops>
 class RowPass {
  public:
-  RowPass(const Epilogue& args, int64_t row)
+  HWY_INLINE RowPass(const Epilogue& args, int64_t row)
       : row_(args, row),
         width_(static_cast<int32_t>(args.width)),
         x_(static_cast<const Real*>(args.x) + row * args.width),
@@ -31,7 +32,7 @@ class RowPass {
         scale_(static_cast<const Real*>(args.scale)),
         shift_(static_cast<const Real*>(args.shift)) {}
 
-  void measure(Real eps, Real* statistics) {
+  HWY_INLINE void measure(Real eps, Real* statistics) {
     Real sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int32_t c = 0; c < width_; ++c) sum += normalized(c);
@@ -42,34 +43,37 @@ class RowPass {
     row_.inverse_deviation = statistics[1] = 1 / std::sqrt(squares / static_cast<Real>(width_) + eps);
   }
 
-  void forward(Real* y) const {
+  HWY_INLINE void forward(Real* y) const {
 #pragma omp simd
-    for (int32_t c = 0; c < width_; ++c) y[c] = z(c) * row_.gate(z(c), c);
+    for (int32_t c = 0; c < width_; ++c) y[c] = z(c) * row_.template gate<Drops>(z(c), c);
   }
 
-  void add_moments(Real* first, Real* second) const {
+  HWY_INLINE void add_moments(Real* first, Real* second) const {
 #pragma omp simd
     for (int32_t c = 0; c < width_; ++c) {
-      first[c] += normalized(c);
-      second[c] += normalized(c) * normalized(c);
+      const Real value = normalized(c);
+      first[c] += value;
+      second[c] += value * value;
     }
   }
 
-  void add_gradient_sums(Real* first, Real* second) const {
+  HWY_INLINE void add_gradient_sums(Real* first, Real* second) const {
 #pragma omp simd
     for (int32_t c = 0; c < width_; ++c) {
-      first[c] += z_grad(c);
-      second[c] += z_grad(c) * normalized(c);
+      const Real grad = z_grad(c);
+      const Real along = grad * normalized(c);
+      first[c] += grad;
+      second[c] += along;
     }
   }
 
-  void gradient_through_columns(const Real* corrections, Real* x_grad) const {
+  HWY_INLINE void gradient_through_columns(const Real* corrections, Real* x_grad) const {
 #pragma omp simd
     for (int32_t c = 0; c < width_; ++c)
       x_grad[c] = scale_[c] * (z_grad(c) - corrections[c] - normalized(c) * corrections[width_ + c]);
   }
 
-  void gradient_through_row(Real* x_grad) const {
+  HWY_INLINE void gradient_through_row(Real* x_grad) const {
     Real sum = 0;
     Real along = 0;
 #pragma omp simd reduction(+ : sum, along)
@@ -88,7 +92,7 @@ class RowPass {
  private:
   HWY_INLINE Real normalized(int32_t c) const { return row_.normalized(x_[c], offset_[c]); }
   HWY_INLINE Real z(int32_t c) const { return normalized(c) * scale_[c] + shift_[c]; }
-  HWY_INLINE Real z_grad(int32_t c) const { return grad_[c] * row_.gate(z(c), c); }
+  HWY_INLINE Real z_grad(int32_t c) const { return grad_[c] * row_.template gate<Drops>(z(c), c); }
 
   EpilogueRow<Real> row_;
   int32_t width_;
@@ -99,21 +103,22 @@ class RowPass {
   const Real* shift_;
 };
 
-template <class Real>
-void epilogue_tasks(const Epilogue& args, int64_t begin, int64_t end) {
+template <class Real, bool Drops>
+void epilogue_tasks(const Epilogue& shared, int64_t begin, int64_t end) {
+  const Epilogue args = shared;  // a local copy cannot alias the output, so its fields stay in registers
   for (int64_t task = begin; task < end; ++task) {
     Real* y = static_cast<Real*>(args.y) + task * args.width * (args.sums_columns() ? 2 : 1);
     if (args.sums_columns()) {
       std::fill_n(y, 2 * args.width, Real{0});
       for (int64_t row = task * Epilogue::chunk_rows; row < std::min((task + 1) * Epilogue::chunk_rows, args.rows);
            ++row) {
-        const RowPass<Real> pass(args, row);
+        const RowPass<Real, Drops> pass(args, row);
         args.pass == EpiloguePass::moments ? pass.add_moments(y, y + args.width)
                                            : pass.add_gradient_sums(y, y + args.width);
       }
       continue;
     }
-    RowPass<Real> pass(args, task);
+    RowPass<Real, Drops> pass(args, task);
     if (args.pass == EpiloguePass::forward) {
       if (args.row_statistics != nullptr)
         pass.measure(static_cast<Real>(args.eps), static_cast<Real*>(args.row_statistics) + 2 * task);
@@ -127,7 +132,8 @@ void epilogue_tasks(const Epilogue& args, int64_t begin, int64_t end) {
 }
 
 void epilogue(const Epilogue& args, int64_t begin, int64_t end) {
-  args.types.float64 ? epilogue_tasks<double>(args, begin, end) : epilogue_tasks<float>(args, begin, end);
+  if (args.types.float64) return epilogue_tasks<double, true>(args, begin, end);
+  args.threshold > 0 ? epilogue_tasks<float, true>(args, begin, end) : epilogue_tasks<float, false>(args, begin, end);
 }
 
 }  // namespace

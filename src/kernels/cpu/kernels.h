@@ -17,6 +17,7 @@ void run(const EdgeTerms& args, int64_t begin, int64_t end);
 void run(const SoftmaxStatistics& args, int64_t begin, int64_t end);
 void run(const Epilogue& args, int64_t begin, int64_t end);
 void run(const Dropout& args, int64_t begin, int64_t end);
+void run(const CellStep& args, int64_t begin, int64_t end);
 
 /// The first row of part `part` when the rows are cut into `parts` of about equal work.
 int64_t balanced_start(const Pattern& pattern, Types types, int64_t part, int64_t parts);

@@ -57,15 +57,31 @@ void pack_panels(const Strided& b, int64_t depth, int64_t columns, float* HWY_RE
   }
 }
 
-/// Copies [rows, depth] as [depth, band_rows].
-void pack_rows(const Strided& a, int64_t rows, int64_t depth, float* HWY_RESTRICT out) {
-  for (int64_t k = 0; k < depth; ++k) {
-    if (a.row_stride == 1 && rows == band_rows) {
-      hwy::CopyBytes<band_rows * sizeof(float)>(a.from(0, k).data, out + k * band_rows);
-    } else {
-      for (int64_t row = 0; row < rows; ++row) out[k * band_rows + row] = *a.from(row, k).data;
+/// Copies [rows, depth] as [depth, band_rows], and adds each row's sum to `sums` if that is given.
+void pack_rows(const Strided& a, int64_t rows, int64_t depth, float* HWY_RESTRICT out, float* sums) {
+  std::array<float, band_rows> own{};
+  if (a.row_stride == 1 && rows == band_rows) {
+    const hn::CappedTag<float, 4> tag;
+    constexpr auto step = static_cast<int64_t>(hn::MaxLanes(decltype(tag){}));
+    hn::Vec<decltype(tag)> totals[band_rows / step];  // NOLINT(modernize-avoid-c-arrays)
+    for (auto& total : totals) total = hn::Zero(tag);
+    for (int64_t k = 0; k < depth; ++k) {
+      GRAPHFIT_UNROLL
+      for (int64_t row = 0; row < band_rows; row += step) {
+        const auto values = hn::LoadU(tag, a.data + k * a.column_stride + row);
+        hn::StoreU(values, tag, out + k * band_rows + row);
+        totals[row / step] = hn::Add(totals[row / step], values);
+      }
+    }
+    for (int64_t row = 0; row < band_rows; row += step) hn::StoreU(totals[row / step], tag, &own[row]);
+  } else {
+    for (int64_t row = 0; row < rows; ++row) {
+      float total = 0;
+      for (int64_t k = 0; k < depth; ++k) total += out[k * band_rows + row] = *a.from(row, k).data;
+      own[row] = total;
     }
   }
+  for (int64_t row = 0; sums != nullptr && row < rows; ++row) sums[row] += own[row];
 }
 
 /// Six rows of a against one panel, for one block of the depth.
@@ -78,6 +94,7 @@ struct Tile {
   int64_t c_stride;
   bool adds;
   bool relu;
+  const float* gate;
 };
 
 /// `Step` is the distance from one column of a to the next.
@@ -116,25 +133,38 @@ HWY_NOINLINE void multiply_tile(const Tile& tile) {
       auto value = sums[row][v];
       if (own.adds) value = hn::Add(value, hn::LoadU(tag, c));
       if (own.relu) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(tag)), value);  // NaN stays
+      if (own.gate != nullptr)
+        value = hn::IfThenZeroElse(hn::Le(hn::LoadU(tag, own.gate + (c - own.c)), hn::Zero(tag)), value);
       hn::StoreU(value, tag, c);
     }
   }
 }
 
+/// At an edge of c, the tile goes through buffers.
+template <int Step, int Vectors>
+HWY_NOINLINE void multiply_edge_tile(Tile tile, int64_t rows, int64_t columns) {
+  constexpr int64_t width = Vectors * lanes;
+  using Buffer = std::array<float, tile_rows * width>;
+  HWY_ALIGN Buffer buffer{};
+  HWY_ALIGN Buffer gate{};
+  float* c = std::exchange(tile.c, buffer.data());
+  const int64_t stride = std::exchange(tile.c_stride, width);
+  for (int64_t row = 0; row < rows; ++row) {
+    if (tile.adds) std::copy_n(c + row * stride, columns, &buffer[row * width]);
+    if (tile.gate != nullptr) std::copy_n(tile.gate + row * stride, columns, &gate[row * width]);
+  }
+  if (tile.gate != nullptr) tile.gate = gate.data();
+  multiply_tile<Vectors, Step>(tile);
+  for (int64_t row = 0; row < rows; ++row) std::copy_n(&buffer[row * width], columns, c + row * stride);
+}
+
 template <int Step, int Vectors = tile_vectors>
-void multiply_any_tile(Tile tile, int64_t rows, int64_t columns) {
+HWY_INLINE void multiply_any_tile(const Tile& tile, int64_t rows, int64_t columns) {
   if constexpr (Vectors > 1) {
     if (columns <= (Vectors - 1) * lanes) return multiply_any_tile<Step, Vectors - 1>(tile, rows, columns);
   }
   if (rows == tile_rows && columns == Vectors * lanes) return multiply_tile<Vectors, Step>(tile);
-  // At an edge of c, the tile goes through a buffer.
-  constexpr int64_t width = Vectors * lanes;
-  HWY_ALIGN std::array<float, tile_rows * width> buffer{};
-  float* c = std::exchange(tile.c, buffer.data());
-  const int64_t stride = std::exchange(tile.c_stride, width);
-  for (int64_t row = 0; tile.adds && row < rows; ++row) std::copy_n(c + row * stride, columns, &buffer[row * width]);
-  multiply_tile<Vectors, Step>(tile);
-  for (int64_t row = 0; row < rows; ++row) std::copy_n(&buffer[row * width], columns, c + row * stride);
+  multiply_edge_tile<Step, Vectors>(tile, rows, columns);
 }
 
 /// A product of at most one block in depth and in columns.
@@ -152,13 +182,15 @@ void multiply_block(const Product& product) {
   constexpr int64_t line_floats = 16;
   const int64_t lines = PacksRows ? product.depth : band_rows * ((product.depth + line_floats - 1) / line_floats);
   const int64_t lines_per_panel = lines / ((product.columns + panel_columns - 1) / panel_columns) + 1;
-  Tile tile{{}, product.depth, nullptr, nullptr, nullptr, product.c_stride, product.adds, product.relu};
+  Tile tile{{}, product.depth, nullptr, nullptr, nullptr, product.c_stride, product.adds, product.relu, nullptr};
   for (int64_t band = 0; band < product.rows; band += band_rows) {
     const int64_t end = std::min(band + band_rows, product.rows);
     const bool has_next = end + band_rows <= product.rows;
     const Strided next = product.a.from(has_next ? end : band, 0);
     int64_t line = has_next ? 0 : lines;
-    if constexpr (PacksRows) pack_rows(product.a.from(band, 0), end - band, product.depth, packed_rows.data());
+    if constexpr (PacksRows)
+      pack_rows(product.a.from(band, 0), end - band, product.depth, packed_rows.data(),
+                product.row_sums == nullptr ? nullptr : product.row_sums + band);
     for (int64_t column = 0; column < product.columns; column += panel_columns) {
       tile.panel = &panels[column * product.depth];
       tile.bias = &bias[column];
@@ -174,6 +206,7 @@ void multiply_block(const Product& product) {
           tile.a[row] = PacksRows ? &packed_rows[first - band + own] : product.a.from(first + own, 0).data;
         }
         tile.c = product.c + first * product.c_stride + column;
+        if (product.gate != nullptr) tile.gate = product.gate + (tile.c - product.c);
         multiply_any_tile<step>(tile, rows, std::min(panel_columns, product.columns - column));
       }
     }
@@ -190,7 +223,9 @@ void multiply_blocks(const Product& whole) {
       block.relu = whole.relu && k + block_depth >= whole.depth;
       block.adds = whole.adds || k > 0;
       if (k > 0) block.bias = nullptr;
-      block.a.column_stride == 1 ? multiply_block<false>(block) : multiply_block<true>(block);
+      if (k + block_depth < whole.depth) block.gate = nullptr;
+      block.a.column_stride == 1 && block.row_sums == nullptr ? multiply_block<false>(block)
+                                                              : multiply_block<true>(block);
     }
   }
 }

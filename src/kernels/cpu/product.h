@@ -27,6 +27,8 @@ struct Product {
   int64_t depth = 0;  ///< above 0
   bool adds = false;
   bool relu = false;
+  const float* gate = nullptr;  ///< laid out like c, which becomes 0 wherever this is not positive
+  float* row_sums = nullptr;    ///< [rows] The sums of a's rows are added to it.
 
   /// The same product for a rectangle of c. An element has the same bits in any rectangle.
   Product part(int64_t row, int64_t row_count, int64_t column, int64_t column_count) const {
@@ -35,6 +37,8 @@ struct Product {
     own.b = b.from(0, column);
     own.bias = bias == nullptr ? nullptr : bias + column;
     own.c = c + row * c_stride + column;
+    own.gate = gate == nullptr ? nullptr : gate + row * c_stride + column;
+    own.row_sums = row_sums == nullptr || column > 0 ? nullptr : row_sums + row;
     own.rows = row_count;
     own.columns = column_count;
     return own;

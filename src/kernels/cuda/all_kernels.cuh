@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/cuda/cell_step.cuh"
 #include "kernels/cuda/dropout.cuh"
 #include "kernels/cuda/edge_terms.cuh"
 #include "kernels/cuda/entry_dots.cuh"

@@ -5,6 +5,7 @@
 #include "graphfit/ops/message_passing.h"
 #include "nn/layers/loops.h"
 #include "nn/parts.h"
+#include "ops/shortcuts.h"
 
 namespace graphfit {
 
@@ -31,7 +32,7 @@ State GatBase::forward(const Graph& graph, const State& state, Context& context)
   options.negative_slope = options_.negative_slope;
   if (options_.loops && options.dropout > 0) options.edge_keys = keys_with_loops(graph);
   if (state.edge.defined()) options.edge = options_.loops ? features_with_loops(attended, state.edge) : state.edge;
-  return state.with_node(join_heads(attend(attended, state.node, std::move(options)), options_.concat) + bias_);
+  return state.with_node(join_heads(attend(attended, graph, state.node, std::move(options)), options_.concat) + bias_);
 }
 
 Gat::Gat(const Dims& dims, const Options& options)
@@ -44,8 +45,8 @@ Gat::Gat(const Dims& dims, const Options& options)
   edge_attention_ = register_parameter("edge_attention", new_vector());
 }
 
-Tensor Gat::attend(const Graph& graph, const Tensor& x, AttentionOptions options) {
-  const Tensor value = affine(x, weight_);
+Tensor Gat::attend(const Graph& graph, const Graph& given, const Tensor& x, AttentionOptions options) {
+  const Tensor value = map_nodes(given, x, weight_);
   // With a head's vector in its own columns of a matrix, the scores need no temporary as large as the values.
   const auto scorer = [](const Tensor& vectors) { return at::block_diag(vectors.unbind()); };
   if (edge_weight_.defined()) {
@@ -53,8 +54,11 @@ Tensor Gat::attend(const Graph& graph, const Tensor& x, AttentionOptions options
   } else {
     options.edge.reset();
   }
-  return gat_attention(graph, affine(target_rows(graph, value), scorer(target_attention_)),
-                       affine(value, scorer(source_attention_)), by_head(value), options);
+  // Where x needs no gradient, scoring it in place of the values saves their gradient a second path.
+  const Tensor both = at::cat({scorer(target_attention_), scorer(source_attention_)});
+  const std::vector<Tensor> scores =
+      (x.requires_grad() ? affine(value, both) : map_nodes(given, x, both.mm(weight_))).chunk(2, 1);
+  return gat_attention(graph, target_rows(graph, scores[0]), scores[1], by_head(value), options);
 }
 
 GatV2::GatV2(const Dims& dims, const Options& options)
@@ -66,7 +70,7 @@ GatV2::GatV2(const Dims& dims, const Options& options)
   if (dims.edge > 0) edge_weight_ = register_parameter("edge_weight", new_weight(dims.edge));
 }
 
-Tensor GatV2::attend(const Graph& graph, const Tensor& x, AttentionOptions options) {
+Tensor GatV2::attend(const Graph& graph, const Graph& /*given*/, const Tensor& x, AttentionOptions options) {
   options.edge = edge_weight_.defined() ? by_head(affine(options.edge, edge_weight_)) : Tensor();
   return gatv2_attention(graph, by_head(target_(target_rows(graph, x))), by_head(source_(x)), attention_, options);
 }

@@ -4,6 +4,7 @@
 
 #include "graphfit/ops/affine.h"
 #include "graphfit/ops/message_passing.h"
+#include "ops/shortcuts.h"
 
 namespace graphfit {
 
@@ -13,11 +14,14 @@ Gcn::Gcn(const Dims& dims, const Options& options)
   if (options.bias) bias_ = register_parameter("bias", at::zeros({dims.out}));
   if (dims.in <= dims.out) {
     add_link(Reach::one_hop, [this](const Graph& graph, State& state) {
-      state.node = affine(gcn_spmm(graph, state.node), weight_, bias_);
+      const Tensor& x = state.node;
+      state.node = affine(reusing_if_constant(graph, x, "graphfit.gcn_of_features", [&] { return gcn_spmm(graph, x); }),
+                          weight_, bias_);
     });
     return;
   }
-  add_link(Reach::row, [this](const Graph& /*graph*/, State& state) { state.node = affine(state.node, weight_); });
+  add_link(Reach::row,
+           [this](const Graph& graph, State& state) { state.node = map_nodes(graph, state.node, weight_); });
   add_link(Reach::one_hop, [this](const Graph& graph, State& state) {
     state.node = gcn_spmm(graph, state.node);
     if (bias_.defined()) state.node.add_(bias_);

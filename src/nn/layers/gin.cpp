@@ -4,6 +4,8 @@
 #include "graphfit/ops/edge_messages.h"
 #include "graphfit/ops/message_passing.h"
 #include "nn/parts.h"
+#include "ops/affine_pairs.h"
+#include "ops/shortcuts.h"
 
 namespace graphfit {
 
@@ -13,19 +15,21 @@ Gin::Gin(const Dims& dims, const Options& options)
 }
 
 State Gin::forward(const Graph& graph, const State& state, Context& /*context*/) {
-  const Tensor self = target_rows(graph, state.node);
-  Tensor sum = summed_messages(graph, state);
-  return state.with_node(
-      mlp_->forward(trained_eps_.defined() ? sum.addcmul_(self, 1 + trained_eps_) : sum.add_(self, 1 + eps_)));
+  Tensor sum = summed(graph, state, trained_eps_.defined() ? 1 : 1 + eps_);
+  if (trained_eps_.defined()) sum = at::addcmul(sum, target_rows(graph, state.node), trained_eps_);
+  const auto& first = mlp_->at<LinearImpl>(0);
+  const auto& second = mlp_->at<LinearImpl>(2);
+  return state.with_node(perceptron(sum, first.weight, first.bias, second.weight, second.bias));
 }
 
-Tensor Gin::summed_messages(const Graph& graph, const State& state) { return spmm(graph, state.node); }
+Tensor Gin::summed(const Graph& graph, const State& state, double own) { return sum_with_own(graph, state.node, own); }
 
 Gine::Gine(const Dims& dims, const Options& options)
     : Gin(dims, options), edge_(register_module("edge", Linear(required_edge_width(dims, "gine", "gin"), dims.in))) {}
 
-Tensor Gine::summed_messages(const Graph& graph, const State& state) {
-  return sum_messages(graph, state.node, edge_(state.edge), Combine::relu_add);
+Tensor Gine::summed(const Graph& graph, const State& state, double own) {
+  return sum_messages(graph, state.node, edge_(state.edge), Combine::relu_add)
+      .add_(target_rows(graph, state.node), own);
 }
 
 }  // namespace graphfit

@@ -3,6 +3,8 @@
 #include "core/tensors.h"
 #include "graphfit/ops/message_passing.h"
 #include "nn/parts.h"
+#include "ops/affine_pairs.h"
+#include "ops/shortcuts.h"
 
 namespace graphfit {
 namespace {
@@ -56,8 +58,14 @@ Tensor Sage::forward(const Graph& graph, const Tensor& x) {
   const bool map_first =
       (reduce_ == Reduction::sum || reduce_ == Reduction::mean) &&
       (graph.num_sources() - graph.num_targets()) * in * out < products_per_read * (graph.num_edges() + 1) * (in - out);
-  Tensor y = map_first ? reduced(neighbors_(x)) : neighbors_(reduced(x));
-  return y.add_(self_(target_rows(graph, x)));
+  const auto [sources, targets] = sources_and_targets(graph, x);
+  if (map_first)
+    return add_affine(reduced(map_nodes(graph, sources, neighbors_->weight)), targets, self_->weight, self_->bias);
+  const Tensor pooled = reduce_ == Reduction::lstm
+                            ? reduced(sources)
+                            : reusing_if_constant(graph, sources, "graphfit.sage_of_features." + name_of(reduce_),
+                                                  [&reduced, all = sources] { return reduced(all); });
+  return add_affine(neighbors_(pooled), targets, self_->weight, self_->bias);
 }
 
 Tensor Sage::reduce_by_lstm(const Graph& graph, const Tensor& x) {

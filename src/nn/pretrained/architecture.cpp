@@ -160,6 +160,13 @@ Architecture read_architecture(const ModelFiles& files) {
 }
 
 Ending read_ending(const ModelFiles& files, const PretrainedEncoder::Options& options) {
+  if (options.pooling && options.normalize) return {*options.pooling, *options.normalize};
+  if (!files.find("modules.json") && files.may_have("modules.json")) {
+    warn(
+        fmt::format("the hub cannot be asked whether {} is a sentence-transformer with a pooling of its own. To settle "
+                    "it, set pooling and normalize.",
+                    files.name()));
+  }
   Ending ending;
   for (const nlohmann::json& module : files.json("modules.json")) {
     const auto text_at = [&](const char* key) {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/generator_guard.h"
 #include "core/tensors.h"
 #include "graphfit/core/progress.h"
 #include "io/mapped_file.h"
@@ -174,9 +175,16 @@ std::pair<Graph, State> EncoderStage::Pass::start(Chunk chunk) {
 
 State EncoderStage::Pass::run(Chunk chunk, const Graph& tokens, State state, size_t first, size_t end) {
   const Bfloat16Products rounds(options_.device().type(), rounds_);
+  std::optional<GeneratorGuard> pinned;
+  if (stage_.is_training() && context_.chunking.recompute != Recompute::none) pinned.emplace(options_.device());
   for (size_t i = first; i < end; ++i) {
-    if (generator_) generator_->reseed(context_.key(*links()[i]).with(chunk[0].key).bits());
+    std::optional<GeneratorGuard> watched;
+    if (pinned) {
+      pinned->reseed(context_.key(*links()[i]).with(chunk[0].key).bits());
+      watched.emplace(options_.device());
+    }
     state = links()[i]->forward(tokens, state, context_);
+    has_drawn_ |= watched && watched->has_moved();
   }
   if (end < links().size()) return state;
   if (!state.graph.defined() || state.graph.sizes() != at::IntArrayRef{std::ssize(chunk), stage_.width_})

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "core/generator_guard.h"
 #include "nn/sequences/embedding_cache.h"
 #include "nn/sequences/encoder_stage.h"
 #include "nn/sequences/token_graph.h"
@@ -18,8 +17,9 @@ class EncoderStage::Pass {
   Tensor encode_forgetting();
   /// Adds to the parameters' gradients what follows from the gradient of that result.
   void encode_backward(const Tensor& gradient);
-  /// From now on, an outside encoder that draws from LibTorch's generator gets the same numbers each time a link runs.
-  void pin_generator() { generator_.emplace(options_.device()); }
+  /// Whether an outside encoder has drawn from LibTorch's generator. If it will run again, it was given numbers that
+  /// repeat, and the generator was put back.
+  bool has_drawn() const { return has_drawn_; }
 
   /// Encodes what the cache lacks.
   void fill(EmbeddingCache& cache);
@@ -47,7 +47,7 @@ class EncoderStage::Pass {
   Tensor pool_;
   std::vector<SequenceRow> sequences_;
   std::vector<Chunk> chunks_;
-  std::optional<GeneratorGuard> generator_;
+  bool has_drawn_ = false;
 };
 
 }  // namespace graphfit

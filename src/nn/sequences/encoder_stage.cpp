@@ -60,13 +60,13 @@ State EncoderStage::forward(const Graph& graph, const State& state, Context& con
   } else if (context.chunking.recompute == Recompute::none) {
     encoded = pass->encode_keeping();
   } else {
-    pass->pin_generator();
     encoded = pass->encode_forgetting().requires_grad_();
     context.after_backward.emplace_back([pass, leaf = encoded]() mutable {
       const Tensor gradient = std::exchange(leaf, {}).grad();
       if (gradient.defined()) pass->encode_backward(gradient);
     });
   }
+  if (pass->has_drawn()) at::rand({}, encoded.options());  // the executor watches the generator
   return state.with_node(state.node.size(1) == 0 ? encoded : at::cat({state.node, encoded}, 1));
 }
 

@@ -4,6 +4,7 @@
 
 #include "graphfit/ops/affine.h"
 #include "ops/recurrence.h"
+#include "ops/shortcuts.h"
 
 namespace graphfit {
 
@@ -27,11 +28,11 @@ class RecurrentLayer final : public torch::nn::Module {
 
   /// The same for the vectors of `ids` in `table`. Text repeats its tokens, so each distinct one is mapped once.
   Tensor project(const Tensor& ids, const Tensor& table) const {
-    if (table.size(0) <= ids.numel() / 4) return at::embedding(project(table), ids);
+    if (table.size(0) <= ids.numel() / 4) return look_up_rows(project(table), ids);
     if (!ids.is_cpu())
       return project(at::embedding(table, ids));  // counting the distinct ones would make the host wait
     const auto [distinct, places] = at::_unique(ids, /*sorted=*/true, /*return_inverse=*/true);
-    return at::embedding(project(at::embedding(table, distinct)), places);
+    return look_up_rows(project(look_up_rows(table, distinct)), places);
   }
 
   /// See `recurrence`.

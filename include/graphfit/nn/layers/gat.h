@@ -34,7 +34,8 @@ class GatBase : public Stage {
 
  private:
   /// [targets, heads, channels]. `options.edge` holds the edge features as they are, if there are any.
-  virtual Tensor attend(const Graph& graph, const Tensor& x, AttentionOptions options) = 0;
+  /// `graph` is `given` with the loops that the options ask for.
+  virtual Tensor attend(const Graph& graph, const Graph& given, const Tensor& x, AttentionOptions options) = 0;
 
   Options options_;
   int64_t channels_;
@@ -47,7 +48,7 @@ class Gat : public GatBase {
   Gat(const Dims& dims, const Options& options);
 
  private:
-  Tensor attend(const Graph& graph, const Tensor& x, AttentionOptions options) override;
+  Tensor attend(const Graph& graph, const Graph& given, const Tensor& x, AttentionOptions options) override;
 
   Tensor weight_;
   Tensor source_attention_;
@@ -62,7 +63,7 @@ class GatV2 : public GatBase {
   GatV2(const Dims& dims, const Options& options);
 
  private:
-  Tensor attend(const Graph& graph, const Tensor& x, AttentionOptions options) override;
+  Tensor attend(const Graph& graph, const Graph& given, const Tensor& x, AttentionOptions options) override;
 
   Linear source_;
   Linear target_;

@@ -27,7 +27,8 @@ class Gin : public Stage {
   State forward(const Graph& graph, const State& state, Context& context) override;
 
  private:
-  virtual Tensor summed_messages(const Graph& graph, const State& state);
+  /// The messages, and `own` times each target's own row.
+  virtual Tensor summed(const Graph& graph, const State& state, double own);
 
   torch::nn::Sequential mlp_;
   double eps_;
@@ -41,7 +42,7 @@ class Gine : public Gin {
   Reads reads() const override { return {.edge_features = true}; }
 
  private:
-  Tensor summed_messages(const Graph& graph, const State& state) override;
+  Tensor summed(const Graph& graph, const State& state, double own) override;
 
   Linear edge_;
 };

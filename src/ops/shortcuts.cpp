@@ -1,0 +1,102 @@
+#include "ops/shortcuts.h"
+
+#include <ATen/ATen.h>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "graph/storage.h"
+#include "graphfit/graph/features.h"
+#include "graphfit/ops/affine.h"
+#include "graphfit/ops/message_passing.h"
+#include "ops/device_switch.h"
+#include "ops/saved_value.h"
+#include "ops/sparse_matrix.h"
+
+namespace graphfit {
+namespace {
+
+/// A pack or a block lasts for one step, so nothing would be reused.
+bool are_lasting_features(const Graph& graph, const Tensor& x) {
+  const Graph::Storage& storage = graph.storage();
+  return !x.requires_grad() && !storage.origin && !storage.positions.defined() && graph.num_graphs() == 1 &&
+         x.is_same(graph.attribute(Level::node, attribute::numeric));
+}
+
+/// A matrix of any shape as a graph from its columns to its rows. Only `multiply` may be given it.
+Graph matrix_graph(Csr rows, int64_t columns, TensorMap of_entries = {}) {
+  auto storage = std::make_shared<Graph::Storage>();
+  storage->graph_offsets = at::arange(2, rows.offsets.options()).mul_(rows.offsets.numel() - 1);
+  storage->incoming = std::move(rows);
+  storage->num_sources = columns;
+  storage->attributes.edge = std::move(of_entries);
+  return Graph(std::move(storage));
+}
+
+/// With no nodes where the dense product is faster.
+Graph sparse_features(const Graph& on_cpu) {
+  constexpr int64_t zeros_for_each_entry = 8;
+  const Tensor x = on_cpu.attribute(Level::node, attribute::numeric).contiguous();
+  const int64_t entries = x.count_nonzero().item<int64_t>();
+  if (entries * zeros_for_each_entry >= x.numel() ||
+      index_type_for(std::max(x.size(0), x.size(1)), entries) != at::kInt)
+    return {};
+  const Tensor places = x.view(-1).nonzero().view(-1);
+  const Tensor offsets = at::searchsorted(places, at::arange(x.size(0) + 1).mul_(x.size(1)), /*out_int32=*/true);
+  return matrix_graph({offsets, (places % x.size(1)).to(at::kInt)}, x.size(1), {{attribute::weight, x.take(places)}});
+}
+
+struct SourcesAndTargets : torch::autograd::Function<SourcesAndTargets> {
+  static variable_list forward(AutogradContext* /*context*/, const Tensor& x, int64_t targets) {
+    return {x.alias(), x.narrow(0, 0, targets)};
+  }
+
+  static variable_list backward(AutogradContext* /*context*/, const variable_list& grads) {
+    const Tensor all = at::GradMode::is_enabled() ? grads[0].clone() : grads[0];
+    all.narrow(0, 0, grads[1].size(0)).add_(grads[1]);
+    return {all, Tensor()};
+  }
+};
+
+}  // namespace
+
+Tensor reusing_if_constant(const Graph& graph, const Tensor& x, std::string_view name,
+                           const std::function<Tensor()>& compute) {
+  // Backward would keep the result anyway, so in training it takes no more memory.
+  const std::scoped_lock lock(graph.storage().cache_mutex);
+  if (!are_lasting_features(graph, x) || !(at::GradMode::is_enabled() || graph.storage().cache.contains(name)))
+    return compute();
+  return graph.cached(name, [&](const Graph& /*on_cpu*/) { return compute(); });
+}
+
+Tensor map_nodes(const Graph& graph, const Tensor& x, const Tensor& weight) {
+  if (!are_lasting_features(graph, x) || x.scalar_type() != weight.scalar_type() || x.dim() != 2 ||
+      x.size(1) != weight.size(1))
+    return affine(x, weight);
+  const Graph sparse = graph.cached_graph("graphfit.sparse_features", sparse_features);
+  if (sparse.num_targets() == 0) return affine(x, weight);
+  return multiply({sparse}, weight.t(), sparse.attribute(Level::edge, attribute::weight));
+}
+
+Tensor sum_with_own(const Graph& graph, const Tensor& x, double own) {
+  if (any_bfloat16(x)) return sum_with_own(graph, widened(x), own);
+  check_features("spmm", x, graph.num_sources(), "source", graph.device());
+  return multiply({.graph = graph, .diagonal = at::full({graph.num_targets()}, own, x.options())}, x);
+}
+
+Tensor look_up_rows(const Tensor& table, const Tensor& rows) {
+  if (!rows.is_cpu()) return at::embedding(table, rows);  // sorting them on the host would make it wait
+  const Tensor listed = rows.contiguous();
+  for (const int64_t row : elements<const int64_t>(listed)) {
+    if (row < 0 || row >= table.size(0)) fail("the token {} lies outside the vocabulary of {}.", row, table.size(0));
+  }
+  return multiply({matrix_graph({at::arange(rows.numel() + 1), listed}, table.size(0))}, widened(table));
+}
+
+std::pair<Tensor, Tensor> sources_and_targets(const Graph& graph, const Tensor& x) {
+  if (graph.num_targets() == x.size(0) || !x.requires_grad() || !at::GradMode::is_enabled())
+    return {x, target_rows(graph, x)};
+  const variable_list both = SourcesAndTargets::apply(x, graph.num_targets());
+  return {both[0], both[1]};
+}
+
+}  // namespace graphfit

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <functional>
+
+#include "graphfit/graph/graph.h"
+
+// Cheaper ways to what the public ops compute, for the built-in layers.
+namespace graphfit {
+
+/// `compute()`, which derives from x and the graph alone. Where x is a lone graph's own features, it is kept on the
+/// graph for later steps, so the result must not be written to.
+Tensor reusing_if_constant(const Graph& graph, const Tensor& x, std::string_view name,
+                           const std::function<Tensor()>& compute);
+
+/// x W^T for a row of each node. Where x is a lone graph's own features and mostly zeros, it is multiplied as sparse.
+Tensor map_nodes(const Graph& graph, const Tensor& x, const Tensor& weight);
+
+/// y_i = own * x_i + sum_j x_j
+Tensor sum_with_own(const Graph& graph, const Tensor& x, double own);
+
+/// `table.index_select(0, rows)` for int64 rows that repeat, whose gradients are summed in one ordered pass.
+Tensor look_up_rows(const Tensor& table, const Tensor& rows);
+
+/// x and `target_rows` of it. The second's gradient is added in place to the first's, which must be a fresh tensor.
+std::pair<Tensor, Tensor> sources_and_targets(const Graph& graph, const Tensor& x);
+
+}  // namespace graphfit
