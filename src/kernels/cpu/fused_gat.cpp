@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 
 #include "kernels/cpu/fused_gat.h"
 #include "kernels/edge_formulas.h"
@@ -115,8 +116,12 @@ class GatRows {
   HWY_INLINE int64_t heads() const { return Heads == 0 ? args_.heads : Heads; }
   HWY_INLINE hn::Vec<Tag> load(const float* from) const { return hn::LoadU(tag_, from); }
   HWY_INLINE void store(hn::Vec<Tag> values, float* to) const { hn::StoreU(values, tag_, to); }
-  /// By a table, since a branch on the sign of a score is a coin toss.
-  HWY_INLINE float leak(float sum) const { return leaks_[sum > 0 ? 1 : 0]; }
+  /// By a mask, since a branch on the sign of a score is a coin toss, and g++ 12 vectorises a table of two wrongly.
+  HWY_INLINE float leak(float sum) const {
+    const uint32_t rises = 0U - static_cast<uint32_t>(sum > 0);
+    return std::bit_cast<float>((std::bit_cast<uint32_t>(1.0F) & rises) |
+                                (std::bit_cast<uint32_t>(args_.slope) & ~rises));
+  }
   HWY_INLINE float leaky(float sum) const { return sum * leak(sum); }
   HWY_INLINE float* statistics_of(int64_t target) const {
     return args_.statistics + target * FusedGat::statistics_parts * heads();
@@ -153,7 +158,7 @@ class GatRows {
   const FusedGat args_;
   const TypedPattern<Index> pattern_;
   const int64_t channels_;
-  const std::array<float, 2> leaks_{args_.slope, 1};
+
   const Tag tag_{};
   std::array<float, run_scores> powers_{};
 };
