@@ -70,20 +70,24 @@ def run_graphfit(programs: Path, workload: str, data: Path, idle_mib: float) -> 
     }
 
 
-def compare(programs: Path, name: str, data: Path, rounds: int, idle_mib: float, rates: dict[str, float]) -> float:
+def compare(programs: Path, name: str, data: Path, rounds: int, idle_mib: float) -> float:
     """Prints a row, and returns its speed-up."""
     workload = TABLE[name]
     runs: dict[str, list[dict[str, float]]] = {who: [] for who in ["graphfit", *workload.peers.split()]}
+    rates = []
     for _ in range(rounds):
+        rates.append(json.loads(subprocess.check_output([programs / "benchmark_machine"])))
         for who, own in runs.items():
             own.append(run_graphfit(programs, name, data, idle_mib) if who == "graphfit" else run_peer(who, name, data))
     theirs = {who: {key: statistics.median(run[key] for run in own) for key in own[0]} for who, own in runs.items()}
     ours = theirs.pop("graphfit")
     fastest = min(theirs, key=lambda who: theirs[who]["ms"])
     other = theirs[fastest]
-    floor = 1e3 * (workload.gigaflops / rates["gigaflops"] + workload.gigabytes / rates["gigabytes"])
+    floor = 1e3 * statistics.median(
+        workload.gigaflops / own["gigaflops"] + workload.gigabytes / own["gigabytes"] for own in rates
+    )
     cells = [name, f"{ours['ms']:.4g}", f"{other['ms']:.4g} ({fastest.partition(':')[2]})"]
-    cells += [f"{other['ms'] / ours['ms']:.1f}", f"{floor:.3g}", f"{ours['ms'] / floor:.1f}", f"{ours['mib']:.0f}"]
+    cells += [f"{other['ms'] / ours['ms']:.1f}", f"{floor:.4g}", f"{ours['ms'] / floor:.2f}", f"{ours['mib']:.0f}"]
     cells += [f"{min(peer['mib'] for peer in theirs.values()):.0f}"]
     cells += [f"{ours[key]:.0f} / {other[key]:.0f}" for key in ("parameters", "steps")]
     print("| " + " | ".join(cells) + " |", flush=True)
@@ -95,13 +99,9 @@ def main() -> None:
     parser.add_argument("programs", type=Path)
     parser.add_argument("data", type=Path)
     parser.add_argument("workloads", nargs="*", default=list(TABLE))
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
-    rates = json.loads(
-        subprocess.run([arguments.programs / "benchmark_machine"], capture_output=True, check=True).stdout
-    )
     idle_mib = watch([str(arguments.programs / "graphfit"), "list"]).anonymous_mib
-    print(f"{rates['gigaflops']:.0f} GFLOP/s, {rates['gigabytes']:.0f} GB/s, idle {idle_mib:.0f} MiB\n")
     print(
         "| Workload | graphfit, ms | Fastest other, ms | Speed-up | Floor, ms | Over the floor | graphfit, MiB ", end=""
     )
@@ -112,7 +112,7 @@ def main() -> None:
         speed_ups = []
         for name in arguments.workloads:
             data = (Path(scratch) if TABLE[name].data.endswith(".npz") else arguments.data.resolve()) / TABLE[name].data
-            speed_ups.append(compare(arguments.programs, name, data, arguments.rounds, idle_mib, rates))
+            speed_ups.append(compare(arguments.programs, name, data, arguments.rounds, idle_mib))
     print(f"\ngeometric mean {statistics.geometric_mean(speed_ups):.2f}")
 
 

@@ -53,6 +53,7 @@ void ModelOptions::describe(Fields& f) {
   f("norm", norm);
   f("activation", activation);
   f("residual", residual);
+  f("bare_last_layer", bare_last_layer);
   f("dropout", dropout, at_least_and_below(0, 1));
   f("input_dropout", input_dropout, at_least_and_below(0, 1));
   f("readout", readout);

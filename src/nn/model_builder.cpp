@@ -22,8 +22,7 @@ void ModelBuilder::build() {
   warn_of_idle_options();
   add_input();
   for (const Layer& layer : layers_) {
-    // What comes straight before the outputs, or before a dot product, gets no activation.
-    if (&layer != &layers_.back() || (has_head_ && !shape_.scores_links)) {
+    if (&layer != &layers_.back() || !ends_bare_) {
       add_hidden_layer(layer);
     } else {
       add(fmt::format("layer{}", layer.dims.depth), layer.stage);
@@ -102,8 +101,7 @@ void ModelBuilder::warn_of_unread_data() const {
 }
 
 void ModelBuilder::warn_of_idle_options() const {
-  const auto hidden =
-      std::span(layers_).first(layers_.size() - (layers_.empty() || (has_head_ && !shape_.scores_links) ? 0 : 1));
+  const auto hidden = std::span(layers_).first(layers_.size() - (layers_.empty() || !ends_bare_ ? 0 : 1));
   if (options_.residual &&
       std::ranges::none_of(hidden, [](const Layer& layer) { return layer.dims.in == layer.dims.out; }))
     warn("model.residual does nothing, since no hidden layer keeps its width.");

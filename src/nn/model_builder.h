@@ -42,6 +42,8 @@ class ModelBuilder {
   const ModelOptions& options_;
   const DataShape& shape_;
   bool has_head_ = options_.layers.empty() || options_.layers.back().width.has_value();
+  // What comes straight before the outputs, or before a dot product, gets no activation.
+  bool ends_bare_ = !has_head_ || shape_.scores_links || options_.bare_last_layer;
   std::vector<std::shared_ptr<EncoderStage>> encoders_;
   std::vector<Layer> layers_;
   int64_t width_ = 0;

@@ -55,12 +55,13 @@ struct Folded {
     if (!args.sums_columns()) return y;
 
     // LibTorch's sum would add the chunks in an order that depends on the threads.
-    const Tensor offsets = args.tasks() == 0
-                               ? at::zeros({2}, x.options().dtype(at::kLong))
-                               : at::arange(0, 2 * args.tasks(), args.tasks(), x.options().dtype(at::kLong));
+    const std::array<int64_t, 2> one_row{0, args.tasks()};
+    const Tensor on_gpu = x.is_cpu() ? Tensor() : at::arange(2, x.options().dtype(at::kLong)).mul_(args.tasks());
     Tensor sums = at::empty({2, args.width}, x.options());
     run_kernel(kernels::Spmm{.types = args.types,
-                             .pattern = {.offsets = offsets.const_data_ptr(), .rows = 1, .entries = args.tasks()},
+                             .pattern = {.offsets = x.is_cpu() ? one_row.data() : on_gpu.const_data_ptr(),
+                                         .rows = 1,
+                                         .entries = args.tasks()},
                              .x = y.const_data_ptr(),
                              .x_rows = args.tasks(),
                              .y = sums.data_ptr(),

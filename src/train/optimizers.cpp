@@ -8,9 +8,11 @@
 
 #include <set>
 
+#include <ATen/Parallel.h>
 #include "core/fail.h"
 #include "core/text.h"
 #include "graphfit/nn/model.h"
+#include "kernels/cpu/adam.h"
 
 namespace graphfit {
 namespace {
@@ -140,12 +142,44 @@ Adam::Adam(const Parameters& parameters, const Options& options, bool decoupled)
   }
 }
 
+void Adam::step_on_cpu(size_t index) {
+  constexpr int64_t block = 1 << 14;
+  const Group& group = groups()[index];
+  const std::vector<Tensor> gradients = group.gradients();
+  const auto corrected = [&](double beta) { return 1 - std::pow(beta, steps_); };
+  const auto single = [](double value) { return static_cast<float>(value); };
+  for (size_t i = 0; i < gradients.size(); ++i) {
+    const Tensor gradient = gradients[i].contiguous();
+    const kernels::cpu::AdamStep args{group.parameters[i].data_ptr<float>(),
+                                      gradient.const_data_ptr<float>(),
+                                      means_[index][i].data_ptr<float>(),
+                                      squares_[index][i].data_ptr<float>(),
+                                      single(decoupled_ ? 0 : group.weight_decay),
+                                      single(decoupled_ ? 1 - rate(group) * group.weight_decay : 1),
+                                      single(1 - options_.beta1),
+                                      single(1 - options_.beta2),
+                                      single(rate(group) / corrected(options_.beta1)),
+                                      single(1 / std::sqrt(corrected(options_.beta2))),
+                                      single(options_.eps)};
+    // In whole blocks, so that no element's bits depend on the threads.
+    at::parallel_for(0, gradient.numel() / block + 1, 2, [&](int64_t first, int64_t end) {
+      kernels::cpu::run(args, first * block, std::min(end * block, gradient.numel()));
+    });
+  }
+}
+
 void Adam::step() {
   const at::NoGradGuard no_gradients;
   steps_tensor_.fill_(++steps_);
   const Options& o = options_;
   for (size_t i = 0; i < groups().size(); ++i) {
     const Group& group = groups()[i];
+    if (std::ranges::all_of(group.parameters, [](const Tensor& parameter) {
+          return parameter.is_cpu() && parameter.scalar_type() == at::kFloat && parameter.is_contiguous();
+        })) {
+      step_on_cpu(i);
+      continue;
+    }
     const std::vector<Tensor> steps(group.parameters.size(), steps_tensor_);
     if (decoupled_) {
       at::_fused_adamw_(group.parameters, group.gradients(), means_[i], squares_[i], {}, steps, rate(group), o.beta1,

@@ -39,6 +39,13 @@ TEST(Models, AreFlatListsOfNamedStages) {
   EXPECT_THAT(stage_paths(Model({}, {})), ElementsAre("input", "head"));
 }
 
+TEST(Models, MayLeaveTheirLastLayerBare) {
+  const Model model({.layers = {{recipe<Sage>("sage"), 4, 2}}, .norm = Norm::layer, .bare_last_layer = true}, {});
+  std::vector<std::string> paths;
+  for (const auto& stage : model.stages()) paths.push_back(stage->path());
+  EXPECT_THAT(paths, ElementsAre("input", "layer0", "norm0", "layer1", "head"));
+}
+
 TEST(Models, ExpandCategoriesOneHotBesideTheNumbers) {
   const Graph graph = graph_of(2, {},
                                {.node = {{attribute::numeric, at::tensor({7.0F, 8.0F}).view({2, 1})},

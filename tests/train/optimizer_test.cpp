@@ -7,10 +7,11 @@
 namespace graphfit::test {
 namespace {
 
-/// The difference between two optimizers after ten steps from the same start, in float64.
+/// The difference between two optimizers after ten steps from the same start.
 template <class Ours, class Theirs, class TheirOptions>
-double drift_from_libtorch(const typename Ours::Options& options, const TheirOptions& their_options) {
-  const Tensor start = at::randn({37, 2}, at::kDouble);
+double drift_from_libtorch(const typename Ours::Options& options, const TheirOptions& their_options,
+                           at::ScalarType dtype = at::kDouble) {
+  const Tensor start = at::randn({dtype == at::kDouble ? 37 : 30001, 2}, dtype);
   const auto descend = [&](const auto& make) {
     const std::vector<Tensor> parameters{start.clone().requires_grad_(), start.slice(0, 0, 3).clone().requires_grad_()};
     auto optimizer = make(parameters);
@@ -67,6 +68,16 @@ TEST(Optimizers, GroupsHaveTheirOwnRatesAndBiasesNoDecay) {
   EXPECT_EQ(steps_under(options, 0.5).at("layer1.bias"), 6);
   EXPECT_THAT(error_of([] { steps_under({.groups = {{{"haed"}}}}); }),
               Mentions("matches no parameter", "Did you mean \"head\"?"));
+}
+
+TEST(Optimizers, OurFloat32AdamMatchesLibTorchs) {
+  namespace optim = torch::optim;
+  EXPECT_LT((drift_from_libtorch<Adam, optim::Adam>({.weight_decay = 0.2}, optim::AdamOptions(0.01).weight_decay(0.2),
+                                                    at::kFloat)),
+            1e-6);
+  EXPECT_LT((drift_from_libtorch<AdamW, optim::AdamW>({.weight_decay = 0.2},
+                                                      optim::AdamWOptions(0.01).weight_decay(0.2), at::kFloat)),
+            1e-6);
 }
 
 TEST(Optimizers, APlateauCutsTheRateAfterEachSpellWithNoBetterScore) {

@@ -51,7 +51,8 @@ struct ModelOptions {
   std::vector<LayerOptions> layers{};
   Norm norm = Norm::none;
   Activation activation = Activation::relu;
-  bool residual = false;  ///< around each layer that keeps its width
+  bool residual = false;         ///< around each layer that keeps its width
+  bool bare_last_layer = false;  ///< no norm, activation, dropout or residual comes between it and the head
   double dropout = 0;
   double input_dropout = 0;
   Recipe<Readout> readout = recipe<SumReadout>("sum");

@@ -100,6 +100,8 @@ class Adam : public Optimizer {
   Adam(const Parameters& parameters, const Options& options, bool decoupled);
 
  private:
+  void step_on_cpu(size_t index);
+
   Options options_;
   bool decoupled_;
   std::vector<std::vector<Tensor>> means_;  // by group
