@@ -35,6 +35,7 @@ benchmark/benchmark.h libbenchmark-dev
 boost/graph/graph_traits.hpp libboost-graph-dev
 CLI/CLI.hpp libcli11-dev
 curl/curl.h libcurl4-openssl-dev
+expat.h libexpat1-dev
 fmt/format.h libfmt-dev
 gmock/gmock.h libgmock-dev
 gtest/gtest.h libgtest-dev
@@ -176,7 +177,7 @@ configure() {
   echo "$cmake ${arguments[*]}" >"$directory/arguments"
 }
 
-# Writes $build_dir/python, an interpreter with PyTorch, PyG, scikit-learn and transformers, which the tests compare
+# Writes $build_dir/python, an interpreter with PyTorch, PyG and the other libraries that the tests compare
 # graphfit with. They go into a folder of their own, so that an environment of the user's stays as it is.
 install_references() {
   local python=$torch_root/../../../../bin/python
@@ -187,7 +188,7 @@ install_references() {
     return
   fi
   local packages=(torch_geometric==2.8.1 scikit-learn==1.9.1 safetensors==0.8.0 transformers==5.27.1
-    sentencepiece==0.2.3 protobuf==7.37.1) folder
+    sentencepiece==0.2.3 protobuf==7.37.1 networkx tensorboard) folder
   folder=$cache/references-$({ "$python" --version; echo "${packages[*]}"; } | cksum | cut -d ' ' -f 1)
   if [[ ! -e $folder/installed ]]; then
     say "installing ${packages[*]} into $folder"

@@ -9,7 +9,8 @@ target_link_libraries(graphfit_kernels PRIVATE hwy::hwy)
 target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd -fno-trapping-math>)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp
-     data/converted/*.cpp data/subwords/*.cpp exec/sweep/*.cpp graph/boost/*.cpp nn/layers/*.cpp nn/pretrained/*.cpp nn/sequences/*.cpp)
+     data/converted/*.cpp data/formats/*.cpp data/tables/*.cpp app/report/*.cpp
+ data/subwords/*.cpp exec/sweep/*.cpp graph/boost/*.cpp nn/layers/*.cpp nn/pretrained/*.cpp nn/sequences/*.cpp)
 add_library(graphfit STATIC)
 add_library(graphfit::graphfit ALIAS graphfit)
 graphfit_sources_by_folder(graphfit ${sources})
@@ -18,10 +19,13 @@ target_compile_features(graphfit PUBLIC cxx_std_20)
 target_include_directories(graphfit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
                            PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
 target_link_libraries(graphfit PUBLIC LibTorch::cpu
-                      PRIVATE graphfit_kernels CLI11::CLI11 CURL::libcurl LibArchive::LibArchive
+                      PRIVATE graphfit_kernels CLI11::CLI11 CURL::libcurl EXPAT::EXPAT LibArchive::LibArchive
                               nlohmann_json::nlohmann_json sentencepiece::sentencepiece Threads::Threads
                               utf8proc::utf8proc xxHash::xxhash yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
 configure_file(core/build_info.h.in generated/core/build_info.h)
+file(READ ../datasets/catalogue.json GRAPHFIT_CATALOGUE)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../datasets/catalogue.json)
+configure_file(data/catalogue_text.h.in generated/data/catalogue_text.h @ONLY)
 
 # The build picks the back end: each module's cuda/ folder, or its no_cuda/ folder, which only reports the reason.
 if(GRAPHFIT_WITH_CUDA)

@@ -4,8 +4,10 @@
 #include <iostream>
 
 #include "app/doctor.h"
+#include "app/first_config.h"
 #include "app/inspect.h"
 #include "app/plan_report.h"
+#include "app/prediction_table.h"
 #include "app/progress.h"
 #include "app/run_directory.h"
 #include "app/work_progress.h"
@@ -13,10 +15,12 @@
 #include "core/build_info.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "data/catalogue.h"
 #include "graphfit/app/config_file.h"
 #include "graphfit/data/convert.h"
 #include "graphfit/memory/arena.h"
 #include "io/byte_stream.h"
+#include "io/output_file.h"
 
 namespace graphfit {
 namespace {
@@ -26,7 +30,10 @@ enum ExitStatus : int { done = 0, failed = 1, bad_input = 2, does_not_fit = 3 };
 struct Arguments {
   std::string path;
   std::vector<std::string> rest;
-  std::string target = "label";
+  std::optional<std::string> target;
+  std::string data;
+  std::string output;
+  PredictOptions predict;
   std::string directory;
   bool undirected = false;
   bool json = false;
@@ -66,16 +73,72 @@ void evaluate_command(const Arguments& arguments, const Registry& registry) {
   std::cout << to_text(json) << '\n';
 }
 
-void inspect_command(const Arguments& arguments, const Registry& registry) {
+/// From a config, or from DATA and overrides of how it is read. `name=NCI1` stands for a published dataset.
+DataOptions data_options(const Arguments& arguments, const Registry& registry) {
   const std::filesystem::path path = arguments.path;
-  const bool is_config = path.extension() == ".yaml" || path.extension() == ".yml";
-  if (!is_config && !arguments.rest.empty())
-    fail("inspect takes overrides only after a config, but got {}.", excerpt(arguments.rest[0]));
-  const DataOptions options =
-      is_config ? load_config(path, arguments.rest, registry).data
-                : DataOptions{.path = path, .target = {arguments.target}, .readers = registry.all<Reader>()};
-  const Json report = inspect(load_dataset(options), options.target.front());
+  if (path.extension() == ".yaml" || path.extension() == ".yml")
+    return load_config(path, arguments.rest, registry).data;
+  std::vector<std::string> overrides = arguments.rest;
+  for (const std::string& assignment : overrides) {
+    if (!assignment.starts_with("data."))
+      fail("after DATA come overrides such as data.format=edge_list, but got {}.", excerpt(assignment));
+  }
+  const bool is_name = arguments.path.starts_with("name=");
+  overrides.insert(overrides.begin(), is_name ? "data." + arguments.path : "data.path=.");
+  DataOptions options = parse_config("{data: {}, task: node_classification, model: {}}", overrides, registry).data;
+  if (!is_name) options.path = path;
+  return options;
+}
+
+void inspect_command(const Arguments& arguments, const Registry& registry) {
+  const DataOptions options = data_options(arguments, registry);
+  const Json report = inspect(load_dataset(options), arguments.target.value_or(options.target.front()));
   std::cout << (arguments.json ? to_text(report) + "\n" : format_inspection(report));
+}
+
+void check_output(const std::filesystem::path& file) {
+  if (std::filesystem::is_directory(file)) fail("-o: {} is a folder. Name a file.", file.string());
+  if (file.has_parent_path() && !std::filesystem::is_directory(file.parent_path()))
+    fail("-o: there is no folder {}.", file.parent_path().string());
+}
+
+void init_command(const Arguments& arguments, const Registry& registry) {
+  check_output(arguments.output);
+  if (std::filesystem::exists(arguments.output) && !arguments.overwrite)
+    fail("-o: {} is there already. Name another file, or replace it with --overwrite.", arguments.output);
+  const std::string config = first_config(data_options(arguments, registry), arguments.target);
+  if (arguments.output.empty()) {
+    std::cout << config;
+    return;
+  }
+  write_atomically(arguments.output, {config});
+  std::cerr << "now run: graphfit train " << arguments.output << '\n';
+}
+
+void predict_command(const Arguments& arguments, const Registry& registry) {
+  const std::filesystem::path output = arguments.output;
+  check_output(output);
+  if (std::error_code absent; std::filesystem::equivalent(output, arguments.data, absent) ||
+                              std::filesystem::equivalent(output, arguments.predict.pairs, absent) ||
+                              (std::filesystem::equivalent(output.parent_path() / ".", arguments.data, absent) &&
+                               (output.stem() == "nodes" || output.stem() == "edges" || output.stem() == "graphs")))
+    fail("-o: {} is part of the data. Name another file.", arguments.output);
+  PredictOptions options = arguments.predict;
+  options.overrides = arguments.rest;
+  options.embeddings |= output.extension() == ".npy";
+  const Predictions predictions = predict(arguments.path, std::filesystem::path(arguments.data), options, registry);
+  if (output.empty()) {
+    std::cout << to_csv(predictions);
+    return;
+  }
+  predictions.save(output);
+  std::cerr << fmt::format("{} in {}\n", counted(std::ssize(predictions.ids), "row"), arguments.output);
+}
+
+void list_datasets() {
+  std::cout << "datasets:  # for data.name; any other TU set goes by tu/NAME\n";
+  for (const PublishedDataset& published : catalogue())
+    std::cout << "  " << published.name << ": \"" << published.citation << "\"\n";
 }
 
 void convert_command(const Arguments& arguments, const Registry& registry) {
@@ -86,6 +149,7 @@ void convert_command(const Arguments& arguments, const Registry& registry) {
 }
 
 void list_command(const Arguments& arguments, const Registry& registry) {
+  if (arguments.path == "dataset" || arguments.path == "datasets") return list_datasets();
   std::vector<std::string> kinds = registry.kinds();
   if (!arguments.path.empty()) {
     const auto named = std::ranges::find_if(kinds, [&](const std::string& kind) {
@@ -139,9 +203,29 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
 
   command = add("inspect", "Count and describe a dataset", inspect_command);
   command->add_option("DATA", arguments.path, "A file or folder, or a config that names one")->required();
-  command->add_option("--target", arguments.target, "The column of classes")->capture_default_str();
+  command->add_option("--target", arguments.target, "The column of classes; by default label");
   command->add_flag("--json", arguments.json, "Print JSON");
-  take_rest(command, "After a config come overrides.");
+  take_rest(command,
+            "DATA may also be name=NCI1, for a published dataset. After it come overrides, such as data.format=gml.");
+
+  command = add("init", "Write a first config for a dataset", init_command);
+  command->add_option("DATA", arguments.path, "A file or folder, or name=NCI1 for a published dataset")->required();
+  command->add_option("--target", arguments.target, "The column to predict; by default it is guessed");
+  command->add_option("-o,--output", arguments.output, "A file, in place of standard output");
+  command->add_flag("--overwrite", arguments.overwrite, "Replace that file");
+  take_rest(command, "After DATA come overrides of how it is read, such as data.format=edge_list.");
+
+  command = add("predict", "Apply a run to data that needs no labels", predict_command);
+  command->add_option("RUN_DIR", arguments.path, "A folder that train wrote")->required();
+  command->add_option("DATA", arguments.data, "A file or folder with the columns that the run read")->required();
+  command->add_option("-o,--output", arguments.output,
+                      "A .csv file, or a .npy file for embeddings; by default standard output");
+  command->add_flag("--embeddings", arguments.predict.embeddings, "Embeddings in place of predictions");
+  command->add_option("--split", arguments.predict.split, "Only train, val or test, as the run split the data");
+  command->add_option("--pairs", arguments.predict.pairs, "In link prediction, a table of source and target to score");
+  command->add_option("--max-length", arguments.predict.max_length, "The most tokens that a decoder writes")
+      ->capture_default_str();
+  take_rest(command, "After DATA come overrides, such as memory.budget=1GiB.");
 
   command = add("convert", "Write a dataset that opens at once and need not fit in memory", convert_command);
   command->add_option("DATA", arguments.path, "A folder with features.npy and an edge list, or any other dataset")
@@ -152,7 +236,7 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   add("doctor", "Show the build, the devices, their free memory and who holds the rest", doctor_command)
       ->add_flag("--json", arguments.json, "Print JSON");
   add("list", "List the parts that a config can name, with their options", list_command)
-      ->add_option("KIND", arguments.path, "Such as layer or sampler");
+      ->add_option("KIND", arguments.path, "Such as layer, sampler or dataset");
 }
 
 int parse_and_run(int argc, const char* const* argv, const Registry& registry) {

@@ -75,9 +75,9 @@ void apply_override(Setting& root, const std::string& assignment) {
 
 }  // namespace
 
-Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides,
-                   const Registry& registry) {
-  Setting root = parse_yaml(read_config_text(path), {path.string(), path.parent_path()}, /*with_lines=*/true);
+Config parse_config(const std::string& yaml, const std::vector<std::string>& overrides, const Registry& registry,
+                    const std::filesystem::path& path) {
+  Setting root = parse_yaml(yaml, {path.string(), path.parent_path()}, /*with_lines=*/true);
   if (root.shape != Setting::Shape::map && root.shape != Setting::Shape::null) {
     fail("{}: is not a config. A config has the keys data, task and model.", path.string());
   }
@@ -87,6 +87,11 @@ Config load_config(const std::filesystem::path& path, const std::vector<std::str
   config.describe(fields);
   fields.finish();
   return config;
+}
+
+Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides,
+                   const Registry& registry) {
+  return parse_config(read_config_text(path), overrides, registry, path);
 }
 
 std::string to_yaml(const Config& config) { return write_yaml(check_options(config)) + "\n"; }

@@ -1,35 +1,11 @@
-#include "app/run_directory.h"
+#include "app/stored_run.h"
 #include "core/fail.h"
 #include "data/split.h"
-#include "graphfit/app/config_file.h"
-#include "graphfit/io/safetensors.h"
+#include "graphfit/app/run.h"
 #include "train/assembly.h"
-#include "train/runs.h"
 
 namespace graphfit {
 namespace {
-
-Config evaluation_config(const std::filesystem::path& directory, const std::vector<std::string>& overrides,
-                         const Registry& registry) {
-  if (!std::filesystem::exists(directory / run_file::config)) {
-    fail("{}: is not a run directory, since it has no {}. Give the folder that graphfit train wrote.",
-         directory.string(), run_file::config);
-  }
-  for (const std::string& assignment : overrides) {
-    constexpr std::array free_keys{
-        "device",     "metrics",        "batch",     "memory",          "data.path",          "data.format",
-        "data.types", "data.adjacency", "data.time", "train.precision", "train.deterministic"};
-    if (std::ranges::any_of(free_keys, [&](const char* free) { return assignment.starts_with(free); })) continue;
-    // A pretrained model may have moved. Whether it is still the same is checked later.
-    const std::string key = assignment.substr(0, assignment.find('='));
-    if (key.starts_with("model.encoder.") && (key.ends_with(".model") || key.ends_with(".tokenizer"))) continue;
-    fail("override {}: the run's model, features and split are fixed. evaluate takes overrides of {}.", assignment,
-         fmt::join(free_keys, ", "));
-  }
-  std::vector<std::string> all{"train.monitor=null"};  // it may name a metric that an override leaves out
-  all.insert(all.end(), overrides.begin(), overrides.end());
-  return load_config(directory / run_file::config, all, registry);
-}
 
 /// Sets the split for other data, and returns whether all of it is to be scored. Links always need a split, since
 /// the model reads those of the training part.
@@ -44,22 +20,11 @@ bool split_other_data(Config& config, const Dataset& dataset) {
   return false;
 }
 
-Scores evaluate_single(const std::filesystem::path& directory, Config config,
-                       const std::optional<std::filesystem::path>& other_data) {
+Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>& other_data) {
   const bool on_other_data = other_data.has_value();
-  if (other_data) {
-    config.data.path = *other_data;
-    config.data.generate.reset();
-    config.data.format.reset();
-  }
-  if (!std::filesystem::exists(directory / run_file::weights)) {
-    fail("{}: has no {}, so its run stopped before any epoch was scored.", directory.string(), run_file::weights);
-  }
-  Schema schema = Schema::load(directory / run_file::schema);
-  for (const auto& [column, type] : schema.column_types()) config.data.types[column] = type;
-  for (size_t i = 0; i < std::min(schema.sequences.size(), config.data.sequences.size()); ++i) {
-    if (schema.sequences[i].tokenizer) schema.sequences[i].tokenizer = config.data.sequences[i].tokenizer;
-  }
+  if (other_data) run.read_from(*other_data);
+  Schema schema = run.load_schema();
+  Config& config = run.config;
   bool whole = false;
   PreparedData data = [&] {
     const Dataset dataset = load_dataset(config.data);
@@ -70,13 +35,13 @@ Scores evaluate_single(const std::filesystem::path& directory, Config config,
     warn("the data or its split has changed since this run, so these scores may include examples that it trained on.");
   if (data.val->count() + data.test->count() == 0) {
     fail("{}: has no labelled validation or test example. {}",
-         on_other_data ? config.data.path.string() : directory.string(),
+         on_other_data ? config.data.path.string() : run.directory.string(),
          on_other_data ? "To score all of it, remove its split column."
                        : "Name other data: graphfit evaluate RUN_DIR DATA.");
   }
 
   Executor executor = make_executor(config, data);
-  load_weights(executor.model(), load_safetensors(directory / run_file::weights));
+  load_weights(executor.model(), run.load_weights());
   const auto budget =
       make_budget(executor, {.evaluation = {data.val, data.test}, .batch = config.batch}, config.memory);
   executor.model().encode_frozen(data.graph);
@@ -97,18 +62,11 @@ Scores evaluate_single(const std::filesystem::path& directory, Config config,
 
 Scores evaluate_run(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data,
                     const std::vector<std::string>& overrides, const Registry& registry) {
-  const Config config = evaluation_config(directory, overrides, registry);
-  const std::vector<SingleRun> runs = runs_of(config);
-  if (runs.size() == 1) return evaluate_single(directory, config, data);
-
+  const StoredRun run(directory, overrides, registry);
   std::vector<Scores> scores;
-  for (const SingleRun& run : runs) {
-    if (!std::filesystem::exists(directory / run.name / run_file::config)) {
-      fail("{}: its run {} never started. Name one that did, such as {}.", directory.string(), run.name,
-           (directory / runs[0].name).string());
-    }
-    scores.push_back(evaluate_run(directory / run.name, data, overrides, registry));
-  }
+  for (const std::filesystem::path& inner : run.inner_runs())
+    scores.push_back(evaluate_run(inner, data, overrides, registry));
+  if (scores.empty()) return evaluate_single(run, data);
   return mean_and_deviation(scores);
 }
 

@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "graphfit/app/config_file.h"
 #include "graphfit/io/safetensors.h"
+#include "io/event_file.h"
 #include "io/output_file.h"
 #include "train/runs.h"
 
@@ -19,8 +20,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array run_files{run_file::config,  run_file::schema,  run_file::weights,
-                               run_file::metrics, run_file::summary, run_file::memory_trace};
+constexpr std::array run_files{run_file::config,  run_file::schema,       run_file::weights, run_file::metrics,
+                               run_file::summary, run_file::memory_trace, run_file::report,  run_file::events};
 
 bool is_free(const fs::path& directory) {
   return !fs::exists(directory) || (fs::is_directory(directory) && fs::is_empty(directory));
@@ -137,6 +138,7 @@ void write_summary(const fs::path& directory, const std::vector<Summary>& summar
 void RunWriter::on_start(const Trainer& trainer) {
   start_run_directory(directory_, trainer.config());
   trainer.data().schema.save(directory_ / run_file::schema);
+  append_bytes(directory_ / run_file::events, event_file_header());
   traces_ = trainer.config().memory.trace;
   if (traces_)
     append_line(directory_ / run_file::memory_trace, "epoch,step,graphs,nodes,edges,predicted_bytes,measured_bytes");
@@ -165,6 +167,11 @@ void RunWriter::on_epoch(const Trainer& trainer, const EpochReport& report) {
                {"retries", report.retries},
                {"skipped", report.skipped}});
   append_line(directory_ / run_file::metrics, line.dump());
+  std::vector<std::pair<std::string, double>> scalars;
+  for (const auto& [key, value] : line.items()) {
+    if (key != "epoch" && value.is_number()) scalars.emplace_back(key, value);
+  }
+  append_bytes(directory_ / run_file::events, event_record(report.epoch, scalars));
   if (!trace_.empty()) append_line(directory_ / run_file::memory_trace, trim(std::exchange(trace_, {})));
 }
 

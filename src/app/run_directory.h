@@ -16,6 +16,8 @@ inline constexpr const char* weights = "weights.safetensors";
 inline constexpr const char* metrics = "metrics.jsonl";
 inline constexpr const char* summary = "summary.json";
 inline constexpr const char* memory_trace = "memory.csv";
+inline constexpr const char* report = "report.html";
+inline constexpr const char* events = "events.out.tfevents.graphfit";
 
 }  // namespace run_file
 

@@ -1,6 +1,7 @@
 #include <iostream>
 
 #include "app/progress.h"
+#include "app/report/report.h"
 #include "app/run_directory.h"
 #include "train/job.h"
 #include "train/runs.h"
@@ -26,14 +27,20 @@ RunResult train(const Config& config, const RunOptions& options) {
       if (repeats) start_run_directory(result.directory, whole);
     }
     if (options.profile) trainer.executor().set_profile(std::make_shared<Profile>(trainer.executor().device()));
-    RunWriter writer(repeats ? result.directory / run.name : result.directory);
+    const std::filesystem::path own = repeats ? result.directory / run.name : result.directory;
+    RunWriter writer(own);
+    ReportWriter report(own);
     std::optional<Progress> progress;
-    std::vector<Observer*> observers{&writer};
+    std::vector<Observer*> observers{&writer, &report};
     if (options.progress) observers.push_back(&progress.emplace(std::cerr, terminal_columns()));
     observers.insert(observers.end(), options.observers.begin(), options.observers.end());
     result.summaries.push_back(trainer.fit(observers));
   }
-  if (repeats) write_summary(result.directory, result.summaries);
+  if (!repeats) return result;
+  write_summary(result.directory, result.summaries);
+  std::vector<std::string> names(runs.size());
+  std::ranges::transform(runs, names.begin(), &SingleRun::name);
+  write_overview(result.directory, names);
   return result;
 }
 

@@ -66,6 +66,13 @@ std::vector<std::string> split_text(std::string_view text, char separator) {
   return pieces;
 }
 
+std::vector<std::string_view> split_words(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (text = trim(text); !text.empty(); text = trim(text.substr(words.back().size())))
+    words.push_back(text.substr(0, text.find_first_of(" \t")));
+  return words;
+}
+
 std::optional<int64_t> parse_integer(std::string_view text) { return parse_whole<int64_t>(text); }
 
 std::optional<double> parse_real(std::string_view text) { return parse_whole<double>(text); }

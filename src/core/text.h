@@ -11,6 +11,8 @@ namespace graphfit {
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 std::vector<std::string> split_text(std::string_view text, char separator);
+/// The pieces between spaces and tabs.
+std::vector<std::string_view> split_words(std::string_view text);
 
 /// The whole of `text` as a number, in any locale; nothing if any of it is left over.
 std::optional<int64_t> parse_integer(std::string_view text);

@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <array>
+#include <cstdlib>
+#include <memory>
 
 namespace graphfit {
 
@@ -29,10 +31,43 @@ std::string to_utf8(std::u32string_view points) {
   return text;
 }
 
+bool is_ascii(std::string_view text) {
+  unsigned bits = 0;
+  for (const char letter : text) bits |= static_cast<unsigned char>(letter);
+  return bits < 0x80;
+}
+
+bool is_utf8(std::string_view text) {
+  for (int32_t point = 0; !text.empty();) {
+    const auto bytes = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &point);
+    if (bytes < 0) return false;
+    text.remove_prefix(bytes);
+  }
+  return true;
+}
+
+std::string composed(std::string_view text) {
+  if (is_ascii(text)) return std::string(text);
+  uint8_t* made = nullptr;
+  const auto length =
+      utf8proc_map(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &made,
+                   static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));  // NOLINT(*EnumCastOutOfRange)
+  const std::unique_ptr<uint8_t, decltype(&std::free)> owner(made, &std::free);
+  return length < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(made), length);
+}
+
 bool is_white_space(char32_t point) {
   const utf8proc_category_t category = utf8proc_category(static_cast<int32_t>(point));
   return (point >= '\t' && point <= '\r') || point == 0x85 ||
          (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
+}
+
+std::string trim_white_space(std::string_view text) {
+  const std::u32string all = code_points(text);
+  std::u32string_view points = all;
+  while (!points.empty() && is_white_space(points.front())) points.remove_prefix(1);
+  while (!points.empty() && is_white_space(points.back())) points.remove_suffix(1);
+  return to_utf8(points);
 }
 
 }  // namespace graphfit

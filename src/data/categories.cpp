@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "core/unicode.h"
 
 namespace graphfit {
 namespace {
@@ -90,6 +91,7 @@ Tensor recode(const Categories& categories, const std::vector<std::string>& name
   table.reserve(categories.names.size());
   for (const std::string& name : categories.names) {
     auto found = code_of.find(name);
+    if (found == code_of.end()) found = code_of.find(composed(name));
     // A column that was read as numbers has "1" where another file says "1.0".
     if (const auto number = parse_real(name); found == code_of.end() && number)
       found = code_of.find(fmt::to_string(*number));

@@ -11,6 +11,9 @@ std::vector<std::string> column_names(const Dataset& dataset, std::optional<Leve
 /// In any letter case.
 bool is_named(const Column& column, std::string_view name);
 
+/// Only an encoder reads these.
+inline bool holds_sequences(ColumnType type) { return type == ColumnType::text || type == ColumnType::series; }
+
 /// The column that a schema names.
 const Column& require_column(const Dataset& dataset, const Column& wanted);
 

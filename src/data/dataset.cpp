@@ -7,7 +7,7 @@
 
 namespace graphfit {
 
-std::vector<std::string> enum_names(ColumnType /*type*/) { return {"numeric", "categorical", "text"}; }
+std::vector<std::string> enum_names(ColumnType /*type*/) { return {"numeric", "categorical", "text", "series"}; }
 
 const Column* Dataset::find(Level level, std::string_view column) const {
   const Column* found = nullptr;

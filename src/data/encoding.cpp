@@ -18,15 +18,23 @@ void check_columns_exist(const Dataset& dataset, const std::vector<std::string>&
   }
 }
 
-Tensor encode_numeric(const Dataset& dataset, const Schema::Feature& feature) {
+Tensor encode_numeric(const Dataset& dataset, const Schema::Feature& feature, Repairs::BlankNumbers remedy) {
   const Column& column = require_column(dataset, feature.column);
   if (!column.means.empty() && column.means.size() == feature.means.size()) return dataset.values(column);
   Tensor values = checked_floats(dataset, column, numbers_of(dataset, column), std::ssize(feature.means));
   const auto cells = elements<const float>(values);
   const int64_t blanks = std::ranges::count_if(cells, [](float cell) { return std::isnan(cell); });
   if (blanks == 0) return values;
-  warn(fmt::format("column \"{}\" has {}; the training mean stands in.", column.name, counted(blanks, "blank")));
-  return at::where(values.isnan(), to_tensor(feature.means).to(at::kFloat), values);
+  const auto first_row = values.isnan().any(1).nonzero()[0].item<int64_t>();
+  const std::string fault =
+      fmt::format("column \"{}\" has {}, the first at {}", column.name, counted(blanks, "blank"),
+                  column.first_blank.empty() ? row_name(dataset, column.level, first_row) + " of " + dataset.name
+                                             : column.first_blank);
+  if (remedy == Repairs::BlankNumbers::error)
+    fail("{}. Fill them in, or set data.repair.blank_numbers to mean or zero.", fault);
+  const bool takes_mean = remedy == Repairs::BlankNumbers::mean;
+  warn(fmt::format("{}; {} stands in.", fault, takes_mean ? "the training mean" : "0"));
+  return at::where(values.isnan(), to_tensor(feature.means).to(at::kFloat) * (takes_mean ? 1 : 0), values);
 }
 
 Tensor encode_categorical(const Dataset& dataset, const Column& wanted) {
@@ -40,16 +48,11 @@ Tensor encode_categorical(const Dataset& dataset, const Column& wanted) {
 }
 
 /// For columns that other tools write with a meaning of their own.
-void warn_of_odd_feature(const Column& column, const DataOptions& options) {
+void warn_of_odd_feature(const Column& column) {
   if (is_named(column, "train_mask")) {
     warn(
         "the column train_mask is a feature here, and not a split. Write a column named split, with train, val and "
         "test.");
-  }
-  if (column.level == Level::edge && !options.undirected &&
-      std::ranges::count(column.categories, "undirected", lower_case) > 0) {
-    warn(fmt::format("the edge column \"{}\" says undirected, but edges are directed unless data.undirected is true.",
-                     column.name));
   }
 }
 
@@ -92,13 +95,19 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
     if (listed && is_target) fail("data.features: \"{}\" is the target, so it cannot be a feature.", column.name);
     if (listed && out_of_reach)
       fail("data.features: \"{}\" is a graph column, which only graph tasks read.", column.name);
+    if (listed && type == ColumnType::series) {
+      fail(
+          "data.features: \"{0}\" holds series, which model.encoder reads. If they are equally long, data.types.{0} "
+          "may be numeric.",
+          column.name);
+    }
     if (listed && type == ColumnType::text) {
       fail("data.features: \"{0}\" is text. To use each value as a category, set data.types.{0} to categorical.",
            column.name);
     }
     if (options.features
             ? !listed
-            : is_target || out_of_reach || is_named(column, "split") || type == ColumnType::text || is_encoded) {
+            : is_target || out_of_reach || is_named(column, "split") || holds_sequences(type) || is_encoded) {
       if (!options.features && is_target && has_targets && column.level != level) {
         warn(fmt::format(
             "the {} column \"{}\" is named like the target, so it is no feature. List it in data.features to use it.",
@@ -106,7 +115,7 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
       }
       continue;
     }
-    warn_of_odd_feature(column, options);
+    warn_of_odd_feature(column);
     Schema::Feature& feature = features.emplace_back(Column{column.name, column.level, type});
     if (type == ColumnType::numeric && !column.means.empty()) {
       feature.means = column.means;
@@ -121,7 +130,7 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
   return features;
 }
 
-Attributes encode_features(const Dataset& dataset, const Schema& schema) {
+Attributes encode_features(const Dataset& dataset, const Schema& schema, const Repairs& repair) {
   Attributes attributes;
   for (const Level level : {Level::node, Level::edge, Level::graph}) {
     TensorMap& encoded = attributes.at(level);
@@ -137,9 +146,9 @@ Attributes encode_features(const Dataset& dataset, const Schema& schema) {
           categorical.push_back(codes.unsqueeze(1));
         }
       } else if (is_edge_weight(feature)) {
-        encoded[attribute::weight] = encode_numeric(dataset, feature).flatten();
+        encoded[attribute::weight] = encode_numeric(dataset, feature, repair.blank_numbers).flatten();
       } else {
-        numeric.push_back(encode_numeric(dataset, feature));
+        numeric.push_back(encode_numeric(dataset, feature, repair.blank_numbers));
       }
     }
     // A lone column is shared with the dataset instead of copied.

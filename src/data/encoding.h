@@ -23,6 +23,6 @@ bool is_edge_weight(const Schema::Feature& feature);
 bool is_relation_type(const Schema::Feature& feature);
 
 /// The attributes that models read (see features.h), in place of the dataset's columns.
-Attributes encode_features(const Dataset& dataset, const Schema& schema);
+Attributes encode_features(const Dataset& dataset, const Schema& schema, const Repairs& repair);
 
 }  // namespace graphfit

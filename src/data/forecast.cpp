@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "data/example_sets.h"
 #include "data/sequence_columns.h"
 #include "data/series.h"
 #include "data/split.h"
@@ -86,6 +87,20 @@ void fit_forecast(Schema& schema, const TimeSeries& series, const DataOptions& o
   schema.features = choose_features(series.statics, of_statics, Task::forecasting, training);
 }
 
+/// The graph, with each series as the window from `first_step`.
+Transformed windowed(const TimeSeries& series, const DataOptions& options, Schema& schema, const TrainingRows& training,
+                     int64_t first_step) {
+  const Graph& graph = series.statics.graph;
+  Attributes attributes = encode_features(series.statics, schema, options.repair);
+  const Tensor starts = at::arange(graph.num_nodes()) * series.steps() + first_step;
+  for (size_t i = 0; i < schema.sequences.size(); ++i) {
+    attributes.node[attribute::sequence(i)] = at::stack({starts, at::full_like(starts, options.window)}, 1);
+    attributes.pools[attribute::sequence(i)] =
+        scaled_channels(schema.sequences[i], series.channels(schema.sequences[i].columns));
+  }
+  return transform(graph.with_attributes(std::move(attributes)), options, training, schema.transforms, false);
+}
+
 }  // namespace
 
 PreparedData prepare_forecast(const Dataset& dataset, const DataOptions& options, Schema schema) {
@@ -98,16 +113,7 @@ PreparedData prepare_forecast(const Dataset& dataset, const DataOptions& options
   const bool fits = schema.targets.empty();
   if (fits) fit_forecast(schema, series, options, split, training);
 
-  // Every column's spans start as the first window, and a pack moves them in time.
-  Attributes attributes = encode_features(series.statics, schema);
-  const Tensor starts = at::arange(graph.num_nodes()) * series.steps();
-  for (size_t i = 0; i < schema.sequences.size(); ++i) {
-    attributes.node[attribute::sequence(i)] = at::stack({starts, at::full_like(starts, options.window)}, 1);
-    attributes.pools[attribute::sequence(i)] =
-        scaled_channels(schema.sequences[i], series.channels(schema.sequences[i].columns));
-  }
-  const Transformed data =
-      transform(graph.with_attributes(std::move(attributes)), options, training, schema.transforms, false);
+  const Transformed data = windowed(series, options, schema, training, 0);  // a pack moves the window in time
 
   if (fits) schema.split_hash = hash_of_split(split);
   std::vector<std::string> names;
@@ -136,6 +142,23 @@ PreparedData prepare_forecast(const Dataset& dataset, const DataOptions& options
                     which == val_part ? "validation" : "test", steps, options.horizon));
   }
   return prepared;
+}
+
+Unlabelled prepare_next_window(const Dataset& dataset, const DataOptions& options, Schema schema) {
+  const TimeSeries series = as_series(dataset, options);
+  if (series.steps() < options.window)
+    fail("{}: has {} steps, but the model reads the last {}.", dataset.name, series.steps(), options.window);
+  const int64_t nodes = series.statics.graph.num_nodes();
+  const Transformed data =
+      windowed(series, options, schema, training_rows(series.statics.graph, Level::node, at::ones({nodes}, at::kBool)),
+               series.steps() - options.window);
+  DataShape shape = shape_of(data, schema);
+  shape.horizon = options.horizon;
+  const Tensor rows = data.node_rows.defined() ? data.node_rows : at::arange(nodes);
+  const auto examples = next_window_examples(data.graph, options.horizon);
+  return {{std::move(schema), std::move(shape), data.graph, data.node_rows, examples, examples, examples},
+          series.statics.graph.num_nodes() == dataset.graph.num_nodes() ? Level::node : Level::graph,
+          rows.repeat_interleave(options.horizon)};
 }
 
 }  // namespace graphfit

@@ -13,7 +13,8 @@ namespace {
 /// The part of an edge that is neither scored nor seen.
 constexpr int no_link = -2;
 
-/// bool [edges] The rows whose target says 0 or false, in a table that lists links and non-links together.
+}  // namespace
+
 Tensor find_non_links(const Dataset& dataset, const std::string& target) {
   Tensor found = at::zeros({dataset.graph.num_edges()}, at::kBool);
   const Column* column = dataset.find(Level::edge, target);
@@ -29,8 +30,6 @@ Tensor find_non_links(const Dataset& dataset, const std::string& target) {
   }
   return found;
 }
-
-}  // namespace
 
 LinkSplit::LinkSplit(const Dataset& dataset, const DataOptions& options, uint64_t seed)
     : dataset_(dataset), options_(options), seed_(options.split && options.split->seed ? *options.split->seed : seed) {

@@ -5,6 +5,9 @@
 
 namespace graphfit {
 
+/// bool [edges] The rows whose target says 0 or false, in a table that lists links and non-links together.
+Tensor find_non_links(const Dataset& dataset, const std::string& target);
+
 /// The split of link prediction. All edges between two nodes are one link, and where a split column disagrees on them,
 /// the later part wins. The dataset and the options must outlive it.
 class LinkSplit {

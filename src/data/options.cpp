@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "data/catalogue.h"
 #include "data/series.h"
 #include "graphfit/core/registry.h"
 
@@ -54,11 +55,25 @@ void SplitOptions::describe(Fields& f) {
           fmt::format("the parts must sum to at most 1, but sum to {:g}.", train + val + test));
 }
 
+std::vector<std::string> enum_names(Repairs::UnknownNodes /*choice*/) { return {"error", "drop", "add"}; }
+std::vector<std::string> enum_names(Repairs::RaggedRows /*choice*/) { return {"error", "drop", "fill"}; }
+std::vector<std::string> enum_names(Repairs::DuplicateIds /*choice*/) { return {"error", "drop"}; }
+std::vector<std::string> enum_names(Repairs::BlankNumbers /*choice*/) { return {"mean", "zero", "error"}; }
+
+void Repairs::describe(Fields& f) {
+  f("unknown_nodes", unknown_nodes);
+  f("ragged_rows", ragged_rows);
+  f("duplicate_ids", duplicate_ids);
+  f("blank_numbers", blank_numbers);
+}
+
 void DataOptions::describe(Fields& f) {
   f("path", path);
+  f("name", name);
   f("generate", generate);
   f("format", format);
   f("types", types);
+  f("repair", repair);
   if (const Field given = f.field().member("split"); given.is(Setting::Shape::scalar) || given.is(Setting::Shape::list))
     given.fail("takes the form {train: 0.8, val: 0.1, test: 0.1}, {folds: 10} or {file: PATH}.");
   f("split", split);
@@ -74,7 +89,8 @@ void DataOptions::describe(Fields& f) {
   f("time", time);
   f("adjacency", adjacency);
   if (const Registry* registry = f.field().registry()) readers = registry->all<Reader>();
-  f.check(f.field().given() == nullptr || !path.empty() || generate, {}, "needs the key \"path\".");
+  f.check(f.field().given() == nullptr || !path.empty() || name || generate, {}, "needs the key \"path\".");
+  f.check(!name || !generate, "name", "cannot be combined with data.generate. Remove one, or set it to null.");
   f.check(!target.empty() && std::set(target.begin(), target.end()).size() == target.size(), "target",
           "needs one column, or a list of different columns.");
   f.check(path.empty() || !generate, "path", "cannot be combined with data.generate. Remove one, or set it to null.");
@@ -87,8 +103,10 @@ Dataset load_dataset(const DataOptions& options) {
     return series_on_graph(load_dataset(of_table), options);
   }
   if (!options.generate) {
+    const ReadOptions reading{options.types, options.repair};
+    if (options.path.empty() && options.name) return read_published(find_published(*options.name), reading);
     if (options.path.empty()) fail("data.path is empty. Name a file or a folder.");
-    return read_dataset(options.path, options.types, options.format ? std::vector{*options.format} : options.readers);
+    return read_dataset(options.path, reading, options.format ? std::vector{*options.format} : options.readers);
   }
   Dataset dataset = options.generate->make()->generate();
   dataset.name = "the generated data";

@@ -87,6 +87,10 @@ std::shared_ptr<const Examples> edge_examples(const Graph& graph, Labelled label
   return std::make_shared<PairExamples>(graph, std::move(labelled), std::move(own), std::move(names));
 }
 
+std::shared_ptr<const Examples> pair_examples(const Graph& graph, Labelled labelled, Tensor ends, NodeNames names) {
+  return std::make_shared<PairExamples>(graph, std::move(labelled), std::move(ends), std::move(names));
+}
+
 std::array<std::shared_ptr<const Examples>, 3> link_examples(const Graph& graph, const Links& links, int64_t negatives,
                                                              RandomKey key, const NodeNames& names) {
   const Tensor is_held_out = links.parts.gt(static_cast<int>(train_part));

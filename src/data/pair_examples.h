@@ -9,6 +9,9 @@ namespace graphfit {
 /// The labelled edges of one graph. Every pack is the whole graph.
 std::shared_ptr<const Examples> edge_examples(const Graph& graph, Labelled labelled, NodeNames names);
 
+/// Any pairs of its nodes, as int64 [pairs, 2].
+std::shared_ptr<const Examples> pair_examples(const Graph& graph, Labelled labelled, Tensor ends, NodeNames names);
+
 /// One unordered pair for each link, among the nodes of the graph after its transforms.
 struct Links {
   Tensor ends;          ///< int64 [links, 2]

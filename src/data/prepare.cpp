@@ -55,11 +55,11 @@ class Preparation {
     schema_.features = choose_features(dataset_, options_, schema_.task, training_);
     for (const Column& column : dataset_.columns) {
       const bool is_unread =
-          column.level == Level::node && column.type == ColumnType::text && !is_named(column, options_.target[0]);
+          column.level == Level::node && holds_sequences(column.type) && !is_named(column, options_.target[0]);
       if (!is_unread || !schema_.features.empty() || !schema_.sequences.empty() || options_.features) continue;
       warn(fmt::format(
-          "nothing reads the text in column \"{0}\". To use it, set model.encoder to {{type: gru, input: {0}}}.",
-          column.name));
+          "nothing reads the {1} in column \"{0}\". To use it, set model.encoder to {{type: gru, input: {0}}}.",
+          column.name, name_of(column.type)));
     }
   }
 
@@ -94,7 +94,7 @@ class Preparation {
   bool is_decoded() const { return target_kind(schema_.task) == TargetKind::sequence; }
 
   Attributes encode_inputs() {
-    Attributes attributes = encode_features(dataset_, schema_);
+    Attributes attributes = encode_features(dataset_, schema_, options_.repair);
     const auto encode = [&](Level level, const Schema::Sequence& sequence, const std::string& name) {
       const EncodedSequences encoded = encode_sequence(dataset_, level, sequence);
       attributes.pools[name] = encoded.pool;

@@ -21,7 +21,7 @@ TimeSeries columns_as_series(const Dataset& table, const DataOptions& options) {
   check_time_order(table, times);
   TimeSeries series;
   for (const Column& column : table.columns) {
-    if (std::ranges::count(times, &column) > 0 || column.name == "Unnamed: 0") continue;  // or pandas' row numbers
+    if (std::ranges::count(times, &column) > 0) continue;
     if (is_named(column, "split")) {
       series.own_split = stored_split(table, column);
     } else if (column.type == ColumnType::numeric) {

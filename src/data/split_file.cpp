@@ -9,6 +9,7 @@
 #include "data/split.h"
 #include "io/csv.h"
 #include "io/file_set.h"
+#include "io/json_file.h"
 #include "io/line_reader.h"
 
 namespace graphfit {
@@ -16,8 +17,12 @@ namespace {
 
 constexpr std::array part_names{"train", "val", "test"};
 
-/// Ids with their parts.
-using ListedSplit = std::vector<std::pair<std::string, Part>>;
+struct ListedId {
+  std::string id;
+  Part part;
+  std::string place;
+};
+using ListedSplit = std::vector<ListedId>;
 
 /// Parts may lie deeper, as under the "model_selection" of Errica et al. (2020). There, the first of several counts.
 void collect_parts(const nlohmann::json& json, const std::string& file, ListedSplit& split) {
@@ -31,7 +36,8 @@ void collect_parts(const nlohmann::json& json, const std::string& file, ListedSp
       for (const auto& id : value) {
         if (!id.is_string() && !id.is_number_integer())
           fail("{}: \"{}\" holds {}, but an id is a text or a whole number.", file, key, excerpt(id.dump()));
-        split.emplace_back(id.is_string() ? id.get<std::string>() : id.dump(), *part);
+        split.push_back({id.is_string() ? id.get<std::string>() : id.dump(), *part,
+                         fmt::format("{}: {}[{}]", file, key, &id - &value[0])});
       }
     } else if (value.is_array() && !value.empty() && value[0].is_object()) {
       collect_parts(value[0], file, split);
@@ -43,13 +49,7 @@ void collect_parts(const nlohmann::json& json, const std::string& file, ListedSp
 }
 
 std::vector<ListedSplit> read_json_splits(const std::filesystem::path& file) {
-  const std::string text = read_text(decompressed(open_file(file)));
-  nlohmann::json json;
-  try {
-    json = nlohmann::json::parse(text);
-  } catch (const nlohmann::json::exception& error) {
-    fail("{}: is not valid JSON: {}.", file.string(), without_json_prefix(error.what()));
-  }
+  const nlohmann::json json = read_json(decompressed(open_file(file)));
   std::vector<ListedSplit> splits;
   for (const auto& entry : json.is_array() ? json : nlohmann::json::array({json})) {
     if (!entry.is_object())
@@ -60,7 +60,7 @@ std::vector<ListedSplit> read_json_splits(const std::filesystem::path& file) {
 }
 
 ListedSplit read_split_table(const std::filesystem::path& file) {
-  const CsvTable table(decompressed(open_file(file)));
+  const Table table = read_csv(decompressed(open_file(file)));
   if (table.header().size() == 1)
     fail("{}: needs the columns id and split. For a file for each part, name their folder.", file.string());
   const size_t id = table.find("graph") ? *table.find("graph") : table.require("id");
@@ -71,7 +71,7 @@ ListedSplit read_split_table(const std::filesystem::path& file) {
     const std::optional<Part> part = part_named(table.cell(row, name));
     if (!part)
       fail("{}: the split is {}. Use train, val, test or a blank.", table.place(row), excerpt(table.cell(row, name)));
-    split.emplace_back(table.cell(row, id), *part);
+    split.push_back({std::string(table.cell(row, id)), *part, table.place(row)});
   }
   return split;
 }
@@ -83,7 +83,8 @@ ListedSplit read_split_folder(const std::filesystem::path& folder) {
   for (const std::string& name : files.names_ending_in("")) {
     const std::optional<Part> part = part_named(std::filesystem::path(name).stem().string());
     if (!part) continue;
-    for (LineReader lines(files.open(name)); lines.next_filled();) split.emplace_back(trim(lines.line()), *part);
+    for (LineReader lines(files.open(name)); lines.next_filled();)
+      split.push_back({std::string(trim(lines.line())), *part, lines.place()});
   }
   return split;
 }
@@ -120,16 +121,16 @@ Tensor split_from_file(const Dataset& dataset, Level level, const SplitOptions& 
 
   Tensor split = at::full({dataset.graph.count(level)}, -1, at::kChar);
   const auto parts = elements<int8_t>(split);
-  for (const auto& [id, part] : splits[options.fold.value_or(0)]) {
+  for (const auto& [id, part, place] : splits[options.fold.value_or(0)]) {
     const auto named = row_of.find(id);
     const int64_t row = ids.empty() ? parse_integer(id).value_or(-1) : named == row_of.end() ? -1 : named->second;
     if (row < 0 || row >= std::ssize(parts)) {
-      fail("{}: names the {} {}, which {} does not have. {}", file, name_of(level), excerpt(id), dataset.name,
+      fail("{}: names the {} {}, which {} does not have. {}", place, name_of(level), excerpt(id), dataset.name,
            ids.empty() ? fmt::format("They are numbered from 0 to {}.", std::ssize(parts) - 1)
                        : fmt::format("Use its ids, such as {}.", excerpt(ids.front())));
     }
     if (parts[row] >= 0 && parts[row] != part)
-      fail("{}: {} {} is in two parts of one split, {} and {}. Keep it in one.", file, name_of(level), id,
+      fail("{}: {} {} is in two parts of one split, {} and {}. Keep it in one.", place, name_of(level), id,
            part_names.at(parts[row]), part_names.at(part));
     parts[row] = part;
   }

@@ -1,5 +1,3 @@
-// A time is compared by its numbers in order, so no calendar is needed: "2020-01-05 9:30" is (2020, 1, 5, 9, 30).
-
 #include "data/time_order.h"
 
 #include <array>
@@ -9,31 +7,10 @@
 #include "core/text.h"
 #include "data/categories.h"
 #include "data/columns.h"
+#include "data/time_fields.h"
 
 namespace graphfit {
 namespace {
-
-using TimeFields = std::vector<double>;
-
-/// Empty if the text has no number, or has words such as "Jan" or "pm". A date that ends in its year is turned round.
-TimeFields fields_of(const std::string& text, bool day_first) {
-  if (const auto number = parse_real(text)) return {*number};
-  if (text.find_first_not_of("0123456789-/.:+ TZQW") != std::string::npos) return {};
-  TimeFields fields;
-  for (size_t first = 0; (first = text.find_first_of("0123456789", first)) != std::string::npos;) {
-    const size_t end = std::min(text.find_first_not_of("0123456789", first), text.size());
-    fields.push_back(parse_real(std::string_view(text).substr(first, end - first)).value_or(0));
-    first = end;
-  }
-  constexpr double last_day = 31;
-  if (fields.size() >= 3 && fields[0] <= last_day && text.find_first_of("-/.") < text.find(':')) {
-    std::swap(fields[0], fields[2]);
-    if (!day_first) std::swap(fields[1], fields[2]);
-  } else if (fields.size() == 2 && fields[1] > 1000) {
-    std::swap(fields[0], fields[1]);
-  }
-  return fields;
-}
 
 class TimeTable {
  public:
@@ -49,14 +26,14 @@ class TimeTable {
   }
 
   /// Empty if a cell cannot be read.
-  TimeFields fields(int64_t row, bool day_first) const {
+  TimeFields fields(int64_t row, DateOrder order) const {
     TimeFields all;
     for (const Categories& column : columns_) {
-      const TimeFields own = fields_of(cell(column, row), day_first);
+      const TimeFields own = time_fields(cell(column, row), order);
       if (own.empty()) return {};
       all.insert(all.end(), own.begin(), own.end());
     }
-    return all;
+    return on_one_scale(std::move(all));
   }
 
  private:
@@ -67,6 +44,28 @@ class TimeTable {
 
   std::vector<Categories> columns_;
 };
+
+struct TimeReading {
+  int64_t rising_rows = 0;
+  std::vector<int64_t> gaps{};  ///< the rows that follow a missing step
+};
+
+TimeReading read_times(const TimeTable& times, int64_t rows, DateOrder order, bool may_repeat) {
+  TimeReading reading;
+  std::vector<double> steps;
+  for (TimeFields before; reading.rising_rows < rows; ++reading.rising_rows) {
+    TimeFields now = times.fields(reading.rising_rows, order);
+    if (now.empty() || now < before || (now == before && !may_repeat)) return reading;
+    if (now.size() == 1 && before.size() == 1) steps.push_back(now[0] - before[0]);
+    before = std::move(now);
+  }
+  if (may_repeat || steps.empty() || std::ssize(steps) != rows - 1) return reading;
+  const auto usual = to_tensor(steps).median().item<double>();
+  for (int64_t row = 1; row < rows; ++row) {
+    if (steps[row - 1] > 1.5 * usual) reading.gaps.push_back(row);
+  }
+  return reading;
+}
 
 /// The leading columns that pin a time down. After a year, an hour alone says nothing of the order.
 std::vector<const Column*> telling_columns(const Dataset& table, const std::vector<const Column*>& columns) {
@@ -107,24 +106,29 @@ void check_time_order(const Dataset& table, const std::vector<const Column*>& co
   const int64_t rows = table.graph.num_nodes();
   if (telling.empty() || rows == 0) return;
   const TimeTable times(table, telling);
-  if (times.fields(rows / 2, true).empty())
+  constexpr std::array orders{DateOrder::day_first, DateOrder::month_first, DateOrder::year_first};
+  const auto is_no_time = [&](int64_t row) {
+    return std::ranges::all_of(orders, [&](DateOrder order) { return times.fields(row, order).empty(); });
+  };
+  if (is_no_time(rows / 2))
     return warn(fmt::format("{}: times such as {} cannot be checked. Its rows are taken as oldest first.", table.name,
                             times.text(rows / 2)));
 
   // Years or months alone may well repeat.
   const bool may_repeat = is_named(*telling.back(), "year") || is_named(*telling.back(), "month");
-  const auto first_out_of_order = [&](bool day_first) {
-    TimeFields before;
-    for (int64_t row = 0; row < rows; ++row) {
-      TimeFields now = times.fields(row, day_first);
-      if (now.empty() || now < before || (now == before && !may_repeat)) return row;
-      before = std::move(now);
-    }
-    return rows;
-  };
-  const int64_t row = std::max(first_out_of_order(true), first_out_of_order(false));
+  std::vector<TimeReading> readings;
+  readings.reserve(orders.size());
+  for (const DateOrder order : orders) readings.push_back(read_times(times, rows, order, may_repeat));
+  const auto [row, gaps] = std::ranges::max(
+      readings, {}, [](const TimeReading& own) { return std::pair(own.rising_rows, -std::ssize(own.gaps)); });
+  if (row == rows && !gaps.empty()) {
+    warn(
+        fmt::format("{}: time jumps in {}, first from {} to {}. Rows count as evenly spaced; add a row of blanks for "
+                    "each missing step.",
+                    table.name, counted(std::ssize(gaps), "place"), times.text(gaps[0] - 1), times.text(gaps[0])));
+  }
   if (row == rows) return;
-  if (times.fields(row, true).empty())
+  if (is_no_time(row))
     fail("{}: data row {} has {} in \"{}\", which is no time. Remove the row.", table.name, row + 1, times.text(row),
          telling[0]->name);
   fail(

@@ -83,11 +83,37 @@ class WindowExamples final : public Examples {
   std::vector<int64_t> starts_;  // in time
 };
 
+class NextWindow final : public Examples {
+ public:
+  NextWindow(Graph graph, int64_t horizon) : graph_(std::move(graph)), outputs_(graph_.num_nodes() * horizon) {}
+
+  int64_t count() const override { return 1; }
+  Level level() const override { return Level::graph; }
+  int64_t row(int64_t /*example*/) const override { return -1; }
+  int64_t label(int64_t /*example*/) const override { return -1; }
+  std::string name(int64_t /*example*/) const override { return "the last window"; }
+  PackSize shared_size() const override { return {}; }
+  PackSize size(int64_t /*example*/) const override { return size_of(graph_) + PackSize{.targets = outputs_}; }
+
+  std::future<Pack> collate(std::span<const Draw> /*draws*/, const StepKey& /*step*/,
+                            std::launch /*policy*/) const override {
+    return std::async(std::launch::deferred, [this] { return Pack{graph_, {}, at::arange(outputs_)}; });
+  }
+
+ private:
+  Graph graph_;
+  int64_t outputs_;
+};
+
 }  // namespace
 
 std::shared_ptr<const Examples> window_examples(const Windows& windows, const Tensor& is_member) {
   windows.graph.outgoing();  // computed once here, and copied into each pack
   return std::make_shared<WindowExamples>(windows, is_member);
+}
+
+std::shared_ptr<const Examples> next_window_examples(const Graph& graph, int64_t horizon) {
+  return std::make_shared<NextWindow>(graph, horizon);
 }
 
 }  // namespace graphfit

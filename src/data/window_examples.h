@@ -19,4 +19,7 @@ struct Windows {
 /// into an earlier part. Each is a copy of the graph, whose targets are [nodes * horizon, channels].
 std::shared_ptr<const Examples> window_examples(const Windows& windows, const Tensor& is_member);
 
+/// The graph as it is, with the numbers of its nodes * horizon outputs as targets.
+std::shared_ptr<const Examples> next_window_examples(const Graph& graph, int64_t horizon);
+
 }  // namespace graphfit

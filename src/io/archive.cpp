@@ -70,8 +70,11 @@ archive_entry* next_file(const Archive& handle, const std::string& name) {
 
 class ArchiveStream final : public ByteStream {
  public:
-  ArchiveStream(std::string name, Archive handle, std::optional<int64_t> size, std::unique_ptr<std::string> source = {})
-      : ByteStream(std::move(name)), source_(std::move(source)), handle_(std::move(handle)), size_(size) {}
+  ArchiveStream(std::string name, Archive handle, std::optional<int64_t> size, int64_t packed_size,
+                std::unique_ptr<std::string> source = {})
+      : ByteStream(std::move(name), packed_size), source_(std::move(source)), handle_(std::move(handle)), size_(size) {
+    check_expansion(size.value_or(0));
+  }
 
   std::optional<int64_t> size() const override { return size_; }
 
@@ -107,7 +110,9 @@ std::unique_ptr<ByteStream> decompressed(std::unique_ptr<ByteStream> stream) {
   if (archive_read_open_memory(handle.get(), source->data(), source->size()) != ARCHIVE_OK)
     fail_damaged(stream->name(), handle);
   if (next_file(handle, stream->name()) == nullptr) handle.reset();
-  return std::make_unique<ArchiveStream>(stream->name(), std::move(handle), std::nullopt, std::move(source));
+  const int64_t packed_size = stream->packed_size().value_or(std::ssize(*source));
+  return std::make_unique<ArchiveStream>(stream->name(), std::move(handle), std::nullopt, packed_size,
+                                         std::move(source));
 }
 
 std::optional<std::vector<std::string>> archive_members(const std::filesystem::path& path) {
@@ -125,7 +130,8 @@ std::unique_ptr<ByteStream> open_archive_member(const std::filesystem::path& pat
   while (archive_entry* entry = handle ? next_file(handle, path) : nullptr) {
     if (member != archive_entry_pathname(entry)) continue;
     const auto size = archive_entry_size_is_set(entry) != 0 ? std::optional(archive_entry_size(entry)) : std::nullopt;
-    return std::make_unique<ArchiveStream>((path / member).lexically_normal().string(), std::move(handle), size);
+    return std::make_unique<ArchiveStream>((path / member).lexically_normal().string(), std::move(handle), size,
+                                           std::filesystem::file_size(path));
   }
   fail("{}: has no member {}.", path.string(), member);
 }

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "io/limits.h"
 
 namespace graphfit {
 namespace {
@@ -37,12 +38,19 @@ class FileStream final : public ByteStream {
 
 }  // namespace
 
+void ByteStream::check_expansion(int64_t bytes) const {
+  if (!packed_size_ || bytes <= limit::unpacked_bytes(*packed_size_)) return;
+  fail("{}: unpacks to over {} MiB from only {} bytes. If you trust it, unpack it first.", name_,
+       limit::unpacked_bytes(*packed_size_) >> 20, *packed_size_);
+}
+
 size_t ByteStream::read(std::span<char> buffer) {
   size_t filled = 0;
   while (filled < buffer.size()) {
     const size_t count = read_some(buffer.subspan(filled));
     if (count == 0) break;
     filled += count;
+    check_expansion(given_ += static_cast<int64_t>(count));
   }
   return filled;
 }

@@ -13,13 +13,16 @@ namespace graphfit {
 /// The bytes of a file or an archive member, read once from the start. Failures throw `InputError`.
 class ByteStream {
  public:
-  explicit ByteStream(std::string name) : name_(std::move(name)) {}
+  explicit ByteStream(std::string name, std::optional<int64_t> packed_size = std::nullopt)
+      : name_(std::move(name)), packed_size_(packed_size) {}
   virtual ~ByteStream() = default;
 
   /// What messages call it.
   const std::string& name() const { return name_; }
   /// The length, where it is known in advance.
   virtual std::optional<int64_t> size() const { return std::nullopt; }
+  /// The length of the compressed file that it comes from, if any. `read` refuses to give far more than that.
+  std::optional<int64_t> packed_size() const { return packed_size_; }
 
   /// Fills `buffer`, and returns less than its size only at the end.
   size_t read(std::span<char> buffer);
@@ -27,10 +30,15 @@ class ByteStream {
   void read_exactly(std::span<char> buffer);
   std::string read_all();
 
+ protected:
+  void check_expansion(int64_t bytes) const;
+
  private:
   virtual size_t read_some(std::span<char> buffer) = 0;
 
   std::string name_;
+  std::optional<int64_t> packed_size_;
+  int64_t given_ = 0;
 };
 
 std::unique_ptr<ByteStream> open_file(const std::filesystem::path& path);

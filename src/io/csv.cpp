@@ -1,146 +1,185 @@
 #include "io/csv.h"
 
 #include <algorithm>
-#include <array>
-#include <set>
+#include <cmath>
 
-#include "core/fail.h"
 #include "core/text.h"
-#include "io/line_reader.h"
+#include "io/csv_layout.h"
+#include "io/limits.h"
 
 namespace graphfit {
-namespace {
 
-char likeliest_separator(std::string_view header) {
-  std::string unquoted;
-  bool quoted = false;
-  for (const char letter : header) {
-    quoted = quoted != (letter == '"');
-    if (!quoted) unquoted += letter;
-  }
-  return std::ranges::max(std::array{',', ';', '\t'}, {},
-                          [&](char letter) { return std::ranges::count(unquoted, letter); });
-}
+class CsvParser {
+ public:
+  CsvParser(LineReader lines, const CsvOptions& options)
+      : table_(lines.name()), lines_(std::move(lines)), options_(options) {}
 
-/// Such a row may have more decimal commas than separators, or only the spaces that NumPy writes.
-char separator_of_numbers(std::string_view line) {
-  for (const char separator : {';', '\t', ','}) {
-    if (line.find(separator) != std::string_view::npos) return separator;
-  }
-  return ' ';
-}
-
-}  // namespace
-
-CsvTable::CsvTable(std::unique_ptr<ByteStream> stream, Header header) : name_(stream->name()) {
-  LineReader lines(std::move(stream));
-  read_header(lines, header);
-  while (lines.next_filled()) {
-    const int64_t line = lines.number();
-    const size_t first = starts_.size() - 1;
-    const size_t cells = read_record(lines);
-    if (starts_[first] == text_.size()) {  // only separators
-      starts_.resize(first + 1);
-      continue;
+  Table parse() && {
+    read_header();
+    while (lines_.next_filled()) read_row();
+    if (ragged_rows_ > 0) {
+      warn(fmt::format("{}:{}: {} with the wrong number of cells, from this one on.", table_.name_, first_ragged_line_,
+                       (options_.drops_ragged_rows ? "dropping " : "filling ") + counted(ragged_rows_, "row")));
     }
+    if (options_.has_header && ends_in_totals()) {
+      warn(fmt::format("{}: is a row of totals, and is left out.", table_.place(table_.rows() - 1)));
+      table_.lines_.pop_back();
+    }
+    return std::move(table_);
+  }
+
+ private:
+  void read_header() {
+    std::optional<char> declared;
+    int64_t titles = options_.has_header ? count_titles(lines_.upcoming()) : 0;
+    while (table_.text_.empty()) {
+      if (!lines_.next_filled())
+        fail("{}: is empty. A table starts with a header that names its columns.", table_.name_);
+      const std::string_view line = lines_.line();
+      if (line.starts_with("sep=") && line.size() >= 5) {  // Excel's hint
+        declared = line[4];
+        titles = options_.has_header ? count_titles(lines_.upcoming()) : 0;
+      } else if (titles > 0) {
+        if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
+        if (--titles == 0) warn(fmt::format("{}: is read as a title above the header.", lines_.place()));
+      } else {
+        table_.separator_ = declared.value_or((options_.has_header ? likeliest_separator : separator_of_numbers)(line));
+        table_.header_line_ = lines_.number();
+        cut_back_to(0);
+        read_record(line.starts_with("# ") ? line.substr(2) : line);  // as NumPy writes a header
+      }
+    }
+    const std::vector<size_t>& starts = table_.starts_;
+    for (size_t i = 0; starts[i] < table_.text_.size(); ++i)
+      table_.header_.emplace_back(trim(table_.text_.substr(starts[i], starts[i + 1] - starts[i])));
+    cut_back_to(options_.has_header ? 0 : table_.header_.size());
+    if (!options_.has_header) return table_.end_row(table_.header_line_);
+    std::set<std::string> seen;
+    for (const std::string& column : table_.header_) {
+      if (!column.empty() && !seen.insert(column).second)
+        fail("{}:{}: has two columns named {}. Rename one.", table_.name_, table_.header_line_, excerpt(column));
+    }
+  }
+
+  void read_row() {
+    const int64_t line = lines_.number();
+    const size_t first = table_.starts_.size() - 1;
+    const size_t width = table_.header_.size();
+    const size_t cells = read_record(lines_.line());
+    if (table_.starts_[first] == table_.text_.size()) return cut_back_to(first);  // only separators
     // Spreadsheets pad rows with empty cells.
-    if (cells < header_.size() || starts_[first + header_.size()] != text_.size()) {
-      fail(
-          "{}:{}: has {}, but the header on line {} has {}. The header must come first, and a cell that holds \"{}\" "
-          "needs quotes.",
-          name_, line, counted(static_cast<int64_t>(cells), "cell"), header_line_, header_.size(), separator_);
+    const bool is_long = cells > width && table_.starts_[first + width] != table_.text_.size();
+    if (cells < width || is_long) {
+      if (!options_.drops_ragged_rows && (is_long || !options_.fills_short_rows)) refuse_ragged(line, cells);
+      if (ragged_rows_++ == 0) first_ragged_line_ = line;
+      if (options_.drops_ragged_rows) return cut_back_to(first);
     }
-    starts_.resize(first + header_.size() + 1);
-    lines_.push_back(line);
+    table_.starts_.resize(first + width + 1, table_.text_.size());
+    if (options_.has_header && width > 1 && repeats_header(table_.rows())) {
+      warn(fmt::format("{}:{}: repeats the header, and is left out.", table_.name_, line));
+      return cut_back_to(first);
+    }
+    table_.end_row(line);
   }
-}
 
-void CsvTable::read_header(LineReader& lines, Header header) {
-  bool declared = false;
-  while (text_.empty()) {
-    if (!lines.next_filled()) fail("{}: is empty. A table starts with a header that names its columns.", name_);
-    if (lines.line().size() == 5 && lines.line().starts_with("sep=")) {  // Excel's hint
-      separator_ = lines.line().back();
-      declared = true;
-      continue;
-    }
-    if (!declared) separator_ = likeliest_separator(lines.line());
-    if (!declared && header == Header::none) separator_ = separator_of_numbers(lines.line());
-    header_line_ = lines.number();
-    starts_ = {0};
-    read_record(lines);
+  [[noreturn]] void refuse_ragged(int64_t line, size_t cells) const {
+    fail("{}:{}: has {}, but the header on line {} has {}. {}", table_.name_, line,
+         counted(static_cast<int64_t>(cells), "cell"), table_.header_line_, table_.header_.size(),
+         cells < table_.header_.size()
+             ? "Complete or remove the row, or set data.repair.ragged_rows to fill or drop."
+             : fmt::format("A cell that holds \"{}\" needs quotes. Or set data.repair.ragged_rows to drop.",
+                           table_.separator_));
   }
-  for (size_t i = 0; starts_[i] < text_.size(); ++i)
-    header_.push_back(text_.substr(starts_[i], starts_[i + 1] - starts_[i]));
-  if (header == Header::none) {
-    starts_.resize(header_.size() + 1);
-    return lines_.push_back(header_line_);
-  }
-  std::set<std::string> seen;
-  for (const std::string& column : header_) {
-    if (!column.empty() && !seen.insert(column).second) {
-      fail("{}:{}: has two columns named {}. Rename one.", name_, header_line_, excerpt(column));
-    }
-  }
-  text_.clear();
-  starts_ = {0};
-}
 
-size_t CsvTable::read_record(LineReader& lines) {
-  std::string_view rest = lines.line();
-  for (size_t cells = 1;; ++cells) {
-    while (rest.starts_with(' ')) rest.remove_prefix(1);
-    const bool quoted = rest.starts_with('"');
-    if (quoted) rest = read_quoted(lines, rest.substr(1));
-    const size_t end = rest.find(separator_);
-    const std::string_view plain = trim(rest.substr(0, end));
-    if (quoted && !plain.empty()) {
-      fail("{}: {} follows a closing quote. Write a quote inside a cell as \"\".", lines.place(), excerpt(plain));
+  bool repeats_header(int64_t row) const {
+    for (size_t column = 0; column < table_.header_.size(); ++column) {
+      if (table_.cell(row, column) != table_.header_[column]) return false;
     }
-    text_ += plain;
-    starts_.push_back(text_.size());
-    if (end == std::string_view::npos) return cells;
-    rest.remove_prefix(end + 1);
+    return !table_.number(row, table_.header_.size() - 1);
   }
-}
 
-/// Appends a quoted cell, which may span lines, and returns what follows its closing quote.
-std::string_view CsvTable::read_quoted(LineReader& lines, std::string_view rest) {
-  const int64_t opened = lines.number();
-  while (true) {
-    const size_t quote = rest.find('"');
-    text_ += rest.substr(0, quote);
-    if (quote == std::string_view::npos) {
-      if (!lines.next()) fail("{}:{}: a quote opens here and never closes.", name_, opened);
-      text_ += '\n';
-      rest = lines.line();
-    } else if (rest.substr(quote).starts_with("\"\"")) {
-      text_ += '"';
-      rest.remove_prefix(quote + 2);
-    } else {
-      return rest.substr(quote + 1);
+  /// By its word and by a sum, since a company may well be named Total.
+  bool ends_in_totals() const {
+    const int64_t last = table_.rows() - 1;
+    if (last < 2) return false;
+    bool is_named = false;
+    for (size_t column = 0; column < table_.header_.size(); ++column) {
+      std::string word = lower_case(table_.cell(last, column));
+      if (word.ends_with(':')) word.pop_back();
+      is_named |= word == "total" || word == "totals" || word == "grand total" || word == "sum";
+    }
+    for (size_t column = 0; is_named && column < table_.header_.size(); ++column) {
+      const double total = table_.number(last, column).value_or(0);
+      double sum = 0;
+      for (int64_t row = 0; row < last; ++row) sum += table_.number(row, column).value_or(0);
+      if (total != 0 && std::abs(sum - total) <= 1e-3 * std::abs(total)) return true;
+    }
+    if (is_named) warn(fmt::format("{}: is read as data. If it is a row of totals, remove it.", table_.place(last)));
+    return false;
+  }
+
+  void cut_back_to(size_t cells) {
+    table_.starts_.resize(cells + 1);
+    table_.text_.resize(table_.starts_.back());
+  }
+
+  /// Appends the cells of the record that starts with `rest`, and returns how many there were.
+  size_t read_record(std::string_view rest) {
+    if (table_.separator_ == ' ') rest = trim(rest);
+    for (size_t cells = 1;; ++cells) {
+      while (rest.starts_with(' ')) rest.remove_prefix(1);
+      const bool quoted = rest.starts_with('"');
+      if (quoted) rest = read_quoted(rest.substr(1));
+      const size_t end = rest.find(table_.separator_);
+      const std::string_view plain = trim(rest.substr(0, end));
+      if (quoted && !plain.empty())
+        fail("{}: {} follows a closing quote. Write a quote inside a cell as \"\".", lines_.place(), excerpt(plain));
+      check_length(plain.size(), lines_.number());
+      table_.add_cell(plain);
+      if (end == std::string_view::npos) return cells;
+      rest.remove_prefix(end + 1);
     }
   }
-}
 
-std::optional<size_t> CsvTable::find(std::string_view column) const {
-  auto match = std::ranges::find(header_, column);
-  if (match == header_.end()) match = std::ranges::find(header_, lower_case(column), lower_case);
-  return match == header_.end() ? std::nullopt : std::optional<size_t>(match - header_.begin());
-}
+  /// Appends a quoted cell, which may span lines, and returns what follows its closing quote.
+  std::string_view read_quoted(std::string_view rest) {
+    const int64_t opened = lines_.number();
+    for (std::string& text = table_.text_;;) {
+      const size_t quote = rest.find('"');
+      text += rest.substr(0, quote);
+      check_length(text.size() - table_.starts_.back(), opened);
+      if (quote == std::string_view::npos) {
+        if (!lines_.next()) fail("{}:{}: a quote opens here and never closes.", table_.name_, opened);
+        text += '\n';
+        rest = lines_.line();
+      } else if (rest.substr(quote).starts_with("\"\"")) {
+        text += '"';
+        rest.remove_prefix(quote + 2);
+      } else {
+        return rest.substr(quote + 1);
+      }
+    }
+  }
 
-size_t CsvTable::require(std::string_view column) const {
-  if (const auto index = find(column)) return *index;
-  fail("{}:{}: needs a column named \"{}\", but its header is {}.", name_, header_line_, column,
-       excerpt(fmt::to_string(fmt::join(header_, ", "))));
-}
+  void check_length(size_t bytes, int64_t line) const {
+    if (bytes > limit::cell_bytes)
+      fail("{}:{}: has a cell of over {} MiB. Look for a stray quote.", table_.name_, line, limit::cell_bytes >> 20);
+  }
 
-std::optional<double> CsvTable::number(int64_t row, size_t column) const {
-  const std::string_view text = trim(cell(row, column));
-  if (const auto value = parse_real(text); value || separator_ == ',') return value;
-  std::string with_point(text);
-  std::ranges::replace(with_point, ',', '.');
-  return parse_real(with_point);
+  Table table_;
+  LineReader lines_;
+  CsvOptions options_;
+  int64_t ragged_rows_ = 0;
+  int64_t first_ragged_line_ = 0;
+};
+
+Table read_csv(LineReader lines, const CsvOptions& options) { return CsvParser(std::move(lines), options).parse(); }
+
+std::string csv_cell(std::string_view text) {
+  const bool is_formula = trim(text).find_first_of("=+-@") == 0 && !parse_real(text);
+  std::string cell = is_formula ? "'" : "";
+  for (const char letter : text) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell.find_first_of(",;\t\"\r\n") == std::string::npos && trim(cell) == cell ? cell : '"' + cell + '"';
 }
 
 }  // namespace graphfit

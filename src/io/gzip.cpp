@@ -13,7 +13,9 @@ namespace {
 
 class GzipStream final : public ByteStream {
  public:
-  explicit GzipStream(std::unique_ptr<ByteStream> source) : ByteStream(source->name()), source_(std::move(source)) {
+  explicit GzipStream(std::unique_ptr<ByteStream> source)
+      : ByteStream(source->name(), source->packed_size() ? source->packed_size() : source->size()),
+        source_(std::move(source)) {
     constexpr int gzip_wrapper = 16;
     if (inflateInit2(&state_, MAX_WBITS + gzip_wrapper) != Z_OK) throw std::bad_alloc();
   }

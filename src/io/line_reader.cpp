@@ -4,8 +4,11 @@
 
 #include <algorithm>
 
+#include <cstring>
 #include "core/fail.h"
 #include "core/text.h"
+#include "core/unicode.h"
+#include "io/limits.h"
 
 namespace graphfit {
 namespace {
@@ -25,10 +28,13 @@ std::optional<std::string> to_utf8(std::string text, const char* encoding) {
   return in_left == 0 ? std::optional(std::move(converted)) : std::nullopt;
 }
 
-bool is_ascii(std::string_view text) {
-  unsigned bits = 0;
-  for (const char letter : text) bits |= static_cast<unsigned char>(letter);
-  return bits < 0x80;
+/// By its byte-order mark, or else by the zeros beside its first letters. Null for any other text.
+const char* wide_encoding(std::string_view start) {
+  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) return "UTF-16";
+  if (start.size() < 4 || (start[0] == 0) == (start[1] == 0) || (start[0] == 0) != (start[2] == 0) ||
+      (start[1] == 0) != (start[3] == 0))
+    return nullptr;
+  return start[0] == 0 ? "UTF-16BE" : "UTF-16LE";
 }
 
 }  // namespace
@@ -36,8 +42,8 @@ bool is_ascii(std::string_view text) {
 LineReader::LineReader(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {
   refill();
   if (buffer_.starts_with("\xEF\xBB\xBF")) position_ = 3;
-  if (buffer_.starts_with("\xFF\xFE") || buffer_.starts_with("\xFE\xFF")) {
-    auto converted = to_utf8(buffer_ + stream_->read_all(), "UTF-16");
+  if (const char* encoding = wide_encoding(buffer_)) {
+    auto converted = to_utf8(buffer_ + stream_->read_all(), encoding);
     if (!converted) fail("{}: starts as UTF-16 but is not valid UTF-16. Save it as UTF-8.", name());
     buffer_ = std::move(*converted);
     exhausted_ = true;
@@ -60,7 +66,10 @@ bool LineReader::next() {
   size_t length = 0;
   for (;; refill()) {
     rest = std::string_view(buffer_).substr(position_);
-    length = std::ranges::find_if(rest, [](char letter) { return letter == '\n' || letter == '\r'; }) - rest.begin();
+    length = std::strcspn(buffer_.c_str() + position_, "\r\n");
+    if (length < rest.size() && rest[length] == '\0')
+      fail("{}:{}: holds a zero byte, so it is damaged or no text.", name(), number_ + 1);
+    if (length > limit::line_bytes) fail("{}:{}: is longer than 1 GiB. Break it into lines.", name(), number_ + 1);
     if (exhausted_ || length + 1 < rest.size()) break;  // the byte after a CR must be in view
   }
   if (rest.empty()) return false;
@@ -68,7 +77,9 @@ bool LineReader::next() {
   line_ = rest.substr(0, length);
   ++number_;
   if (is_ascii(line_)) return true;
-  for (const char* encoding : {"UTF-8", "WINDOWS-1252", "ISO-8859-1"}) {
+  if (line_.starts_with("\xEF\xBB\xBF")) line_.remove_prefix(3);  // where files were joined
+  if (is_utf8(line_)) return true;
+  for (const char* encoding : {"WINDOWS-1252", "ISO-8859-1"}) {
     if (auto converted = to_utf8(std::string(line_), encoding)) {
       converted_ = std::move(*converted);
       line_ = converted_;

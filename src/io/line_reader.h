@@ -8,7 +8,7 @@
 
 namespace graphfit {
 
-/// The lines of a text file as UTF-8, whatever its line ends. It reads UTF-8, UTF-16 with a byte-order mark, and
+/// The lines of a text file as UTF-8, whatever its line ends. It reads UTF-8, UTF-16, and
 /// Windows-1252 (so Latin-1) wherever a line is not valid UTF-8.
 class LineReader {
  public:
@@ -22,6 +22,8 @@ class LineReader {
   /// Valid until the next move.
   std::string_view line() const { return line_; }
   int64_t number() const { return number_; }
+  /// Some of what follows, not yet decoded.
+  std::string_view upcoming() const { return std::string_view(buffer_).substr(position_); }
   const std::string& name() const { return stream_->name(); }
   /// "nodes.csv:12"
   std::string place() const { return name() + ":" + std::to_string(number_); }

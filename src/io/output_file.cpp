@@ -43,4 +43,8 @@ void append_line(const std::filesystem::path& path, std::string_view line) {
   check_written(path, write_pieces(path, "ab", {line, "\n"}, /*sync=*/false));
 }
 
+void append_bytes(const std::filesystem::path& path, std::string_view bytes) {
+  check_written(path, write_pieces(path, "ab", {bytes}, /*sync=*/false));
+}
+
 }  // namespace graphfit

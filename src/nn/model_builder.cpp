@@ -25,7 +25,9 @@ void ModelBuilder::build() {
     if (&layer != &layers_.back() || !ends_bare_) {
       add_hidden_layer(layer);
     } else {
+      const int64_t first = std::ssize(model_.stages_);
       add(fmt::format("layer{}", layer.dims.depth), layer.stage);
+      if (!has_head_) model_.output_layer_stages_ = {first, std::ssize(model_.stages_)};
     }
   }
   if (options_.jumping_knowledge != JumpingKnowledge::none) join_layers();

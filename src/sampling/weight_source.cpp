@@ -41,7 +41,7 @@ std::vector<double> column_weights(const Dataset& dataset, Level level, const st
   return to_vector<double>(dataset.values(*column));
 }
 
-std::vector<double> table_weights(const Dataset& dataset, Level level, const CsvTable& table) {
+std::vector<double> table_weights(const Dataset& dataset, Level level, const Table& table) {
   const size_t weight = table.require("weight");
   const auto id = level == Level::graph && table.find("graph") ? table.find("graph") : table.find("id");
   if (!id && table.rows() != dataset.graph.count(level)) table.require("id");
@@ -71,7 +71,7 @@ std::vector<double> file_weights(const Dataset& dataset, Level level, const std:
   std::vector<double> weights;
   while (lines.next_filled()) {
     const auto number = parse_real(trim(lines.line()));
-    if (!number && weights.empty()) return table_weights(dataset, level, CsvTable(decompressed(open_file(file))));
+    if (!number && weights.empty()) return table_weights(dataset, level, read_csv(decompressed(open_file(file))));
     if (!number) fail("{}: the weight {} is not a number.", lines.place(), excerpt(lines.line()));
     weights.push_back(*number);
   }

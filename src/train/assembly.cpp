@@ -9,17 +9,11 @@
 
 namespace graphfit {
 
-Executor make_executor(const Config& config, PreparedData& data) {
-  const uint64_t seed = config.seed[0];
-  const auto loss = config.loss.make(data.schema);
-  if (!loss->suits(target_kind(config.task))) {
-    fail("loss: {} does not suit {}. Leave the key out for {}.", config.loss.name(), name_of(config.task),
-         default_loss(config.task).name());
-  }
+std::shared_ptr<Model> make_model(const Config& config, PreparedData& data) {
   set_deterministic(config.train.deterministic);
   const at::Device device = choose_device(config.device);
   memory_of(device);  // a GPU's allocator takes its settings before its first tensor
-  auto model = std::make_shared<Model>(config.model, data.shape, seed);
+  auto model = std::make_shared<Model>(config.model, data.shape, config.seed[0]);
   model->to(device);
   model->set_bfloat16(config.train.precision == Precision::bfloat16);
   if (config.train.precision == Precision::float64) {
@@ -33,7 +27,17 @@ Executor make_executor(const Config& config, PreparedData& data) {
       if (auto alone = (*part)->without_edges()) *part = std::move(alone);
     }
   }
-  return {std::move(model), [loss](const Tensor& outputs, const Pack& pack) { return (*loss)(outputs, pack); }, seed};
+  return model;
+}
+
+Executor make_executor(const Config& config, PreparedData& data) {
+  const auto loss = config.loss.make(data.schema);
+  if (!loss->suits(target_kind(config.task))) {
+    fail("loss: {} does not suit {}. Leave the key out for {}.", config.loss.name(), name_of(config.task),
+         default_loss(config.task).name());
+  }
+  return {make_model(config, data), [loss](const Tensor& outputs, const Pack& pack) { return (*loss)(outputs, pack); },
+          static_cast<uint64_t>(config.seed[0])};
 }
 
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options) {

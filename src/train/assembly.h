@@ -8,7 +8,9 @@
 
 namespace graphfit {
 
-/// The model on its device, with the config's loss. If it reads no edges, the examples lose theirs.
+/// The model on its device. If it reads no edges, the examples lose theirs.
+std::shared_ptr<Model> make_model(const Config& config, PreparedData& data);
+/// The same, with the config's loss.
 Executor make_executor(const Config& config, PreparedData& data);
 
 /// Nothing on the CPU without the arena, unless the config asks for a budget, which is then an error.

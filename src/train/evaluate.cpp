@@ -14,7 +14,8 @@ double Scores::of(std::string_view name) const {
   fail("there is no score \"{}\". {}", name, suggest(name, names));
 }
 
-Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Recipe<Metric>>& metrics) {
+Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Recipe<Metric>>& metrics,
+                const std::function<void(const Tensor&, const Tensor&)>& visit) {
   if (loader.examples().count() == 0) return {};
   std::vector<std::shared_ptr<Metric>> running;
   std::vector<std::shared_ptr<Metric>> of_baseline;
@@ -32,12 +33,14 @@ Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Reci
       const int64_t rows_at_once =
           (1 << 15) / std::max<int64_t>(on_cpu.size(-1), 1) + 1;  // a metric's copies stay small
       has_baseline = pack.baseline.defined();
-      for (size_t i = 0; i < metrics.size(); ++i) {
-        for (int64_t first = 0; first < on_cpu.size(0); first += rows_at_once)
-          running[i]->update(on_cpu.slice(0, first, first + rows_at_once),
-                             pack.cpu_targets().slice(0, first, first + rows_at_once));
-        if (has_baseline) of_baseline[i]->update(pack.baseline, pack.cpu_targets());
+      for (int64_t first = 0; first < on_cpu.size(0); first += rows_at_once) {
+        const Tensor some = on_cpu.slice(0, first, first + rows_at_once);
+        const Tensor targets = pack.cpu_targets().slice(0, first, first + rows_at_once);
+        for (const auto& metric : running) metric->update(some, targets);
+        if (visit) visit(some, targets);
       }
+      for (size_t i = 0; has_baseline && i < metrics.size(); ++i)
+        of_baseline[i]->update(pack.baseline, pack.cpu_targets());
     });
     loss += result.loss * result.weight;
     weight += result.weight;

@@ -109,8 +109,13 @@ Summary Trainer::fit(const std::vector<Observer*>& observers) {
   load_weights(model(), best.weights());
   Summary summary;
   summary.best_epoch = best.report().epoch;
-  summary.val = best.report().val.empty() ? evaluate(executor(), *job_->val, config().metrics) : best.report().val;
-  summary.test = evaluate(executor(), *job_->test, config().metrics);
+  const auto show = [&](const Tensor& outputs, const Tensor& targets) {
+    for (Observer* observer : observers) observer->on_outputs(*this, outputs, targets);
+  };
+  summary.test = evaluate(executor(), *job_->test, config().metrics, show);
+  summary.val = best.report().val;
+  if (summary.test.empty()) summary.val = evaluate(executor(), *job_->val, config().metrics, show);
+  if (summary.val.empty()) summary.val = evaluate(executor(), *job_->val, config().metrics);
   summary.parameters = model().parameter_count();
   summary.cut_tokens = data().cut_tokens;
   summary.device = executor().device().str();

@@ -6,7 +6,7 @@ namespace graphfit::test {
 namespace {
 
 Dataset read_tables(const Files& files, const ColumnTypes& types = {}) {
-  return read_dataset(Scratch(files).path(), types);
+  return read_dataset(Scratch(files).path(), {types});
 }
 
 std::string tables_error(const Files& files) {
@@ -66,7 +66,7 @@ TEST(CsvFormat, RandomQuotedCellsSurviveARoundTrip) {
     for (const char letter : cell) text += letter == '"' ? "\"\"" : std::string(1, letter);
     text += i % 3 < 2 ? "\"," : "\"\r\n";
   }
-  const CsvTable table(open_file(Scratch().write("cells.csv", text)));
+  const Table table = read_csv(open_file(Scratch().write("cells.csv", text)));
   ASSERT_EQ(table.rows(), 10'000);
   for (int i = 0; i < 30'000; ++i) ASSERT_EQ(table.cell(i / 3, i % 3), cells[i]) << i;
 }
@@ -77,8 +77,7 @@ TEST(CsvFormat, NamesFileAndLineOfBadInput) {
   EXPECT_THAT(tables_error({{"nodes.csv", "id,x\na,\"open\nb,2\n"}}), Mentions("nodes.csv:2", "never closes"));
   EXPECT_THAT(tables_error({{"nodes.csv", "id,x,x\n"}}), HasSubstr("two columns named \"x\""));
   EXPECT_THAT(tables_error({{"nodes.csv", ""}}), HasSubstr("is empty"));
-  EXPECT_THAT(tables_error({{"edges.csv", "source,target\n"}}), HasSubstr("nodes.csv"));
-  EXPECT_THAT(tables_error({{"nodes.csv", "id\na\n"}, {"edges.csv", "from,to\na,a\n"}}),
+  EXPECT_THAT(tables_error({{"nodes.csv", "id\na\n"}, {"edges.csv", "one,other\na,a\n"}}),
               Mentions("edges.csv:1", "\"source\""));
   EXPECT_THAT(tables_error({{"nodes.csv", "graph,id\n0,0\n0,1\n1,0\n1,1\n1,2\n"},
                             {"edges.csv", "graph,source,target\n0,0,2\n"}}),

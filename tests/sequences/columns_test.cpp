@@ -67,7 +67,7 @@ TEST(SequenceColumns, AMatrixIsASeriesForEachRowUpToItsLastNumber) {
 
 TEST(SequenceColumns, SeriesThatNoEncoderReadsAreTextAndNotAMistypedNumber) {
   const auto read = [](const std::string& table) { return read_dataset(Scratch(Files{{"nodes.csv", table}}).path()); };
-  EXPECT_EQ(read("pulse\n2.0 1.5 1.7\n60 61\n7\n").columns.at(0).type, ColumnType::text);
+  EXPECT_EQ(read("pulse\n2.0 1.5 1.7\n60 61\n7\n").columns.at(0).type, ColumnType::series);
   EXPECT_THAT(error_of([&] { read("price\n1 234\n12 500 000\n"); }), HasSubstr("holds numbers"));
 }
 

@@ -14,6 +14,10 @@ namespace graphfit {
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides = {},
                    const Registry& registry = builtins());
 
+/// The same from text. `path` is what messages call it, and paths in it are relative to that.
+Config parse_config(const std::string& yaml, const std::vector<std::string>& overrides = {},
+                    const Registry& registry = builtins(), const std::filesystem::path& path = "config");
+
 /// The config as YAML with every default written out. `load_config` reads it back.
 std::string to_yaml(const Config& config);
 

@@ -8,13 +8,13 @@
 
 namespace graphfit {
 
-enum class ColumnType { numeric, categorical, text };
+enum class ColumnType { numeric, categorical, text, series };
 std::vector<std::string> enum_names(ColumnType);
 
 /// Describes one attribute of a dataset's graph.
 ///
-/// A numeric column is floating point [rows, width], with NaN for a blank. The other two are int32 [rows], indexing
-/// `categories`, with -1 for a blank.
+/// A numeric column is floating point [rows, width], with NaN for a blank. The others are int32 [rows], indexing
+/// `categories`, with -1 for a blank. A series is spelt as text, such as "1 2 3".
 struct Column {
   std::string name;
   Level level = Level::node;
@@ -22,6 +22,7 @@ struct Column {
   std::vector<std::string> categories{};
   /// Of a float32 column that is known to be finite throughout, which then need not be read to be checked.
   std::vector<double> means{};
+  std::string first_blank{};  ///< its place in a file, such as "nodes.csv:12"
 };
 
 /// Data as it was read: one graph, or a collection side by side, with typed columns. It knows nothing of a task.

@@ -29,9 +29,11 @@ struct SplitOptions {
 /// The `data` section of a config.
 struct DataOptions {
   std::filesystem::path path{};
-  std::optional<Recipe<Generator>> generate{};  ///< in place of `path`
+  std::optional<std::string> name{};            ///< a published dataset, which is fetched once unless `path` has it
+  std::optional<Recipe<Generator>> generate{};  ///< in place of either
   std::optional<Recipe<Reader>> format{};       ///< otherwise the first of `readers` that recognises the path
   ColumnTypes types{};
+  Repairs repair{};
   std::optional<SplitOptions> split{};  ///< otherwise the data's own split, or the default fractions
   std::vector<std::string> target{"label"};
   std::optional<std::vector<std::string>> features{};  ///< otherwise every numeric and categorical column

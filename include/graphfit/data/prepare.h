@@ -10,14 +10,14 @@ namespace graphfit {
 
 /// A dataset made ready for one task: encoded, transformed and split. It does not keep the dataset's columns alive.
 struct PreparedData {
-  Schema schema;
-  DataShape shape;
+  Schema schema{};
+  DataShape shape{};
   /// Every graph, with the attributes of features.h and no labels. In link prediction it lacks the held-out links.
   Graph graph;
-  Tensor node_rows;  ///< int64 [nodes] Each node's row in the dataset; undefined unless a transform moved nodes.
-  std::shared_ptr<const Examples> train;  ///< each part may be empty, but is never null
-  std::shared_ptr<const Examples> val;
-  std::shared_ptr<const Examples> test;
+  Tensor node_rows{};  ///< int64 [nodes] Each node's row in the dataset; undefined unless a transform moved nodes.
+  std::shared_ptr<const Examples> train{};  ///< each part may be empty, but is never null
+  std::shared_ptr<const Examples> val{};
+  std::shared_ptr<const Examples> test{};
   int64_t split_hash = 0;  ///< see `Schema::split_hash`
   int64_t cut_tokens = 0;  ///< by `max_length`
 };

@@ -14,6 +14,30 @@ namespace graphfit {
 /// Types by column name, in place of the ones that would be inferred.
 using ColumnTypes = std::map<std::string, ColumnType>;
 
+/// `data.repair`: what to do about a fault in the data, in place of stopping. Each repair gives a warning.
+struct Repairs {
+  enum class UnknownNodes { error, drop, add };  ///< drop the edge, or add the node with blanks
+  enum class RaggedRows { error, drop, fill };   ///< only a row that is too short can be filled
+  enum class DuplicateIds { error, drop };       ///< the first stays
+  enum class BlankNumbers { mean, zero, error };
+
+  UnknownNodes unknown_nodes = UnknownNodes::error;
+  RaggedRows ragged_rows = RaggedRows::error;
+  DuplicateIds duplicate_ids = DuplicateIds::error;
+  BlankNumbers blank_numbers = BlankNumbers::mean;  ///< in features; the mean is that of the training split
+
+  void describe(Fields& f);
+};
+std::vector<std::string> enum_names(Repairs::UnknownNodes);
+std::vector<std::string> enum_names(Repairs::RaggedRows);
+std::vector<std::string> enum_names(Repairs::DuplicateIds);
+std::vector<std::string> enum_names(Repairs::BlankNumbers);
+
+struct ReadOptions {
+  ColumnTypes types{};  ///< a format that stores its types may ignore them
+  Repairs repair{};
+};
+
 /// A file format.
 class Reader {
  public:
@@ -22,10 +46,10 @@ class Reader {
   static constexpr std::string_view kind_name = "reader";
 
   virtual ~Reader() = default;
-  /// A quick look at names, with no parsing.
+  /// A quick look, at names where they tell.
   virtual bool recognizes(const std::filesystem::path& path) const = 0;
-  /// Throws `InputError`, naming file and line, for bad data. A format that stores its types may ignore `types`.
-  virtual Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const = 0;
+  /// Throws `InputError`, naming file and line, for bad data.
+  virtual Dataset read(const std::filesystem::path& path, const ReadOptions& options) const = 0;
 };
 
 /// Data that is computed instead of read. The same options give the same data.
@@ -42,7 +66,7 @@ class Generator {
 std::vector<Recipe<Reader>> builtin_readers();
 
 /// Reads `path` with the first of `readers` that recognises it.
-Dataset read_dataset(const std::filesystem::path& path, const ColumnTypes& types = {},
+Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& options = {},
                      const std::vector<Recipe<Reader>>& readers = builtin_readers());
 
 }  // namespace graphfit

@@ -103,11 +103,13 @@ class Model : public torch::nn::Module {
 
  private:
   friend class ModelBuilder;
+  friend class ModelEnding;
 
   State run_on(Stage& stage, const Graph& graph, const State& state, Context& context) const;
 
   std::vector<std::shared_ptr<Stage>> stages_;
   size_t first_head_stage_ = 0;
+  std::pair<int64_t, int64_t> output_layer_stages_{};  // of a last layer that maps to the outputs itself
   Level output_level_;
   bool decodes_;
   bool bfloat16_ = false;

@@ -22,7 +22,9 @@ struct Scores : std::vector<Score> {
 
 /// Each metric, then `loss`, over one pass through the loader, without gradients and under its caps.
 /// In forecasting, `last_value_<metric>` follows for each. No examples give no scores.
-Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Recipe<Metric>>& metrics);
+/// `visit` sees the outputs and targets, on the CPU, some rows at a time.
+Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Recipe<Metric>>& metrics,
+                const std::function<void(const Tensor& outputs, const Tensor& targets)>& visit = {});
 
 /// Each score that all the runs have: its mean, and of several runs its sample deviation as `<name>_std`.
 Scores mean_and_deviation(const std::vector<Scores>& runs);

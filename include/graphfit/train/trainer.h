@@ -53,6 +53,8 @@ class Observer {
   /// `step` counts from 1 to `steps`.
   virtual void on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/, const StepResult& /*result*/) {}
   virtual void on_epoch(const Trainer& /*trainer*/, const EpochReport& /*report*/) {}
+  /// What the best weights give on the test split, or else on the validation split, some rows at a time.
+  virtual void on_outputs(const Trainer& /*trainer*/, const Tensor& /*outputs*/, const Tensor& /*targets*/) {}
   virtual void on_finish(const Trainer& /*trainer*/, const Summary& /*summary*/) {}
 };
 

@@ -81,7 +81,7 @@ bool ConvertedReader::recognizes(const std::filesystem::path& path) const {
   return std::filesystem::exists(path / converted_file::manifest, absent);
 }
 
-Dataset ConvertedReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
+Dataset ConvertedReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
   const nlohmann::json manifest = read_json(path / converted_file::manifest);
   if (manifest.contains("version") && manifest["version"] > converted_version) {
     fail("{}: has version {}, and this graphfit reads up to {}. Use a newer graphfit, or convert the data again.",

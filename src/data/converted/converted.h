@@ -19,7 +19,7 @@ void write_manifest(const std::filesystem::path& directory, const Dataset& datas
 class ConvertedReader final : public Reader {
  public:
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
 /// From a folder with features.npy, into one that exists.

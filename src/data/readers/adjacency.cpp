@@ -3,8 +3,11 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "data/readers/csv_columns.h"
+#include "data/formats/formats.h"
 #include "data/readers/readers.h"
+#include "data/tables/column_types.h"
+#include "io/csv.h"
+#include "io/csv_layout.h"
 
 namespace graphfit {
 namespace {
@@ -30,15 +33,14 @@ class NodeLookup {
   std::unordered_map<std::string_view, int64_t> rows_;
 };
 
-Tensor read_edge_list(const CsvTable& table, const NodeLookup& node_of, DatasetBuilder& builder) {
-  const bool says_from = !table.find("source");
-  const std::array columns{table.require(says_from ? "from" : "source"), table.require(says_from ? "to" : "target")};
+Tensor read_edge_list(const Table& table, const NodeLookup& node_of, DatasetBuilder& builder) {
+  const std::array columns{table.require({"source", "from"}), table.require({"target", "to"})};
   std::vector<int64_t> ends;
   for (const size_t column : columns) {
     for (int64_t row = 0; row < table.rows(); ++row) ends.push_back(node_of(table.cell(row, column), table.place(row)));
   }
-  add_csv_columns(builder, table, Level::edge, to_vector<int64_t>(at::arange(table.rows())), {columns[0], columns[1]},
-                  {});
+  add_table_columns(builder, table, Level::edge, to_vector<int64_t>(at::arange(table.rows())), {columns[0], columns[1]},
+                    {});
   return to_tensor(ends).view({2, table.rows()});
 }
 
@@ -60,7 +62,7 @@ std::vector<int64_t> nodes_along(const std::vector<std::string_view>& names, con
 }
 
 /// Row i, column j is the weight of the edge from i to j. A first row and a first column of names are both optional.
-Tensor read_weight_matrix(const CsvTable& table, const std::vector<std::string>& ids, DatasetBuilder& builder) {
+Tensor read_weight_matrix(const Table& table, const std::vector<std::string>& ids, DatasetBuilder& builder) {
   const int64_t nodes = std::ssize(ids);
   const int64_t first_row = table.rows() - nodes;
   const int64_t first_column = std::ssize(table.header()) - nodes;
@@ -86,10 +88,8 @@ Tensor read_weight_matrix(const CsvTable& table, const std::vector<std::string>&
       const std::string_view cell = table.cell(first_row + i, first_column + j);
       const double weight = cell.empty() ? 0 : table.number(first_row + i, first_column + j).value_or(NAN);
       if (!std::isfinite(weight))
-        fail(
-            "{}: the weight {} is not a number. The series has {} nodes, so this should be a square table of that "
-            "size.",
-            table.place(first_row + i), excerpt(cell), nodes);
+        fail("{}: the weight {} is not a number. This should be a square table for {} nodes.",
+             table.place(first_row + i), excerpt(cell), nodes);
       if (weight == 0) continue;
       ends.insert(ends.end(), {rows[i], columns[j]});
       weights.push_back(weight);
@@ -100,15 +100,78 @@ Tensor read_weight_matrix(const CsvTable& table, const std::vector<std::string>&
   return to_tensor(ends).view({std::ssize(weights), 2}).t();
 }
 
+/// The names in the first row, if the first column has the same.
+std::vector<std::string> names_on_both_sides(const Table& table) {
+  std::vector<std::string> across;
+  std::vector<std::string> down;
+  for (int64_t i = 1; i < table.rows() && table.rows() == std::ssize(table.header()) && !table.number(0, 0); ++i) {
+    across.emplace_back(table.cell(0, i));
+    down.emplace_back(table.cell(i, 0));
+  }
+  const std::set distinct(across.begin(), across.end());
+  return distinct.size() == across.size() && distinct == std::set(down.begin(), down.end())
+             ? across
+             : std::vector<std::string>();
+}
+
+bool starts_with_numbers(const Table& table) {
+  for (size_t column = 0; column < table.header().size(); ++column) {
+    if (!table.number(0, column)) return false;
+  }
+  return true;
+}
+
+/// Before all of a long table is parsed.
+bool has_as_many_lines_as_cells(LineReader lines) {
+  if (!lines.next_filled()) return false;
+  const char separator = separator_of_numbers(lines.line());
+  const int64_t cells =
+      separator == ' ' ? std::ssize(split_words(lines.line())) : std::ranges::count(lines.line(), separator) + 1;
+  int64_t count = 1;
+  while (count <= cells && lines.next_filled()) ++count;
+  return count == cells && cells > 1;
+}
+
 }  // namespace
 
 Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder) {
-  const CsvTable cells(decompressed(open_file(path)), CsvTable::Header::none);
+  const Table cells = read_csv(decompressed(open_file(path)), {.has_header = false});
   for (size_t column = 0; cells.rows() > 0 && column < cells.header().size(); ++column) {
     if (const std::string name = lower_case(cells.cell(0, column)); name == "source" || name == "from")
-      return read_edge_list(CsvTable(decompressed(open_file(path))), NodeLookup(ids), builder);
+      return read_edge_list(read_csv(decompressed(open_file(path))), NodeLookup(ids), builder);
   }
   return read_weight_matrix(cells, ids, builder);
+}
+
+bool AdjacencyReader::recognizes(const std::filesystem::path& path) const {
+  if (!is_file_of(path, {".csv", ".tsv", ".txt"}) ||
+      !has_as_many_lines_as_cells(LineReader(decompressed(open_file(path)))))
+    return false;
+  std::optional<Table> table;
+  try {
+    table = read_csv(decompressed(open_file(path)), {.has_header = false});
+  } catch (const InputError&) {
+    return false;  // the next reader names the fault, or can repair it
+  }
+  if (!starts_with_numbers(*table)) return !names_on_both_sides(*table).empty();
+  if (is_file_of(path, {".txt"}) && table->rows() <= 3)
+    fail("{}: may be a few edges or a small matrix. Set data.format to edge_list or adjacency.", path.string());
+  return true;
+}
+
+Dataset AdjacencyReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+  const Table table = read_csv(open_only_file(path, {".csv"}), {.has_header = false});
+  std::vector<std::string> ids = names_on_both_sides(table);
+  const int64_t columns = std::ssize(table.header());
+  if (ids.empty() && table.rows() != columns && table.rows() != columns + 1)
+    fail("{}: has {} rows and {} columns, but a table of weights is square.", table.name(), table.rows(), columns);
+  for (int64_t i = ids.empty() ? 0 : columns; i < columns; ++i)
+    ids.push_back(table.rows() > columns ? std::string(table.cell(0, i)) : std::to_string(i));
+  DatasetBuilder builder;
+  const Tensor ends = read_weight_matrix(table, ids, builder);
+  Dataset dataset = std::move(builder).build(ends[0], ends[1], std::ssize(ids));
+  dataset.node_ids = std::move(ids);
+  return dataset;
 }
 
 }  // namespace graphfit

@@ -21,7 +21,7 @@ bool ClassFilesReader::recognizes(const std::filesystem::path& path) const {
   return class_file_names(FileSet(path)).size() > 1;
 }
 
-Dataset ClassFilesReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
+Dataset ClassFilesReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
   const FileSet files(path);
   std::vector<std::string> texts;
   std::vector<std::string> classes;

@@ -1,51 +1,14 @@
-#include <set>
-
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/text.h"
 #include "data/categories.h"
+#include "data/readers/npz_file.h"
 #include "data/readers/readers.h"
 #include "graphfit/graph/transforms.h"
-#include "io/file_set.h"
-#include "io/numpy.h"
+#include "io/limits.h"
 
 namespace graphfit {
 namespace {
-
-class NpzFile {
- public:
-  explicit NpzFile(const std::filesystem::path& path) : files_(path) {}
-
-  std::string name() const { return files_.path().string(); }
-  std::vector<std::string> members() const { return files_.names_ending_in(".npy"); }
-  bool has(const std::string& array) const { return files_.has(array + ".npy"); }
-  NumpyArray read(const std::string& array) const {
-    read_.insert(array + ".npy");
-    return read_npy(*files_.open(array + ".npy"));
-  }
-  void warn_of_unread() const {
-    std::vector<std::string> unread = members();
-    std::erase_if(unread, [&](const std::string& member) { return read_.contains(member); });
-    if (!unread.empty()) warn(fmt::format("{}: these arrays are not used: {}.", name(), fmt::join(unread, ", ")));
-  }
-
-  Tensor numbers(const std::string& array) const {
-    Tensor values = read(array).numbers;
-    if (!values.defined() || values.dim() == 0) fail("{}: \"{}\" must be an array of numbers.", name(), array);
-    return values;
-  }
-  std::vector<std::string> strings(const std::string& array) const {
-    return has(array) ? read(array).strings : std::vector<std::string>{};
-  }
-  std::pair<int64_t, int64_t> shape(const std::string& matrix) const {
-    const auto extents = to_vector<int64_t>(numbers(matrix + "_shape"));
-    if (extents.size() != 2) fail("{}: \"{}_shape\" must be two numbers.", name(), matrix);
-    return {extents[0], extents[1]};
-  }
-
- private:
-  FileSet files_;
-  mutable std::set<std::string> read_;
-};
 
 void add_npz_labels(DatasetBuilder& builder, const NpzFile& file, const std::string& array) {
   if (!file.has(array)) return;
@@ -63,29 +26,9 @@ void add_npz_labels(DatasetBuilder& builder, const NpzFile& file, const std::str
   builder.add({"label", Level::node, ColumnType::categorical, std::move(classes.names)}, classes.codes);
 }
 
-/// Takes the first of several splits.
-void add_npz_split(DatasetBuilder& builder, const NpzFile& file, int64_t nodes) {
-  const Tensor split = at::full({nodes}, -1, at::kInt);
-  const Column column = split_column(Level::node);
-  for (size_t part = 0; part < column.categories.size(); ++part) {
-    std::string array = column.categories[part] + "_mask";
-    if (!file.has(array)) array += 's';
-    if (!file.has(array)) continue;
-    Tensor mask = file.numbers(array).ne(0);
-    if (mask.dim() == 2 && mask.numel() > 0) mask = mask.select(mask.size(1) == nodes ? 0 : 1, 0);
-    if (mask.dim() != 1 || mask.size(0) != nodes)
-      fail("{}: \"{}\" needs an entry for each of the {} nodes.", file.name(), array, nodes);
-    if (const Tensor shared = (mask & split.ge(0)).nonzero(); shared.numel() > 0) {
-      fail("{}: node {} is in \"{}\" and in another part of the split.", file.name(), shared[0].item<int64_t>(), array);
-    }
-    split.masked_fill_(mask, static_cast<int64_t>(part));
-  }
-  if (split.ge(0).any().item<bool>()) builder.add(column, split);
-}
-
 Dataset build_npz(DatasetBuilder builder, const NpzFile& file, const Tensor& sources, const Tensor& targets,
                   int64_t nodes) {
-  add_npz_split(builder, file, nodes);
+  add_npz_split(builder, file, Level::node, nodes);
   try {
     return std::move(builder).build(sources.to(at::kLong), targets.to(at::kLong), nodes);
   } catch (const InputError& error) {
@@ -117,6 +60,25 @@ Dataset read_sparse_layout(const NpzFile& file) {
   return dataset;
 }
 
+/// As `scipy.sparse.save_npz` writes it.
+Dataset read_scipy_matrix(const NpzFile& file) {
+  const auto shape = to_vector<int64_t>(file.numbers("shape"));
+  const Tensor weights = file.numbers("data");
+  if (shape.size() != 2 || shape[0] != shape[1] || shape[0] < 0 || shape[0] > limit::implied_by(weights.numel()))
+    fail("{}: a matrix of edges is square, with entries to match its size, but this is {}.", file.name(),
+         fmt::join(shape, " x "));
+  const std::string format = fmt::to_string(fmt::join(file.strings("format"), ""));
+  if (format != "coo" && format != "csr" && format != "csc")
+    fail("{}: is a matrix in the format {}. Save it as csr.", file.name(), excerpt(format));
+  Tensor targets = file.numbers(format == "coo" ? "col" : "indices");
+  Tensor sources = format == "coo" ? file.numbers("row")
+                                   : entry_rows(file.name(), shape[0], shape[1], file.numbers("indptr"), targets);
+  if (format == "csc") std::swap(sources, targets);
+  DatasetBuilder builder;
+  if (weights.ne(1).any().item<bool>()) builder.add_numeric(Level::edge, "weight", weights);
+  return build_npz(std::move(builder), file, sources, targets, shape[0]);
+}
+
 /// Undirected, with each edge stored once or in both directions.
 Dataset read_edge_list_layout(const NpzFile& file) {
   const Tensor features = file.numbers("node_features");
@@ -135,22 +97,42 @@ Dataset read_edge_list_layout(const NpzFile& file) {
 
 }  // namespace
 
-bool NpzReader::recognizes(const std::filesystem::path& path) const { return !NpzFile(path).members().empty(); }
-
-Dataset NpzReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
-  const NpzFile file(path);
-  if (std::filesystem::is_directory(path) && !file.has("node_features") && !file.has("adj_indptr"))
-    fail(
-        "{0}: a folder of arrays needs features.npy and an edge list, and is first converted: graphfit convert {0} "
-        "DIR.",
-        path.string());
-  if (file.has("adj_indptr") || file.has("edges")) {
-    Dataset dataset = file.has("adj_indptr") ? read_sparse_layout(file) : read_edge_list_layout(file);
-    file.warn_of_unread();
-    return dataset;
+void add_npz_split(DatasetBuilder& builder, const NpzFile& file, Level level, int64_t count) {
+  const Tensor split = at::full({count}, -1, at::kInt);
+  const Column column = split_column(level);
+  for (size_t part = 0; part < column.categories.size(); ++part) {
+    std::string array = column.categories[part] + "_mask";
+    if (!file.has(array)) array += 's';
+    if (!file.has(array)) continue;
+    Tensor mask = file.numbers(array).ne(0);
+    if (mask.dim() == 2 && mask.numel() > 0) mask = mask.select(mask.size(1) == count ? 0 : 1, 0);
+    if (mask.dim() != 1 || mask.size(0) != count)
+      fail("{}: \"{}\" needs an entry for each of the {} {}s.", file.name(), array, count, name_of(level));
+    if (const Tensor shared = (mask & split.ge(0)).nonzero(); shared.numel() > 0) {
+      fail("{}: {} {} is in \"{}\" and in another part of the split.", file.name(), name_of(level),
+           shared[0].item<int64_t>(), array);
+    }
+    split.masked_fill_(mask, static_cast<int64_t>(part));
   }
-  fail("{}: needs the arrays edges and node_features, or adj_indptr, adj_indices and adj_shape, but has {}.",
-       file.name(), fmt::join(file.members(), ", "));
+  if (split.ge(0).any().item<bool>()) builder.add(column, split);
+}
+
+bool NpzReader::recognizes(const std::filesystem::path& path) const {
+  const FileSet files(path);
+  return !files.has("nodes.csv") &&
+         (files.has("features.npy") || files.names_ending_in(".npy").size() > (path.extension() == ".npz" ? 0 : 1));
+}
+
+Dataset NpzReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+  const NpzFile file(path);
+  if (FileSet(path).has("edges.csv") || FileSet(path).has("edges.txt"))
+    fail("{0}: arrays with a list of edges as text are first converted: graphfit convert {0} DIR.", path.string());
+  Dataset dataset = file.has("adj_indptr")                           ? read_sparse_layout(file)
+                    : file.has("edges") && file.has("node_features") ? read_edge_list_layout(file)
+                    : file.has("format") && file.has("shape")        ? read_scipy_matrix(file)
+                                                                     : read_named_arrays(file);
+  file.warn_of_unread();
+  return dataset;
 }
 
 }  // namespace graphfit

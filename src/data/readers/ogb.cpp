@@ -8,9 +8,10 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/categories.h"
-#include "data/readers/csv_columns.h"
 #include "data/readers/readers.h"
 #include "data/split.h"
+#include "data/tables/column_types.h"
+#include "io/csv.h"
 #include "io/file_set.h"
 #include "io/line_reader.h"
 
@@ -156,7 +157,7 @@ void add_ogb_smiles(DatasetBuilder& builder, const std::filesystem::path& path, 
   if (!std::filesystem::exists(mapping, absent)) return;
   const FileSet files(mapping);
   if (!files.has("mol.csv")) return;
-  const CsvTable table(files.open("mol.csv"));
+  const Table table = read_csv(files.open("mol.csv"));
   const auto column = table.find("smiles");
   if (!column || table.rows() != graphs)
     return warn(table.name() + ": is not used, since it does not give the smiles of each graph.");
@@ -168,7 +169,7 @@ void add_ogb_smiles(DatasetBuilder& builder, const std::filesystem::path& path, 
 
 bool OgbReader::recognizes(const std::filesystem::path& path) const { return FileSet(path).has("num-node-list.csv"); }
 
-Dataset OgbReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
+Dataset OgbReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
   const FileSet files(path);
   const Tensor node_counts = read_ogb_list(files.open("num-node-list.csv"));
   const auto nodes = node_counts.sum().item<int64_t>();

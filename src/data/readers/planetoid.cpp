@@ -90,7 +90,7 @@ bool PlanetoidReader::recognizes(const std::filesystem::path& path) const {
   return !files.names_ending_in(".allx").empty() || !files.names_ending_in(".test.index").empty();
 }
 
-Dataset PlanetoidReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
+Dataset PlanetoidReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
   const FileSet files(path);
   const auto names = files.names_ending_in(".allx");
   if (names.size() != 1) {

@@ -9,21 +9,22 @@ namespace graphfit {
 class TuReader final : public Reader {
  public:
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
 /// The `ind.NAME.*` pickles of Yang et al. 2016, with their public split.
 class PlanetoidReader final : public Reader {
  public:
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
-/// One graph in a .npz file: sparse matrices (Shchur et al. 2018), or an edge list with masks (Platonov et al. 2023).
+/// A .npz file or a folder of arrays: those of PyG, a SciPy matrix, sparse matrices with labels (Shchur et al. 2018),
+/// or an edge list with masks (Platonov et al. 2023).
 class NpzReader final : public Reader {
  public:
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
 /// The raw/ and split/ folders of the Open Graph Benchmark (Hu et al. 2020).
@@ -37,7 +38,7 @@ class OgbReader final : public Reader {
 
   explicit OgbReader(const Options& options) : undirected_(options.undirected) {}
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 
  private:
   std::optional<bool> undirected_;
@@ -47,21 +48,28 @@ class OgbReader final : public Reader {
 class CsvReader final : public Reader {
  public:
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
+};
+
+/// A square table of weights, with or without the nodes' names along both sides.
+class AdjacencyReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
 /// One graph whose nodes each have a series, as PyTorch Geometric Temporal stores them (Rozemberczki et al. 2021).
 class TemporalJsonReader final : public Reader {
  public:
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
 /// A folder with a file CLASS.txt for each class, and a text on each line.
 class ClassFilesReader final : public Reader {
  public:
   bool recognizes(const std::filesystem::path& path) const override;
-  Dataset read(const std::filesystem::path& path, const ColumnTypes& types) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
 /// int64 [2, edges] from the file of `data.adjacency`, between nodes with these ids. Edge columns go to `builder`.

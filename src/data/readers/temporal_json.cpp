@@ -7,7 +7,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/readers/readers.h"
-#include "io/line_reader.h"
+#include "io/json_file.h"
 
 namespace graphfit {
 namespace {
@@ -55,10 +55,10 @@ bool TemporalJsonReader::recognizes(const std::filesystem::path& path) const {
   return without_compression_suffix(lower_case(path.filename().string())).ends_with(".json");
 }
 
-Dataset TemporalJsonReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
-  const std::string text = read_text(decompressed(open_file(path)));
+Dataset TemporalJsonReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+  const nlohmann::json json = read_json(decompressed(open_file(path)));
   try {
-    return temporal_dataset(nlohmann::json::parse(text));
+    return temporal_dataset(json);
   } catch (const nlohmann::json::exception& error) {
     fail("{}: cannot be read as a graph with series: {}.", path.string(), without_json_prefix(error.what()));
   } catch (const InputError& error) {

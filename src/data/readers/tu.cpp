@@ -126,7 +126,7 @@ bool TuReader::recognizes(const std::filesystem::path& path) const {
   return !files.names_ending_in("_graph_indicator.txt").empty() || !files.names_ending_in("_graph_labels.txt").empty();
 }
 
-Dataset TuReader::read(const std::filesystem::path& path, const ColumnTypes& /*types*/) const {
+Dataset TuReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
   const TuFiles files(path);
   DatasetBuilder builder;
   std::optional<int64_t> labelled_graphs;

@@ -46,6 +46,15 @@ Tensor Decoder::embeddings(const Graph& graph, const State& state, const Context
 }
 
 State Decoder::forward(const Graph& graph, const State& state, Context& context) {
+  if (written_length_ > 0) {
+    std::vector<int32_t> padded;
+    for (std::vector<int32_t>& ids : write(graph, state, context, written_length_)) {
+      ids.resize(written_length_, token::boundary);
+      padded.insert(padded.end(), ids.begin(), ids.end());
+    }
+    const Tensor tokens = to_tensor(padded).view({-1, written_length_}).to(table_.options());
+    return shape_.output_level == Level::node ? State{.node = tokens} : State{.graph = tokens};
+  }
   const Tensor z = embeddings(graph, state, context);
   const auto pool = graph.attributes().pools.find(attribute::target_tokens);
   if (!context.targets.defined() || context.targets.sizes() != at::IntArrayRef{z.size(0), 2} ||

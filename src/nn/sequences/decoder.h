@@ -21,12 +21,16 @@ class Decoder final : public Stage {
   std::vector<std::vector<int32_t>> write(const Graph& graph, const State& state, const Context& context,
                                           int64_t max_length);
 
+  /// From now on, the outputs of `forward` are those tokens, as [rows, max_length] filled up with the boundary.
+  void write_in_forward(int64_t max_length) { written_length_ = max_length; }
+
  private:
   /// [wanted rows, in]
   Tensor embeddings(const Graph& graph, const State& state, const Context& context) const;
 
   DataShape shape_;
   double dropout_;
+  int64_t written_length_ = 0;
   Tensor table_;
   Linear start_;
   Linear condition_;

@@ -1,0 +1,137 @@
+#include "app/prediction_table.h"
+
+#include <ATen/ATen.h>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "io/csv.h"
+#include "io/numpy.h"
+#include "io/output_file.h"
+
+namespace graphfit {
+namespace {
+
+/// A name for each output, where a target may be several numbers wide.
+std::vector<std::string> output_names(const Schema& schema) {
+  if (target_kind(schema.task) == TargetKind::classes) return schema.classes();
+  if (target_kind(schema.task) == TargetKind::links) return {"link"};
+  std::vector<std::string> names;
+  for (const Schema::Feature& target : schema.targets) {
+    for (size_t i = 0; i < target.means.size(); ++i)
+      names.push_back(target.means.size() == 1 ? target.column.name : fmt::format("{}_{}", target.column.name, i));
+  }
+  return names;
+}
+
+std::string csv_of(const Predictions& predictions, bool with_values) {
+  const bool has_labels = with_values && !predictions.labels.empty();
+  const size_t width = with_values ? predictions.columns.size() : 0;
+  const Tensor values = predictions.values.contiguous();
+  std::string text = has_labels ? "id,prediction" : "id";
+  for (const std::string& column : std::span(predictions.columns).first(width)) text += ',' + csv_cell(column);
+  for (const Predictions::TextColumn& column : predictions.context) text += ',' + column.name;
+  for (size_t row = 0; row < predictions.ids.size(); ++row) {
+    text += '\n' + csv_cell(predictions.ids[row]);
+    if (has_labels) text += ',' + csv_cell(predictions.labels[row]);
+    for (const float value : elements<const float>(values).subspan(row * width, width))
+      text += std::isnan(value) ? "," : fmt::format(",{}", value);
+    for (const Predictions::TextColumn& column : predictions.context) text += ',' + csv_cell(column.cells[row]);
+  }
+  return text + '\n';
+}
+
+}  // namespace
+
+void name_rows(Predictions& predictions, const Dataset& dataset, const Unlabelled& input) {
+  const auto rows = to_vector<int64_t>(input.rows);
+  const auto add_context = [&](const char* name, size_t count, const std::function<std::string(size_t)>& cell) {
+    auto& cells = predictions.context.emplace_back(Predictions::TextColumn{name, {}}).cells;
+    for (size_t row = 0; row < count; ++row) cells.push_back(cell(row));
+  };
+  if (input.data.schema.task == Task::forecasting) {
+    const auto horizon = static_cast<size_t>(input.data.shape.horizon);
+    for (const int64_t node : rows) predictions.ids.push_back(dataset.id(Level::node, node));
+    if (input.level == Level::graph) predictions.ids.assign(rows.size(), "0");  // a table's ids would be its steps
+    return add_context("step", rows.size(), [&](size_t row) { return std::to_string(row % horizon + 1); });
+  }
+  const size_t each = input.level == Level::edge ? 2 : 1;
+  const size_t count = rows.size() / each;
+  const auto id = [&](size_t i) {
+    return dataset.id(input.level == Level::graph ? Level::graph : Level::node, rows[i]);
+  };
+  for (size_t row = 0; row < count; ++row)
+    predictions.ids.push_back(each == 1 ? id(row) : id(2 * row) + '>' + id(2 * row + 1));
+  if (dataset.is_collection && input.level != Level::graph) {
+    const auto graphs = to_vector<int64_t>(dataset.graph.node_graphs());
+    add_context("graph", count, [&](size_t row) { return dataset.id(Level::graph, graphs[rows[each * row]]); });
+  }
+  if (each == 1) return;
+  add_context("source", count, [&](size_t row) { return id(2 * row); });
+  add_context("target", count, [&](size_t row) { return id(2 * row + 1); });
+}
+
+void set_embeddings(Predictions& predictions, const Tensor& outputs) {
+  predictions.values = outputs;
+  for (int64_t i = 0; i < outputs.size(1); ++i) predictions.columns.push_back(fmt::format("embedding_{}", i));
+}
+
+void set_outputs(Predictions& predictions, const Tensor& outputs, const Schema& schema) {
+  const TargetKind kind = target_kind(schema.task);
+  predictions.values = outputs;
+  if (kind == TargetKind::sequence) {
+    predictions.values = at::empty({outputs.size(0), 0});
+    for (const Tensor& row : outputs.nan_to_num(token::boundary).unbind()) {
+      std::vector<int32_t> ids = to_vector<int32_t>(row);
+      ids.erase(std::ranges::find(ids, token::boundary), ids.end());
+      predictions.labels.push_back(schema.target_sequence.value().text_of(ids));
+    }
+    return;
+  }
+  predictions.columns = output_names(schema);
+  for (std::string& name : predictions.columns)
+    name = kind != TargetKind::values        ? "p_" + name
+           : predictions.columns.size() == 1 ? "prediction"
+                                             : "prediction_" + name;
+  if (kind != TargetKind::values)
+    predictions.values = kind == TargetKind::classes ? outputs.softmax(1) : outputs.sigmoid();
+  choose_labels(predictions, kind);
+}
+
+void choose_labels(Predictions& predictions, TargetKind kind) {
+  if (kind == TargetKind::values) return;
+  predictions.labels.assign(predictions.ids.size(), "");
+  const size_t width = predictions.columns.size();
+  const auto name = [&](size_t column) { return predictions.columns[column].substr(std::string_view("p_").size()); };
+  for (size_t row = 0; row < predictions.ids.size(); ++row) {
+    const auto chances = elements<const float>(predictions.values).subspan(row * width, width);
+    std::string& label = predictions.labels[row];
+    if (std::isnan(chances[0])) continue;
+    if (kind == TargetKind::classes) label = name(std::ranges::max_element(chances) - chances.begin());
+    if (kind == TargetKind::classes) continue;
+    for (size_t column = 0; column < width; ++column) {
+      if (chances[column] > 0.5) label += (label.empty() ? "" : "|") + name(column);
+    }
+    if (width == 1) label = chances[0] > 0.5 ? "1" : "0";
+  }
+}
+
+std::string to_csv(const Predictions& predictions) { return csv_of(predictions, /*with_values=*/true); }
+
+void Predictions::save(const std::filesystem::path& path) const {
+  if (lower_case(path.extension().string()) != ".npy") return write_atomically(path, {to_csv(*this)});
+  const std::filesystem::path partial = path.string() + ".partial";
+  try {
+    NpyWriter writer(partial, at::kFloat, {values.size(1)});
+    writer.append(values);
+    writer.finish();
+    write_atomically(std::filesystem::path(path).replace_extension(".ids.csv"), {csv_of(*this, /*with_values=*/false)});
+    std::filesystem::rename(partial, path);
+  } catch (const std::exception&) {
+    std::error_code absent;
+    std::filesystem::remove(partial, absent);
+    throw;
+  }
+}
+
+}  // namespace graphfit

@@ -1,0 +1,169 @@
+#include "app/report/report.h"
+
+#include "app/json.h"
+#include "app/report/charts.h"
+#include "app/run_directory.h"
+#include "core/fail.h"
+#include "graphfit/core/bytes.h"
+#include "io/line_reader.h"
+#include "io/output_file.h"
+
+namespace graphfit {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The policy forbids scripts and any request, whatever a label may hold.
+constexpr std::string_view page_start = R"html(<!doctype html>
+<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<style>
+:root { color-scheme: light dark; --faint: #8883; --soft: #767676 }
+body { font: 15px/1.45 system-ui, sans-serif; max-width: 960px; margin: 2em auto; padding: 0 1em }
+h1 { margin-bottom: .4em; overflow-wrap: anywhere } h2 { margin-top: 1.8em; border-bottom: 1px solid var(--faint) }
+dl { display: grid; grid-template-columns: repeat(auto-fill, minmax(170px, 1fr)); gap: .8em }
+dt { color: var(--soft); font-size: 13px; overflow-wrap: anywhere } dd { margin: 0; font-size: 19px }
+.charts { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(400px, 100%), 1fr)); gap: 1.5em }
+figure { margin: 0 } figcaption span { margin-left: .7em; font-size: 13px; display: inline-block }
+figcaption i { display: inline-block; width: .8em; height: .8em; margin-right: .3em; border-radius: 2px }
+svg { width: 100% } svg text { font-size: 11px; fill: var(--soft) } svg path { stroke: var(--faint) }
+svg path.mark { stroke: var(--soft); stroke-dasharray: 2 3 }
+.wide, pre { overflow-x: auto } pre { background: #8881; padding: 1em; font-size: 13px }
+.confusion { border-collapse: collapse; font-size: 13px }
+.confusion td { border: 1px solid var(--faint); min-width: 2.4em; padding: .25em; text-align: center }
+.confusion th { font-weight: normal; text-align: right; padding: .25em .5em; max-width: 16em; overflow-wrap: anywhere }
+.confusion tr:first-child th { vertical-align: bottom }
+.confusion tr:first-child th + th { text-align: center }
+.confusion th span { writing-mode: vertical-rl; rotate: 180deg; max-height: 12em; text-align: left }
+</style>
+)html";
+
+std::string text_of_file(const fs::path& path) { return open_file(path)->read_all(); }
+
+std::vector<Json> read_epochs(const fs::path& directory) {
+  std::vector<Json> epochs;
+  for (LineReader lines(open_file(directory / run_file::metrics)); lines.next_filled();)
+    epochs.push_back(Json::parse(lines.line()));
+  return epochs;
+}
+
+ChartSeries curve(const std::vector<Json>& epochs, const std::string& key, std::string name, double scale = 1) {
+  ChartSeries series{std::move(name), {}};
+  for (const Json& epoch : epochs) {
+    if (epoch.contains(key) && epoch[key].is_number())
+      series.points.emplace_back(epoch["epoch"], epoch[key].get<double>() * scale);
+  }
+  return series;
+}
+
+std::vector<std::string> validation_metrics(const std::vector<Json>& epochs) {
+  std::vector<std::string> keys;
+  for (const Json& epoch : epochs) {
+    for (const auto& [key, value] : epoch.items()) {
+      if (key.starts_with("val_") && key != "val_loss" && !key.starts_with("val_last_value_")) keys.push_back(key);
+    }
+    if (!keys.empty()) break;
+  }
+  return keys;
+}
+
+std::string section(std::string_view title, const std::string& body) {
+  return body.empty() ? "" : fmt::format("<h2>{}</h2>\n{}\n", title, body);
+}
+
+std::string in_grid(const std::string& charts) {
+  return charts.empty() ? "" : R"(<div class="charts">)" + charts + "</div>";
+}
+
+void write_page(const fs::path& directory, const Json& summary, const std::string& body) {
+  std::string facts;
+  for (const auto& [key, value] : summary.items()) {
+    if (key.ends_with("_std")) continue;
+    std::string text = value.is_string() ? value.get<std::string>() : value.is_null() ? "not defined" : value.dump();
+    if (value.is_number_float()) text = fmt::format("{:.4g}", value.get<double>());
+    if (key.ends_with("_bytes")) text = format_bytes(value);
+    if (const Json spread = summary.value(key + "_std", Json()); spread.is_number())
+      text += fmt::format(" \u00b1 {:.2g}", spread.get<double>());
+    facts += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", escape_html(key), escape_html(text));
+  }
+  const std::string name = escape_html(fs::weakly_canonical(directory).filename().string());
+  write_atomically(
+      directory / run_file::report,
+      {page_start, fmt::format("<title>{0} - graphfit</title></head>\n<body><h1>{0}</h1>\n<dl>{1}</dl>\n", name, facts),
+       body, section("Config", "<pre>" + escape_html(text_of_file(directory / run_file::config)) + "</pre>"),
+       "</body></html>\n"});
+}
+
+std::string draw_memory(const std::vector<Json>& epochs, const Summary& summary) {
+  constexpr double in_mib = 1.0 / (1 << 20);
+  Chart chart{"Memory, MiB", "epoch", {curve(epochs, "peak_bytes", "peak", in_mib)}, /*starts_at_zero=*/true};
+  if (!summary.budget_bytes) return draw_chart(chart);
+  // A budget that is far away would flatten the curve.
+  if (*summary.budget_bytes > 20 * summary.peak_bytes.value_or(0)) {
+    chart.title += ", far below the budget of " + format_bytes(*summary.budget_bytes);
+  } else {
+    const double budget = static_cast<double>(*summary.budget_bytes) * in_mib;
+    chart.series.push_back({"budget", {{0, budget}, {epochs.size(), budget}}, ChartSeries::Style::dashes});
+  }
+  return draw_chart(chart);
+}
+
+}  // namespace
+
+void ReportWriter::on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/, const StepResult& result) {
+  for (const PackReport& pack : result.packs) {
+    ++pack_nodes_[static_cast<double>(pack.size.nodes)];
+    ++pack_edges_[static_cast<double>(pack.size.edges)];
+  }
+}
+
+void ReportWriter::on_outputs(const Trainer& trainer, const Tensor& outputs, const Tensor& targets) {
+  outcomes_.add(target_kind(trainer.config().task), outputs, targets);
+}
+
+void ReportWriter::on_finish(const Trainer& trainer, const Summary& summary) {
+  const std::vector<Json> epochs = read_epochs(directory_);
+  const auto best = static_cast<double>(summary.best_epoch);
+  std::string curves = draw_chart({"Loss",
+                                   "epoch",
+                                   {curve(epochs, "train_loss", "training"), curve(epochs, "val_loss", "validation")},
+                                   false,
+                                   best});
+  for (const std::string& key : validation_metrics(epochs))
+    curves += draw_chart({key,
+                          "epoch",
+                          {curve(epochs, key, "model"), curve(epochs, "val_last_value_" + key.substr(4), "last value")},
+                          false,
+                          best});
+  const auto sizes = [](const char* noun, const std::map<double, int64_t>& counts) {
+    if (counts.size() != 1) return draw_histogram(fmt::format("Packs by their {}", noun), noun, counts);
+    return fmt::format("<p>Every pack had {:.0f} {}.</p>", counts.begin()->first, noun);
+  };
+  write_page(
+      directory_, Json::parse(text_of_file(directory_ / run_file::summary)),
+      section("Learning", in_grid(curves) + "<p>The dotted line marks the best epoch, whose weights are kept.</p>") +
+          section(summary.test.empty() ? "On the validation split" : "On the test split",
+                  outcomes_.draw(trainer.data().schema)) +
+          section("Memory, time and packs",
+                  in_grid(draw_memory(epochs, summary) +
+                          draw_chart({"Seconds of training", "epoch", {curve(epochs, "train_seconds", "")}, true}) +
+                          sizes("nodes", pack_nodes_) + sizes("edges", pack_edges_))));
+}
+
+void write_overview(const fs::path& directory, const std::vector<std::string>& runs) {
+  std::vector<Chart> charts{{"train_loss", "epoch"}};
+  std::string links;
+  for (const std::string& run : runs) {
+    const std::vector<Json> epochs = read_epochs(directory / run);
+    for (const std::string& key : run == runs[0] ? validation_metrics(epochs) : std::vector<std::string>())
+      charts.push_back({key, "epoch"});
+    for (Chart& chart : charts) chart.series.push_back(curve(epochs, chart.title, run));
+    links += fmt::format(R"(<li><a href="{0}/{1}">{0}</a></li>)", escape_html(run), run_file::report);
+  }
+  std::string curves;
+  for (const Chart& chart : charts) curves += draw_chart(chart);
+  write_page(directory, Json::parse(text_of_file(directory / run_file::summary)),
+             section("Learning", in_grid(curves)) + section("Runs", "<ul>" + links + "</ul>"));
+}
+
+}  // namespace graphfit

@@ -1,0 +1,67 @@
+#include "app/stored_run.h"
+
+#include "app/run_directory.h"
+#include "core/fail.h"
+#include "graphfit/app/config_file.h"
+#include "graphfit/io/safetensors.h"
+#include "train/runs.h"
+
+namespace graphfit {
+
+StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string>& overrides, const Registry& registry)
+    : directory(std::move(folder)) {
+  if (!std::filesystem::exists(directory / run_file::config)) {
+    fail("{}: is not a run directory, since it has no {}. Give the folder that graphfit train wrote.",
+         directory.string(), run_file::config);
+  }
+  for (const std::string& assignment : overrides) {
+    constexpr std::array free_keys{"device",         "metrics",     "batch",           "memory",
+                                   "data.path",      "data.format", "data.types",      "data.repair",
+                                   "data.adjacency", "data.time",   "train.precision", "train.deterministic"};
+    if (std::ranges::any_of(free_keys, [&](const char* free) { return assignment.starts_with(free); })) continue;
+    // A pretrained model may have moved. Whether it is still the same is checked later.
+    const std::string key = assignment.substr(0, assignment.find('='));
+    if (key.starts_with("model.encoder.") && (key.ends_with(".model") || key.ends_with(".tokenizer"))) continue;
+    fail("override {}: the run's model, features and split are fixed. These may change: {}.", assignment,
+         fmt::join(free_keys, ", "));
+  }
+  keeps_format_ =
+      std::ranges::any_of(overrides, [](const std::string& given) { return given.starts_with("data.format"); });
+  std::vector<std::string> all{"train.monitor=null"};  // it may name a metric that an override leaves out
+  all.insert(all.end(), overrides.begin(), overrides.end());
+  config = load_config(directory / run_file::config, all, registry);
+}
+
+std::vector<std::filesystem::path> StoredRun::inner_runs() const {
+  const std::vector<SingleRun> runs = runs_of(config);
+  std::vector<std::filesystem::path> folders;
+  for (const SingleRun& run : std::span(runs).first(runs.size() > 1 ? runs.size() : 0)) {
+    if (!std::filesystem::exists(folders.emplace_back(directory / run.name) / run_file::config)) {
+      fail("{}: its run {} never started. Name one that did, such as {}.", directory.string(), run.name,
+           folders[0].string());
+    }
+  }
+  return folders;
+}
+
+Schema StoredRun::load_schema() {
+  if (!std::filesystem::exists(directory / run_file::weights))
+    fail("{}: has no {}, so its run stopped before any epoch was scored.", directory.string(), run_file::weights);
+  Schema schema = Schema::load(directory / run_file::schema);
+  for (const auto& [column, type] : schema.column_types()) config.data.types[column] = type;
+  for (size_t i = 0; i < std::min(schema.sequences.size(), config.data.sequences.size()); ++i) {
+    if (schema.sequences[i].tokenizer) schema.sequences[i].tokenizer = config.data.sequences[i].tokenizer;
+  }
+  return schema;
+}
+
+void StoredRun::read_from(const std::filesystem::path& data) {
+  // A format that the run had to name serves for files of the same kind.
+  if (!keeps_format_ && data.extension() != config.data.path.extension()) config.data.format.reset();
+  config.data.path = data;
+  config.data.generate.reset();
+}
+
+TensorMap StoredRun::load_weights() const { return load_safetensors(directory / run_file::weights); }
+
+}  // namespace graphfit

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+
+#include "graphfit/train/config.h"
+
+namespace graphfit {
+
+/// A run directory, opened to be used with overrides of where and how it runs.
+class StoredRun {
+ public:
+  StoredRun(std::filesystem::path folder, const std::vector<std::string>& overrides, const Registry& registry);
+
+  /// The folders of its seeds and folds, or none if it is a single run.
+  std::vector<std::filesystem::path> inner_runs() const;
+  /// Of a single run. It also makes `config` read the columns as the run did.
+  Schema load_schema();
+  void read_from(const std::filesystem::path& data);
+  TensorMap load_weights() const;
+
+  std::filesystem::path directory;
+  Config config;
+
+ private:
+  bool keeps_format_ = false;
+};
+
+}  // namespace graphfit

@@ -1,0 +1,127 @@
+// An edge on each line, as SNAP, KONECT, NetworkX and igraph write them.
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "data/formats/formats.h"
+#include "data/tables/join.h"
+#include "io/csv_layout.h"
+#include "io/line_reader.h"
+
+namespace graphfit {
+namespace {
+
+bool names_the_ends(const std::vector<std::string_view>& cells) {
+  constexpr std::array starts{"source", "src", "from", "fromnodeid", "node1", "node_1", "id1", "id_1"};
+  return cells.size() > 1 && std::ranges::count(starts, lower_case(cells[0])) > 0 && !parse_real(cells[1]);
+}
+
+/// NetworkX writes an edge's attributes as a Python dictionary. Of those, the weight is kept.
+std::string_view weight_in(std::string_view dictionary) {
+  constexpr std::string_view key = "'weight':";
+  const size_t start = dictionary.find(key);
+  const std::string_view rest = start == std::string_view::npos ? "" : dictionary.substr(start + key.size());
+  const std::string_view value = trim(rest.substr(0, rest.find_first_of(",})")));
+  return value.substr(value.find('(') + 1);  // np.float64(0.5)
+}
+
+class EdgeLines {
+ public:
+  EdgeLines(LineReader lines, const ReadOptions& options) : lines_(std::move(lines)), options_(csv_options(options)) {}
+
+  GraphTables parse() && {
+    int64_t ragged = 0;
+    while (lines_.next_filled()) {
+      const std::string_view line = trim(lines_.line());
+      if (line.starts_with('#') || line.starts_with('%')) {
+        if (!edges_) read_comment(trim(line.substr(1)));
+        continue;
+      }
+      const std::vector<std::string_view> cells = cells_of(line);
+      if (!edges_ && !start_table(cells)) continue;
+      const size_t width = edges_->header().size();
+      if (cells.size() != width) {
+        if (!options_.drops_ragged_rows && (!options_.fills_short_rows || cells.size() > width)) {
+          fail("{}: has {}, but the first edge has {}. Correct it, or set data.repair.ragged_rows to fill or drop.",
+               lines_.place(), counted(std::ssize(cells), "value"), width);
+        }
+        if (ragged++ == 0) warn(fmt::format("{}: is the first line with the wrong number of values.", lines_.place()));
+        if (options_.drops_ragged_rows) continue;
+      }
+      for (size_t i = 0; i < width; ++i) edges_->add_cell(i < cells.size() ? cells[i] : "");
+      edges_->end_row(lines_.number());
+      has_weight_ |= cells.size() > 2 && !cells[2].empty();
+    }
+    if (!edges_) fail("{}: holds no edge. Each line needs a source and a target.", lines_.name());
+    std::vector<bool> is_undirected(is_undirected_ ? edges_->rows() : 0, true);
+    if (edges_->header().size() == 3 && !has_weight_) edges_->ignore_column(2);
+    return {.edges = std::move(edges_), .is_undirected = std::move(is_undirected)};
+  }
+
+ private:
+  void read_comment(std::string_view comment) {
+    const std::string lower = lower_case(comment);
+    is_undirected_ |= lower.starts_with("undirected") || lower.starts_with("sym ");
+    if (const auto words = split_words(comment); names_the_ends(words)) names_.assign(words.begin(), words.end());
+  }
+
+  std::vector<std::string_view> cells_of(std::string_view line) {
+    const size_t brace = line.ends_with('}') ? line.find('{') : std::string_view::npos;
+    const std::string_view plain = trim(line.substr(0, brace));
+    if (separator_ == 0) separator_ = separator_of_numbers(plain);
+    std::vector<std::string_view> cells;
+    for (size_t start = 0; separator_ != ' ' && start < plain.size();) {
+      const size_t end = std::min(plain.find(separator_, start), plain.size());
+      cells.push_back(trim(plain.substr(start, end - start)));
+      start = end + 1;
+    }
+    if (cells.size() < 2) cells = split_words(plain);
+    for (std::string_view& cell : cells) {
+      if (cell.size() > 1 && cell.starts_with('"') && cell.ends_with('"')) cell = cell.substr(1, cell.size() - 2);
+    }
+    if (brace != std::string_view::npos) cells.push_back(weight_in(line.substr(brace)));
+    return cells;
+  }
+
+  /// Returns whether the line is an edge, and not a header.
+  bool start_table(const std::vector<std::string_view>& cells) {
+    const bool is_header = names_the_ends(cells);
+    if (is_header) names_.assign(cells.begin(), cells.end());
+    const bool is_named = names_.size() == cells.size();
+    if (cells.size() < 2 || (!is_named && cells.size() > 2 && !cells[2].empty() && !parse_real(cells[2]))) {
+      fail(
+          "{}: an edge is a source, a target and perhaps a weight, but this is {}. For a table, set data.format to "
+          "csv.",
+          lines_.place(), excerpt(lines_.line()));
+    }
+    std::vector<std::string> header{"source", "target"};
+    for (size_t i = 2; i < cells.size(); ++i)
+      header.push_back(is_named ? names_[i] : i == 2 ? "weight" : fmt::format("column{}", i + 1));
+    edges_.emplace(lines_.name(), std::move(header));
+    return !is_header;
+  }
+
+  LineReader lines_;
+  CsvOptions options_;
+  char separator_ = 0;
+  bool is_undirected_ = false;
+  bool has_weight_ = false;
+  std::vector<std::string> names_;
+  std::optional<Table> edges_;
+};
+
+/// With a header, it is a table like any other.
+bool starts_as_table(const LineReader& lines) {
+  const std::string header = lower_case(lines.upcoming().substr(0, lines.upcoming().find_first_of("\r\n")));
+  return !header.starts_with('#') && header.find_first_of(",;\t") != std::string::npos &&
+         header.find("source") != std::string::npos && header.find("target") != std::string::npos;
+}
+
+}  // namespace
+
+Dataset read_edge_lines(std::unique_ptr<ByteStream> stream, const ReadOptions& options) {
+  LineReader lines(std::move(stream));
+  if (starts_as_table(lines)) return join_tables({.edges = read_csv(std::move(lines), csv_options(options))}, options);
+  return join_tables(EdgeLines(std::move(lines), options).parse(), options);
+}
+
+}  // namespace graphfit

@@ -1,0 +1,251 @@
+#include "data/tables/join.h"
+
+#include <deque>
+#include <unordered_map>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "core/unicode.h"
+#include "data/tables/column_types.h"
+#include "graphfit/graph/transforms.h"
+
+namespace graphfit {
+namespace {
+
+using IdIndex = std::unordered_map<std::string_view, int64_t>;
+
+/// Counts the rows that a repair changed, for one warning.
+class Repaired {
+ public:
+  void note(const Table& table, int64_t row) {
+    if (count_++ == 0) first_ = table.place(row);
+  }
+  void report(std::string_view verb, std::string_view noun, std::string_view cause) const {
+    if (count_ > 0) warn(fmt::format("{}: {} {} {}, from this one on.", first_, verb, counted(count_, noun), cause));
+  }
+
+ private:
+  int64_t count_ = 0;
+  std::string first_;
+};
+
+std::optional<size_t> direction_column(const Table& edges) {
+  const std::optional<size_t> column = edges.find("type");
+  for (int64_t row = 0; column && row < edges.rows(); ++row) {
+    const std::string word = lower_case(edges.cell(row, *column));
+    if (word != "directed" && word != "undirected") return std::nullopt;
+  }
+  return column;
+}
+
+/// The tables must outlive it, since its indices view their text.
+class Join {
+ public:
+  Join(const GraphTables& tables, const ReadOptions& options) : tables_(tables), options_(options) {}
+
+  Dataset build() && {
+    const Table& first = tables_.nodes ? *tables_.nodes : tables_.edges.value();
+    is_collection_ = tables_.graphs || first.find("graph");
+    if (!is_collection_) index_.resize(1);
+    if (tables_.graphs) add_graphs(*tables_.graphs);
+    if (tables_.nodes) add_nodes(*tables_.nodes);
+    if (tables_.edges) add_edges(*tables_.edges);
+    duplicates_.report("dropping", "row", "with an id that came before");
+    const Tensor offsets = place_nodes();
+    Dataset dataset = std::move(builder_).build(to_tensor(sources_), to_tensor(targets_), std::ssize(nodes_),
+                                                is_collection_ ? offsets : Tensor());
+    if (is_all_undirected_) dataset.graph = make_undirected(dataset.graph);
+    dataset.node_ids = std::move(node_ids_);
+    dataset.graph_ids = std::move(graph_ids_);
+    return dataset;
+  }
+
+ private:
+  struct Node {
+    int64_t graph;
+    int64_t row;  ///< -1 if only an edge names it
+    std::string_view id;
+  };
+
+  /// A cell as a key, in which accents are composed.
+  std::string_view key(const Table& table, int64_t row, size_t column) {
+    const std::string_view id = trim(table.cell(row, column));
+    if (id.empty())
+      fail("{}: \"{}\" is blank. Fill it in, or remove the row.", table.place(row), table.header()[column]);
+    if (is_ascii(id)) return id;
+    std::string other = composed(id);
+    return other == id ? id : composed_ids_.emplace_back(std::move(other));
+  }
+
+  void drop_duplicate(const Table& table, int64_t row, int64_t earlier, std::string_view noun, std::string_view id) {
+    if (options_.repair.duplicate_ids == Repairs::DuplicateIds::error) {
+      fail("{}: {} {} is already on {}. Remove one, or set data.repair.duplicate_ids to drop, which keeps the first.",
+           table.place(row), noun, excerpt(id), table.place(earlier));
+    }
+    duplicates_.note(table, row);
+  }
+
+  void add_graphs(const Table& table) {
+    const size_t id = table.require({"graph", "id"});
+    std::vector<int64_t> order;
+    for (int64_t row = 0; row < table.rows(); ++row) {
+      if (const auto [entry, is_new] = graphs_.try_emplace(key(table, row, id), order.size()); !is_new) {
+        drop_duplicate(table, row, order[entry->second], "graph", entry->first);
+        continue;
+      }
+      order.push_back(row);
+      graph_ids_.emplace_back(table.cell(row, id));
+    }
+    index_.resize(order.size());
+    add_table_columns(builder_, table, Level::graph, order, {id, table.find("id")}, options_.types);
+  }
+
+  int64_t graph_at(const Table& table, int64_t row, std::optional<size_t> column, bool may_be_new) {
+    if (!column) return 0;
+    const std::string_view id = key(table, row, *column);
+    if (const auto found = graphs_.find(id); found != graphs_.end()) return found->second;
+    if (tables_.graphs || !may_be_new) {
+      fail("{}: names the graph {}, which {} does not have.", table.place(row), excerpt(id),
+           (tables_.graphs ? tables_.graphs : tables_.nodes)->name());
+    }
+    graph_ids_.emplace_back(table.cell(row, *column));
+    index_.emplace_back();
+    return graphs_[id] = std::ssize(index_) - 1;
+  }
+
+  std::optional<size_t> graph_column(const Table& table) const {
+    return is_collection_ ? std::optional(table.require("graph")) : std::nullopt;
+  }
+
+  std::optional<size_t> id_column(const Table& nodes) const {
+    return tables_.edges ? nodes.require({"id", "node_id", "node", "name"}) : nodes.find("id");
+  }
+
+  void add_nodes(const Table& table) {
+    const std::optional<size_t> graph = graph_column(table);
+    const std::optional<size_t> id = id_column(table);
+    has_ids_ = id.has_value();
+    if (id && !graph) index_[0].reserve(table.rows());
+    for (int64_t row = 0; row < table.rows(); ++row) {
+      const int64_t member = graph_at(table, row, graph, /*may_be_new=*/true);
+      if (id) {
+        if (const auto [entry, is_new] = index_[member].try_emplace(key(table, row, *id), nodes_.size()); !is_new) {
+          drop_duplicate(table, row, nodes_[entry->second].row, "node", entry->first);
+          continue;
+        }
+      }
+      nodes_.push_back({member, row, id ? table.cell(row, *id) : ""});
+    }
+  }
+
+  [[noreturn]] void refuse_unknown(const Table& table, int64_t row, std::array<size_t, 2> ends, size_t culprit,
+                                   int64_t graph) const {
+    const std::string_view id = table.cell(row, culprit);
+    const auto alike = std::ranges::find_if(nodes_, [&](const Node& node) {
+      return node.graph == graph &&
+             (lower_case(node.id) == lower_case(id) || (parse_real(id) && parse_real(id) == parse_real(node.id)));
+    });
+    fail("{}: the edge {} > {} names the node {}, which {} does not have. {}", table.place(row),
+         table.cell(row, ends[0]).substr(0, 80), table.cell(row, ends[1]).substr(0, 80), excerpt(id),
+         is_collection_ ? "graph " + graph_ids_[graph] : "the list of nodes",
+         alike != nodes_.end() ? fmt::format("Ids are text, so it is not {}. Spell both alike.", excerpt(alike->id))
+                               : "Add the node, or set data.repair.unknown_nodes to add or drop.");
+  }
+
+  void add_edges(const Table& table) {
+    const std::array ends{table.require({"source", "src", "from"}), table.require({"target", "dst", "to"})};
+    const std::optional<size_t> graph = graph_column(table);
+    const auto remedy = tables_.nodes ? options_.repair.unknown_nodes : Repairs::UnknownNodes::add;
+    Repaired unknown;
+    std::vector<int64_t> order;
+    for (int64_t row = 0; row < table.rows(); ++row) {
+      const int64_t member = graph_at(table, row, graph, /*may_be_new=*/!tables_.nodes);
+      const auto node_at = [&](size_t column) -> int64_t {
+        const std::string_view id = key(table, row, column);
+        if (const auto found = index_[member].find(id); found != index_[member].end()) return found->second;
+        if (remedy == Repairs::UnknownNodes::error) refuse_unknown(table, row, ends, column, member);
+        if (remedy == Repairs::UnknownNodes::drop) return -1;
+        if (tables_.nodes) unknown.note(table, row);
+        nodes_.push_back({member, -1, table.cell(row, column)});
+        return index_[member][id] = std::ssize(nodes_) - 1;
+      };
+      const int64_t source = node_at(ends[0]);
+      if (const int64_t target = node_at(ends[1]); source >= 0 && target >= 0) {
+        sources_.push_back(source);
+        targets_.push_back(target);
+        order.push_back(row);
+      } else {
+        unknown.note(table, row);
+      }
+    }
+    if (remedy == Repairs::UnknownNodes::drop) unknown.report("dropping", "edge", "with an unknown node");
+    if (remedy == Repairs::UnknownNodes::add) unknown.report("adding", "node", "that only edges name");
+    const auto direction = tables_.is_undirected.empty() ? direction_column(table) : std::nullopt;
+    add_reverses(order, [&](int64_t row) {
+      if (direction) return lower_case(table.cell(row, *direction)) == "undirected";
+      return !tables_.is_undirected.empty() && tables_.is_undirected[row];
+    });
+    add_table_columns(builder_, table, Level::edge, order, {ends[0], ends[1], graph, direction, table.find("id")},
+                      options_.types);
+  }
+
+  /// For a graph with edges of both kinds.
+  void add_reverses(std::vector<int64_t>& order, const std::function<bool(int64_t row)>& is_undirected) {
+    const int64_t undirected = std::ranges::count_if(order, is_undirected);
+    is_all_undirected_ = undirected > 0 && undirected == std::ssize(order);
+    if (undirected == 0 || is_all_undirected_) return;
+    std::set<std::pair<int64_t, int64_t>> given;
+    for (size_t edge = 0; edge < order.size(); ++edge) given.emplace(sources_[edge], targets_[edge]);
+    for (size_t edge = 0, count = order.size(); edge < count; ++edge) {
+      if (!is_undirected(order[edge]) || given.contains({targets_[edge], sources_[edge]})) continue;
+      sources_.push_back(targets_[edge]);
+      targets_.push_back(sources_[edge]);
+      order.push_back(order[edge]);
+    }
+  }
+
+  /// Puts each graph's nodes together, and returns where they start.
+  Tensor place_nodes() {
+    std::vector<int64_t> offsets(index_.size() + 1);
+    for (const Node& node : nodes_) ++offsets[node.graph + 1];
+    std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
+    std::vector<int64_t> next = offsets;
+    std::vector<int64_t> places;
+    std::vector<int64_t> order(nodes_.size());
+    node_ids_.resize(has_ids_ ? nodes_.size() : 0);
+    for (const Node& node : nodes_) {
+      order[places.emplace_back(next[node.graph]++)] = node.row;
+      if (has_ids_) node_ids_[places.back()] = node.id;
+    }
+    for (auto* ends : {&sources_, &targets_}) {
+      for (int64_t& node : *ends) node = places[node];
+    }
+    if (const std::optional<Table>& table = tables_.nodes)
+      add_table_columns(builder_, *table, Level::node, order, {id_column(*table), graph_column(*table)},
+                        options_.types);
+    return to_tensor(offsets);
+  }
+
+  const GraphTables& tables_;
+  const ReadOptions& options_;
+  DatasetBuilder builder_;
+  bool is_collection_ = false;
+  bool is_all_undirected_ = false;
+  bool has_ids_ = true;
+  Repaired duplicates_;
+  std::deque<std::string> composed_ids_;
+  IdIndex graphs_;
+  std::vector<IdIndex> index_;  // of each graph, into `nodes_`
+  std::vector<Node> nodes_;
+  std::vector<std::string> graph_ids_;
+  std::vector<std::string> node_ids_;
+  std::vector<int64_t> sources_;
+  std::vector<int64_t> targets_;
+};
+
+}  // namespace
+
+Dataset join_tables(const GraphTables& tables, const ReadOptions& options) { return Join(tables, options).build(); }
+
+}  // namespace graphfit

@@ -1,0 +1,104 @@
+#include "data/unlabelled.h"
+
+#include <ATen/ATen.h>
+
+#include "core/fail.h"
+#include "data/forecast.h"
+#include "data/link_split.h"
+#include "data/pair_examples.h"
+#include "data/sequence_columns.h"
+#include "data/split.h"
+#include "data/targets.h"
+#include "data/transformed.h"
+#include "graph/storage.h"
+
+namespace graphfit {
+namespace {
+
+/// bool [rows at the task's level]
+Tensor rows_in_part(const Dataset& dataset, const DataOptions& options, const Schema& schema,
+                    const UnlabelledOptions& wanted) {
+  const Level level = level_of(schema.task);
+  const std::optional<Part> part = part_named(wanted.part.value());
+  if (!part) fail("--split: is train, val or test, but got \"{}\".", *wanted.part);
+  const bool is_stored = !options.split && own_split(dataset, level) != nullptr;
+  const Tensor strata = is_stored ? at::zeros({dataset.graph.count(level)}, at::kInt)
+                                  : strata_of(encode_labels(dataset, schema), target_kind(schema.task));
+  const Tensor split = split_rows(dataset, level, strata, options.split, wanted.seed);
+  if (!is_stored && hash_of_split(split) != schema.split_hash)
+    warn("this is not the run's own data, so its parts are not those of the run.");
+  return split.eq(static_cast<int>(*part));
+}
+
+Tensor through(const Tensor& table, const Tensor& rows) { return table.defined() ? table.take(rows) : rows; }
+
+Transformed encoded_graph(const Dataset& dataset, const DataOptions& options, Schema& schema, bool follows_edges) {
+  Attributes attributes = encode_features(dataset, schema, options.repair);
+  for (size_t i = 0; i < schema.sequences.size(); ++i) {
+    const EncodedSequences encoded = encode_sequence(dataset, Level::node, schema.sequences[i]);
+    attributes.node[attribute::sequence(i)] = encoded.spans;
+    attributes.pools[attribute::sequence(i)] = encoded.pool;
+  }
+  Graph graph = dataset.graph.with_attributes(std::move(attributes));
+  if (schema.task == Task::link_prediction) graph = select_edges(graph, ~find_non_links(dataset, options.target[0]));
+  const Tensor all = at::ones({graph.num_nodes()}, at::kBool);
+  Transformed data =
+      transform(graph, options, training_rows(graph, Level::node, all), schema.transforms, follows_edges);
+  if (const int64_t lost = graph.num_nodes() - data.graph.num_nodes(); lost > 0)
+    warn(fmt::format("data.transforms removes {} of the nodes, which get no prediction.", lost));
+  return data;
+}
+
+Tensor ends_of_edges(const Graph& graph) {
+  return at::stack({graph.incoming().indices, graph.with_attributes({}).edge_targets()}, 1).to(at::kLong);
+}
+
+}  // namespace
+
+Unlabelled prepare_unlabelled(const Dataset& dataset, const DataOptions& options, Schema schema,
+                              const UnlabelledOptions& wanted) {
+  const bool is_of_links = schema.task == Task::link_prediction;
+  const Level level = wanted.of_nodes && level_of(schema.task) == Level::edge ? Level::node : level_of(schema.task);
+  if (wanted.part && (is_of_links || schema.task == Task::forecasting || level != level_of(schema.task)))
+    fail("--split: does not go with {} here. graphfit evaluate scores the parts of the run.", name_of(schema.task));
+  if (wanted.pairs.defined() && !(is_of_links && level == Level::edge)) fail("--pairs: is for scoring links.");
+  if (is_of_links && dataset.is_collection) fail("{}: link prediction needs one graph.", dataset.name);
+  if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
+  if (schema.task == Task::forecasting) return prepare_next_window(dataset, options, std::move(schema));
+
+  const Transformed data = encoded_graph(dataset, options, schema, level == Level::edge && !is_of_links);
+  const NodeNames names = [ids = std::make_shared<std::vector<std::string>>(dataset.node_ids),
+                           rows = data.node_rows](int64_t node) {
+    const int64_t row = rows.defined() ? index_at(rows, node) : node;
+    return ids->empty() ? std::to_string(row) : ids->at(row);
+  };
+  Unlabelled result{{.shape = shape_of(data, schema), .graph = data.graph, .node_rows = data.node_rows}, level};
+  if (is_of_links && level == Level::edge) {
+    result.rows = wanted.pairs.defined() ? wanted.pairs : ends_of_edges(dataset.graph);
+    Tensor places = at::arange(dataset.graph.num_nodes());
+    if (data.node_rows.defined()) places.fill_(-1).index_copy_(0, data.node_rows, at::arange(data.graph.num_nodes()));
+    const Tensor ends = places.take(result.rows);
+    const Tensor numbers = ends.ge(0).all(1).nonzero().flatten();
+    result.data.test = pair_examples(data.graph, {level, {}, numbers, numbers}, ends.index_select(0, numbers), names);
+  } else {
+    const Tensor moved = level == Level::graph ? Tensor() : level == Level::node ? data.node_rows : data.edge_rows;
+    const Tensor origins = through(moved, at::arange(data.graph.count(level)));
+    Tensor is_wanted = origins.ge(0);  // not a loop that a transform added
+    if (wanted.part) is_wanted &= rows_in_part(dataset, options, schema, wanted).take(origins.clamp_min(0));
+    Labelled own{level, is_wanted.nonzero().flatten(), origins.masked_select(is_wanted), {}};
+    const Tensor order = own.dataset_rows.argsort(/*stable=*/true, 0, /*descending=*/false);
+    own.targets = order.argsort();
+    result.rows = level == Level::edge
+                      ? through(data.node_rows, ends_of_edges(data.graph).index_select(0, own.rows.take(order)))
+                      : own.dataset_rows.take(order);
+    result.data.test = dataset.is_collection || level == Level::graph
+                           ? graph_examples(data.graph, std::move(own), dataset.graph_ids)
+                           : (level == Level::node ? node_examples : edge_examples)(data.graph, std::move(own), names);
+  }
+  if (result.rows.size(0) == 0) fail("{}: has no {} to predict for.", dataset.name, name_of(level));
+  result.data.train = result.data.val = result.data.test;
+  result.data.schema = std::move(schema);
+  return result;
+}
+
+}  // namespace graphfit

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace graphfit {
+
+/// Cells as text under a header, with the place in its file of each row.
+class Table {
+ public:
+  /// In JSON, which may be a single line, a row goes by its number in a list.
+  enum class Places { lines, items };
+
+  explicit Table(std::string name, std::vector<std::string> header = {}, Places places = Places::lines)
+      : name_(std::move(name)), header_(std::move(header)), places_(places) {}
+
+  void add_cell(std::string_view text) { starts_.push_back((text_ += text).size()); }
+  /// Follows a cell for each column.
+  void end_row(int64_t line) { lines_.push_back(line); }
+  /// For a column that its format says is no number, whatever it looks like.
+  void declare_string(size_t column) { strings_.insert(column); }
+  /// Takes its name away, and a column without one is not read.
+  void ignore_column(size_t column) { header_.at(column).clear(); }
+
+  const std::string& name() const { return name_; }
+  const std::vector<std::string>& header() const { return header_; }
+  int64_t rows() const { return std::ssize(lines_); }
+  bool is_string(size_t column) const { return strings_.contains(column); }
+  /// Where commas do not separate cells, they may be decimal commas.
+  bool may_have_decimal_commas() const { return separator_ != ','; }
+
+  /// The first of these columns that is there, in any letter case.
+  std::optional<size_t> find(std::initializer_list<std::string_view> columns) const;
+  std::optional<size_t> find(std::string_view column) const;
+  /// The same, but a missing column is an error.
+  size_t require(std::initializer_list<std::string_view> columns) const;
+  size_t require(std::string_view column) const { return require({column}); }
+
+  /// Row -1 is all blanks.
+  std::string_view cell(int64_t row, size_t column) const {
+    if (row < 0) return {};
+    const size_t index = row * header_.size() + column;
+    return {text_.data() + starts_[index], starts_[index + 1] - starts_[index]};
+  }
+  std::optional<double> number(int64_t row, size_t column) const;
+  /// "nodes.csv:12"
+  std::string place(int64_t row) const;
+
+ private:
+  friend class CsvParser;
+
+  std::string name_;
+  std::vector<std::string> header_;
+  Places places_;
+  char separator_ = ',';
+  int64_t header_line_ = 1;
+  std::set<size_t> strings_;
+  std::string text_;               // all cells, row by row
+  std::vector<size_t> starts_{0};  // of each cell in text_, and the end of the last
+  std::vector<int64_t> lines_;     // on which each row starts
+};
+
+}  // namespace graphfit
