@@ -1,4 +1,8 @@
 find_package(LibTorch 2.10 REQUIRED)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
+  # From 18 on, Clang names some templates differently from the GCC that built LibTorch.
+  set_property(TARGET LibTorch::cpu APPEND PROPERTY INTERFACE_COMPILE_OPTIONS $<$<COMPILE_LANGUAGE:CXX>:-fclang-abi-compat=17>)
+endif()
 find_package(Threads REQUIRED)
 find_package(LibArchive REQUIRED)
 find_package(ZLIB REQUIRED)

@@ -188,7 +188,7 @@ install_references() {
     return
   fi
   local packages=(torch_geometric==2.8.1 scikit-learn==1.9.1 safetensors==0.8.0 transformers==5.27.1
-    sentencepiece==0.2.3 protobuf==7.37.1 networkx tensorboard) folder
+    sentencepiece==0.2.3 protobuf==7.37.1 networkx==3.6.1 tensorboard==2.22.0 'setuptools<82') folder
   folder=$cache/references-$({ "$python" --version; echo "${packages[*]}"; } | cksum | cut -d ' ' -f 1)
   if [[ ! -e $folder/installed ]]; then
     say "installing ${packages[*]} into $folder"

@@ -76,7 +76,7 @@ void evaluate_command(const Arguments& arguments, const Registry& registry) {
 /// From a config, or from DATA and overrides of how it is read. `name=NCI1` stands for a published dataset.
 DataOptions data_options(const Arguments& arguments, const Registry& registry) {
   const std::filesystem::path path = arguments.path;
-  if (path.extension() == ".yaml" || path.extension() == ".yml")
+  if (const std::string ending = lower_case(path.extension().string()); ending == ".yaml" || ending == ".yml")
     return load_config(path, arguments.rest, registry).data;
   std::vector<std::string> overrides = arguments.rest;
   for (const std::string& assignment : overrides) {
@@ -115,14 +115,18 @@ void init_command(const Arguments& arguments, const Registry& registry) {
   std::cerr << "now run: graphfit train " << arguments.output << '\n';
 }
 
+bool holds_predictions(std::filesystem::path file) {
+  if (file.extension() == ".npy") return std::filesystem::exists(file.replace_extension(".ids.csv"));
+  std::string start(16, ' ');
+  return open_file(file)->read(start) == 0 || start.starts_with("id,prediction") || start.starts_with("id,embedding_0");
+}
+
 void predict_command(const Arguments& arguments, const Registry& registry) {
   const std::filesystem::path output = arguments.output;
   check_output(output);
-  if (std::error_code absent; std::filesystem::equivalent(output, arguments.data, absent) ||
-                              std::filesystem::equivalent(output, arguments.predict.pairs, absent) ||
-                              (std::filesystem::equivalent(output.parent_path() / ".", arguments.data, absent) &&
-                               (output.stem() == "nodes" || output.stem() == "edges" || output.stem() == "graphs")))
-    fail("-o: {} is part of the data. Name another file.", arguments.output);
+  if (std::filesystem::is_regular_file(output) && !arguments.overwrite && !holds_predictions(output))
+    fail("-o: {} holds something other than predictions. Name another file, or replace it with --overwrite.",
+         arguments.output);
   PredictOptions options = arguments.predict;
   options.overrides = arguments.rest;
   options.embeddings |= output.extension() == ".npy";
@@ -220,6 +224,7 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_option("DATA", arguments.data, "A file or folder with the columns that the run read")->required();
   command->add_option("-o,--output", arguments.output,
                       "A .csv file, or a .npy file for embeddings; by default standard output");
+  command->add_flag("--overwrite", arguments.overwrite, "Replace a file that holds something else");
   command->add_flag("--embeddings", arguments.predict.embeddings, "Embeddings in place of predictions");
   command->add_option("--split", arguments.predict.split, "Only train, val or test, as the run split the data");
   command->add_option("--pairs", arguments.predict.pairs, "In link prediction, a table of source and target to score");

@@ -9,6 +9,7 @@
 #include "data/split.h"
 
 #include "core/text.h"
+#include "data/categories.h"
 #include "graphfit/graph/transforms.h"
 
 namespace graphfit {
@@ -24,6 +25,15 @@ std::string yaml_list(const std::vector<std::string>& texts) {
 std::string yaml_text(const std::string& text) {
   const std::string list = yaml_list({text});
   return list.substr(1, list.size() - 2);
+}
+
+/// A single table whose sources and targets are the same things, unlike those of a translation.
+bool lists_edges(const Dataset& dataset) {
+  const Column* source = dataset.find(Level::node, "source");
+  const Column* target = dataset.find(Level::node, "target");
+  if (dataset.format != "csv" || dataset.graph.num_edges() > 0 || source == nullptr || target == nullptr) return false;
+  const Categories targets = categorize(dataset, *target);
+  return 5 * recode(targets, categorize(dataset, *source).names).ge(0).sum().item<int64_t>() > targets.codes.numel();
 }
 
 class FirstConfig {
@@ -53,6 +63,9 @@ class FirstConfig {
 
  private:
   const Graph& graph() const { return dataset_.graph; }
+  bool is_on_edges() const { return level_of(guess_.task) == Level::edge && guess_.target != nullptr; }
+  bool lacks_features() const { return !has_node_features_ && sequence_ == nullptr && !is_table(); }
+  bool learns_ids() const { return lacks_features() && !dataset_.is_collection && graph().num_nodes() <= 1'000'000; }
   bool is_table() const { return graph().num_edges() == 0 && !dataset_.is_collection; }
   bool is_sampled() const {
     return !dataset_.is_collection && graph().num_edges() > 5'000'000 && guess_.task != Task::forecasting;
@@ -76,11 +89,11 @@ class FirstConfig {
     if (holds_sequences(column.type)) return;
     const bool is_weight =
         column.level == Level::edge && is_named(column, "weight") && column.type == ColumnType::numeric;
-    const bool is_usable =
-        is_weight ? values.gt(0).all().item<bool>() && !dataset_.is_collection
-                  : column.level == Level::node ||
-                        (column.level == Level::edge && dataset_.is_collection && !is_named(column, "type")) ||
-                        (column.level == Level::graph && level_of(guess_.task) == Level::graph);
+    const bool is_usable = is_weight ? values.gt(0).all().item<bool>() && !dataset_.is_collection
+                                     : column.level == Level::node ||
+                                           (column.level == Level::edge && (dataset_.is_collection || is_on_edges()) &&
+                                            !is_named(column, "type")) ||
+                                           (column.level == Level::graph && level_of(guess_.task) == Level::graph);
     (is_usable && !is_name && !is_blank && !is_named(column, "label") ? features_ : left_out_).push_back(column.name);
     if (features_.empty() || features_.back() != column.name) return;
     has_weights_ |= is_weight;
@@ -106,6 +119,7 @@ class FirstConfig {
         repair != write_yaml(check_options(Repairs()), true))
       line("  repair: " + repair);
     if (!source_.types.empty()) line("  types: " + write_yaml(check_options(source_.types), true));
+    if (source_.time) line("  time: " + yaml_list(*source_.time));
     if (!source_.adjacency.empty()) line("  adjacency: " + yaml_text(std::filesystem::absolute(source_.adjacency)));
     if (guess_.target != nullptr) {
       line(
@@ -116,12 +130,15 @@ class FirstConfig {
       line(fmt::format("  window: {}", std::clamp<int64_t>(guess_.steps / 8, 1, 12)), "the steps that the model reads");
       return line("  horizon: 1", "and the steps after them that it predicts");
     }
-    if (!left_out_.empty()) line("  features: " + yaml_list(features_), "left out: " + yaml_list(left_out_));
+    if (learns_ids()) features_.emplace_back("id");
+    if (!left_out_.empty() || learns_ids())
+      line("  features: " + yaml_list(features_),
+           left_out_.empty() ? "the nodes have no features of their own" : "left out: " + yaml_list(left_out_));
     if (!dataset_.is_collection && graph().num_edges() < 50'000'000 && level_of(guess_.task) != Level::edge &&
         make_undirected(graph().with_attributes({})).num_edges() > graph().num_edges())
       line("  undirected: true", "so that messages also pass against the edges");
     std::vector<std::string> transforms;
-    if (!has_node_features_ && sequence_ == nullptr && !is_table()) transforms = {"degree", "core_number"};
+    if (lacks_features() && !learns_ids()) transforms = {"degree", "core_number"};
     if (needs_scaling_) transforms.emplace_back("scale");
     if (!transforms.empty())
       line("  transforms: " + yaml_list(transforms),
@@ -145,11 +162,13 @@ class FirstConfig {
       line(fmt::format("  encoder: {{type: gru, input: {}, tokens: {}, width: 64, max_length: 256}}",
                        yaml_text(sequence_->name), tokens));
     }
-    const char* layer = graph().num_edges() == 0 ? "linear"
-                        : has_edge_features_     ? "gine"
-                        : dataset_.is_collection ? "gin"
-                        : has_weights_           ? "gcn"
-                                                 : "sage";
+    const char* layer = graph().num_edges() == 0       ? "linear"
+                        : has_edge_features_           ? "gine"
+                        : dataset_.is_collection       ? "gin"
+                        : has_weights_ || learns_ids() ? "gcn"
+                                                       : "sage";
+    if (learns_ids())
+      line("  embedding: 64", "a learnt vector for each id, so a new node is known only by its neighbours");
     line("  layers:");
     line(fmt::format("    - {{type: {}, width: 64, repeat: {}}}", layer,
                      is_table()               ? 1
@@ -177,8 +196,13 @@ class FirstConfig {
 }  // namespace
 
 std::string first_config(const DataOptions& source, const std::optional<std::string>& target) {
-  const Dataset dataset = load_dataset(source);
-  return FirstConfig(source, dataset, guess_task(dataset, target)).write();
+  DataOptions options = source;
+  Dataset dataset = load_dataset(options);
+  if (!options.format && lists_edges(dataset)) {
+    options.format = *std::ranges::find(options.readers, "edge_list", &Recipe<Reader>::name);
+    dataset = load_dataset(options);
+  }
+  return FirstConfig(options, dataset, guess_task(dataset, target)).write();
 }
 
 }  // namespace graphfit

@@ -38,6 +38,13 @@ Tensor read_pairs(const std::filesystem::path& path, const Dataset& dataset) {
   return to_tensor(ends).view({table.rows(), 2});
 }
 
+/// As text, no cell can be refused.
+void ease_unread_columns(ColumnTypes& types, Schema schema, bool reads_targets) {
+  if (!reads_targets) schema.targets.clear();
+  types = schema.column_types();
+  types["*"] = ColumnType::text;
+}
+
 /// From the heap, since what a user asked for is no part of the budget.
 Tensor blank_outputs(int64_t rows, int64_t width) {
   const auto values = std::make_shared<std::vector<float>>(rows * width, NAN);
@@ -79,6 +86,7 @@ Tensor run_model(const StoredRun& run, Unlabelled& input, int64_t rows, const Pr
 
 Predictions predict_single(StoredRun run, const DatasetSource& source, const PredictOptions& options) {
   Schema schema = run.load_schema();
+  if (schema.task != Task::forecasting) ease_unread_columns(run.config.data.types, schema, options.split.has_value());
   Predictions result;
   Unlabelled input = [&] {
     const Dataset dataset = source(run);
@@ -87,6 +95,7 @@ Predictions predict_single(StoredRun run, const DatasetSource& source, const Pre
                                          options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset)});
     name_rows(result, dataset, own);
     own.rows.reset();
+    own.edges.reset();
     return own;
   }();
   const Tensor outputs = run_model(run, input, std::ssize(result.ids), options);

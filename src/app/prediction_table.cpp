@@ -66,7 +66,17 @@ void name_rows(Predictions& predictions, const Dataset& dataset, const Unlabelle
     const auto graphs = to_vector<int64_t>(dataset.graph.node_graphs());
     add_context("graph", count, [&](size_t row) { return dataset.id(Level::graph, graphs[rows[each * row]]); });
   }
+  // igraph and others number their nodes, and keep the names apart.
+  const Column* names = input.level == Level::node ? dataset.find(Level::node, "name") : nullptr;
+  if (names != nullptr && std::ssize(names->categories) == dataset.graph.num_nodes()) {
+    const auto codes = to_vector<int64_t>(dataset.values(*names));
+    add_context("name", count,
+                [&](size_t row) { return codes[rows[row]] < 0 ? "" : names->categories[codes[rows[row]]]; });
+  }
   if (each == 1) return;
+  if (input.edges.defined() && !dataset.edge_ids.empty() && dataset.edge_places.numel() == dataset.graph.num_edges())
+    std::ranges::transform(to_vector<int64_t>(dataset.edge_places.take(input.edges)), predictions.ids.begin(),
+                           [&](int64_t place) { return dataset.edge_ids[place / 2]; });
   add_context("source", count, [&](size_t row) { return id(2 * row); });
   add_context("target", count, [&](size_t row) { return id(2 * row + 1); });
 }
@@ -119,6 +129,7 @@ void choose_labels(Predictions& predictions, TargetKind kind) {
 std::string to_csv(const Predictions& predictions) { return csv_of(predictions, /*with_values=*/true); }
 
 void Predictions::save(const std::filesystem::path& path) const {
+  if (std::filesystem::is_other(path)) return append_bytes(path, to_csv(*this));  // a pipe or a device
   if (lower_case(path.extension().string()) != ".npy") return write_atomically(path, {to_csv(*this)});
   const std::filesystem::path partial = path.string() + ".partial";
   try {

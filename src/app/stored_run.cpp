@@ -25,8 +25,11 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
     fail("override {}: the run's model, features and split are fixed. These may change: {}.", assignment,
          fmt::join(free_keys, ", "));
   }
-  keeps_format_ =
-      std::ranges::any_of(overrides, [](const std::string& given) { return given.starts_with("data.format"); });
+  const auto changes = [&](const char* key) {
+    return std::ranges::any_of(overrides, [&](const std::string& given) { return given.starts_with(key); });
+  };
+  keeps_format_ = changes("data.format");
+  keeps_adjacency_ = !changes("data.adjacency");
   std::vector<std::string> all{"train.monitor=null"};  // it may name a metric that an override leaves out
   all.insert(all.end(), overrides.begin(), overrides.end());
   config = load_config(directory / run_file::config, all, registry);
@@ -49,6 +52,7 @@ Schema StoredRun::load_schema() {
     fail("{}: has no {}, so its run stopped before any epoch was scored.", directory.string(), run_file::weights);
   Schema schema = Schema::load(directory / run_file::schema);
   for (const auto& [column, type] : schema.column_types()) config.data.types[column] = type;
+  if (keeps_adjacency_) config.data.series_order = schema.series_order;
   for (size_t i = 0; i < std::min(schema.sequences.size(), config.data.sequences.size()); ++i) {
     if (schema.sequences[i].tokenizer) schema.sequences[i].tokenizer = config.data.sequences[i].tokenizer;
   }

@@ -95,6 +95,11 @@ Tensor recode(const Categories& categories, const std::vector<std::string>& name
     // A column that was read as numbers has "1" where another file says "1.0".
     if (const auto number = parse_real(name); found == code_of.end() && number)
       found = code_of.find(fmt::to_string(*number));
+    for (const auto& [word, digit] : {std::pair("true", "1"), {"false", "0"}}) {  // as other formats write them
+      if (found != code_of.end() || (lower_case(name) != word && name != digit)) continue;
+      found = std::ranges::find_if(
+          code_of, [&](const auto& known) { return known.first == digit || lower_case(known.first) == word; });
+    }
     table.push_back(found == code_of.end() ? -1 : found->second);
   }
   return translated(categories.codes, table);

@@ -73,7 +73,9 @@ TrainingRows training_rows(const Graph& graph, Level level, const Tensor& is_tra
 
 std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataOptions& options, Task task,
                                              const TrainingRows& training) {
-  for (const auto& [name, type] : options.types) check_columns_exist(dataset, {name}, "data.types");
+  for (const auto& [name, type] : options.types) {
+    if (name != "*") check_columns_exist(dataset, {name}, "data.types");
+  }
   if (options.features) check_columns_exist(dataset, *options.features, "data.features");
   const Level level = level_of(task);
   const bool has_targets = target_kind(task) != TargetKind::links;

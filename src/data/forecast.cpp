@@ -116,6 +116,7 @@ PreparedData prepare_forecast(const Dataset& dataset, const DataOptions& options
   const Transformed data = windowed(series, options, schema, training, 0);  // a pack moves the window in time
 
   if (fits) schema.split_hash = hash_of_split(split);
+  if (fits && !options.adjacency.empty()) schema.series_order = dataset.node_ids;
   std::vector<std::string> names;
   names.reserve(schema.targets.size());
   for (const Schema::Feature& target : schema.targets) names.push_back(target.column.name);

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "data/catalogue.h"
+#include "data/categories.h"
 #include "data/series.h"
 #include "graphfit/core/registry.h"
 
@@ -96,11 +97,23 @@ void DataOptions::describe(Fields& f) {
   f.check(path.empty() || !generate, "path", "cannot be combined with data.generate. Remove one, or set it to null.");
 }
 
-Dataset load_dataset(const DataOptions& options) {
+namespace {
+
+void add_id_column(Dataset& dataset) {
+  std::vector<std::string> ids(dataset.graph.num_nodes());
+  for (int64_t node = 0; node < std::ssize(ids); ++node) ids[node] = dataset.id(Level::node, node);
+  Categories found = categorize_texts(std::ssize(ids), [&](int64_t node) -> std::string_view { return ids[node]; });
+  Attributes attributes = dataset.graph.attributes();
+  attributes.node["id"] = found.codes;
+  dataset.graph = dataset.graph.with_attributes(std::move(attributes));
+  dataset.columns.push_back({"id", Level::node, ColumnType::categorical, std::move(found.names)});
+}
+
+Dataset read_or_generate(const DataOptions& options) {
   if (!options.adjacency.empty()) {
     DataOptions of_table = options;
     of_table.adjacency.clear();
-    return series_on_graph(load_dataset(of_table), options);
+    return series_on_graph(read_or_generate(of_table), options);
   }
   if (!options.generate) {
     const ReadOptions reading{options.types, options.repair};
@@ -111,6 +124,15 @@ Dataset load_dataset(const DataOptions& options) {
   Dataset dataset = options.generate->make()->generate();
   dataset.name = "the generated data";
   dataset.format = options.generate->name();
+  return dataset;
+}
+
+}  // namespace
+
+Dataset load_dataset(const DataOptions& options) {
+  Dataset dataset = read_or_generate(options);
+  if (options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
+    add_id_column(dataset);
   return dataset;
 }
 

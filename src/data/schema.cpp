@@ -107,6 +107,7 @@ void Schema::save(const std::filesystem::path& path) const {
                                  {"sequences", nlohmann::ordered_json::array()}};
   for (const Sequence& sequence : sequences) json["sequences"].push_back(sequence_to_json(sequence));
   if (target_sequence) json["target_sequence"] = sequence_to_json(*target_sequence);
+  if (!series_order.empty()) json["series_order"] = series_order;
   write_atomically(path, {json.dump(2), "\n"});
 }
 
@@ -121,6 +122,7 @@ Schema Schema::load(const std::filesystem::path& path) {
                   json.at("class_counts"), features_from_json(json.at("features")), json.at("transforms")};
     for (const auto& sequence : json.at("sequences")) schema.sequences.push_back(sequence_from_json(sequence));
     if (json.contains("target_sequence")) schema.target_sequence = sequence_from_json(json.at("target_sequence"));
+    if (json.contains("series_order")) json.at("series_order").get_to(schema.series_order);
     schema.split_hash = json.at("split_hash");
     return schema;
   } catch (const std::exception& error) {

@@ -79,7 +79,11 @@ TimeSeries as_series(const Dataset& dataset, const DataOptions& options) {
 
 Dataset series_on_graph(const Dataset& table, const DataOptions& options) {
   if (table.graph.num_edges() > 0) fail("{}: has edges of its own, so set data.adjacency to null.", table.name);
-  const TimeSeries series = columns_as_series(table, options);
+  TimeSeries series = columns_as_series(table, options);
+  if (const std::vector<std::string>& order = options.series_order; std::ranges::is_permutation(order, series.names)) {
+    series.values = series.channels(order).t().contiguous().split(1);
+    series.names = order;
+  }
   if (series.own_split.defined()) warn("with data.adjacency, the table's split column is not used. Set data.split.");
   DatasetBuilder builder;
   builder.add_numeric(Level::node, "series", at::cat(series.values));

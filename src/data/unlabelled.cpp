@@ -53,6 +53,11 @@ Tensor ends_of_edges(const Graph& graph) {
   return at::stack({graph.incoming().indices, graph.with_attributes({}).edge_targets()}, 1).to(at::kLong);
 }
 
+Tensor places_of_edges(const Dataset& dataset) {
+  const bool is_known = dataset.edge_places.defined() && dataset.edge_places.numel() == dataset.graph.num_edges();
+  return is_known ? dataset.edge_places : at::arange(dataset.graph.num_edges()) * 2;
+}
+
 }  // namespace
 
 Unlabelled prepare_unlabelled(const Dataset& dataset, const DataOptions& options, Schema schema,
@@ -74,20 +79,37 @@ Unlabelled prepare_unlabelled(const Dataset& dataset, const DataOptions& options
   };
   Unlabelled result{{.shape = shape_of(data, schema), .graph = data.graph, .node_rows = data.node_rows}, level};
   if (is_of_links && level == Level::edge) {
-    result.rows = wanted.pairs.defined() ? wanted.pairs : ends_of_edges(dataset.graph);
+    result.rows = wanted.pairs;
+    if (!wanted.pairs.defined()) {
+      const auto [sorted, edges] = places_of_edges(dataset).sort();
+      result.edges = edges.masked_select(sorted.remainder(2).eq(0));
+      result.rows = ends_of_edges(dataset.graph).index_select(0, result.edges);
+    }
     Tensor places = at::arange(dataset.graph.num_nodes());
     if (data.node_rows.defined()) places.fill_(-1).index_copy_(0, data.node_rows, at::arange(data.graph.num_nodes()));
     const Tensor ends = places.take(result.rows);
     const Tensor numbers = ends.ge(0).all(1).nonzero().flatten();
+    if (numbers.numel() == 0)
+      fail("{}: no pair to score has both its ends in the graph, after data.transforms.", dataset.name);
     result.data.test = pair_examples(data.graph, {level, {}, numbers, numbers}, ends.index_select(0, numbers), names);
   } else {
     const Tensor moved = level == Level::graph ? Tensor() : level == Level::node ? data.node_rows : data.edge_rows;
     const Tensor origins = through(moved, at::arange(data.graph.count(level)));
     Tensor is_wanted = origins.ge(0);  // not a loop that a transform added
+    Tensor places = origins;
+    if (level == Level::edge && is_wanted.any().item<bool>()) {
+      const Tensor given = origins.clamp_min(0);
+      const Tensor sources = through(data.node_rows, data.graph.incoming().indices.to(at::kLong));
+      places =
+          places_of_edges(dataset).take(given) | sources.ne(dataset.graph.incoming().indices.take(given)).to(at::kLong);
+      if (!wanted.part)
+        is_wanted &= places.remainder(2).eq(0);  // a score counts the added reverses, but a user has none
+    }
     if (wanted.part) is_wanted &= rows_in_part(dataset, options, schema, wanted).take(origins.clamp_min(0));
     Labelled own{level, is_wanted.nonzero().flatten(), origins.masked_select(is_wanted), {}};
-    const Tensor order = own.dataset_rows.argsort(/*stable=*/true, 0, /*descending=*/false);
+    const Tensor order = places.masked_select(is_wanted).argsort(/*stable=*/true, 0, /*descending=*/false);
     own.targets = order.argsort();
+    if (level == Level::edge) result.edges = own.dataset_rows.take(order);
     result.rows = level == Level::edge
                       ? through(data.node_rows, ends_of_edges(data.graph).index_select(0, own.rows.take(order)))
                       : own.dataset_rows.take(order);

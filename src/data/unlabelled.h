@@ -9,7 +9,8 @@ namespace graphfit {
 struct Unlabelled {
   PreparedData data;
   Level level = Level::node;
-  Tensor rows{};  ///< int64 The dataset's node or graph for each output, or for edges, [outputs, 2] with both ends.
+  Tensor rows{};   ///< int64 The dataset's node or graph for each output, or for edges, [outputs, 2] with both ends.
+  Tensor edges{};  ///< int64 [outputs] The dataset's edge for each, where there is one.
 };
 
 struct UnlabelledOptions {

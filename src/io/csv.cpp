@@ -45,6 +45,7 @@ class CsvParser {
       } else {
         table_.separator_ = declared.value_or((options_.has_header ? likeliest_separator : separator_of_numbers)(line));
         table_.header_line_ = lines_.number();
+        is_header_quoted_ = options_.has_header && line.starts_with('"') && !line.starts_with("\"\"");
         cut_back_to(0);
         read_record(line.starts_with("# ") ? line.substr(2) : line);  // as NumPy writes a header
       }
@@ -64,9 +65,18 @@ class CsvParser {
   void read_row() {
     const int64_t line = lines_.number();
     const size_t first = table_.starts_.size() - 1;
-    const size_t width = table_.header_.size();
+    const bool starts_quoted = lines_.line().starts_with('"');
     const size_t cells = read_record(lines_.line());
-    if (table_.starts_[first] == table_.text_.size()) return cut_back_to(first);  // only separators
+    if (table_.starts_[first] == table_.text_.size()) {  // only separators
+      if (blank_line_ == 0 && table_.rows() > 0) blank_line_ = line;
+      return cut_back_to(first);
+    }
+    table_.inner_blank_line_ = blank_line_;
+    // R's write.table has no name for its row names.
+    if (table_.rows() == 0 && is_header_quoted_ && starts_quoted && cells == table_.header_.size() + 1 &&
+        table_.starts_[cells - 1] != table_.text_.size())
+      table_.header_.insert(table_.header_.begin(), "");
+    const size_t width = table_.header_.size();
     // Spreadsheets pad rows with empty cells.
     const bool is_long = cells > width && table_.starts_[first + width] != table_.text_.size();
     if (cells < width || is_long) {
@@ -85,10 +95,9 @@ class CsvParser {
   [[noreturn]] void refuse_ragged(int64_t line, size_t cells) const {
     fail("{}:{}: has {}, but the header on line {} has {}. {}", table_.name_, line,
          counted(static_cast<int64_t>(cells), "cell"), table_.header_line_, table_.header_.size(),
-         cells < table_.header_.size()
-             ? "Complete or remove the row, or set data.repair.ragged_rows to fill or drop."
-             : fmt::format("A cell that holds \"{}\" needs quotes. Or set data.repair.ragged_rows to drop.",
-                           table_.separator_));
+         cells < table_.header_.size() ? "Complete or remove the row, or set data.repair.ragged_rows to fill or drop."
+                                       : "The header must come first, and a cell that holds the separator needs "
+                                         "quotes. Or set data.repair.ragged_rows to drop.");
   }
 
   bool repeats_header(int64_t row) const {
@@ -170,6 +179,8 @@ class CsvParser {
   LineReader lines_;
   CsvOptions options_;
   int64_t ragged_rows_ = 0;
+  bool is_header_quoted_ = false;
+  int64_t blank_line_ = 0;
   int64_t first_ragged_line_ = 0;
 };
 

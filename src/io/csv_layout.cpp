@@ -46,6 +46,12 @@ bool fits_as_header(std::string_view line, std::span<const std::string_view> bel
          2 * std::ranges::count_if(below, is_split) >= std::ssize(below);
 }
 
+bool has_usual_names(std::string_view line) {
+  const std::vector<std::string> cells = rough_cells(lower_case(line), likeliest_separator(line));
+  constexpr std::array usual{"id", "label", "source", "target", "split", "graph"};
+  return std::ranges::count_if(usual, [&](const char* name) { return std::ranges::count(cells, name) > 0; }) > 1;
+}
+
 }  // namespace
 
 char likeliest_separator(std::string_view header) {
@@ -66,7 +72,8 @@ int64_t count_titles(std::string_view start) {
   for (size_t header = 0; header + 1 < lines.size() && header <= most_titles; ++header) {
     const std::span below = std::span(lines).subspan(header + 1);
     const bool is_comment = lines[header].starts_with('#') && below[0].starts_with('#');
-    if (is_comment || !fits_as_header(lines[header], below)) continue;
+    if (has_usual_names(lines[header])) return static_cast<int64_t>(header);
+    if (is_comment || has_usual_names(below[0]) || !fits_as_header(lines[header], below)) continue;
     // What has a number is a row, and what lay above it was a header that is too short.
     const std::vector<std::string> names = rough_cells(lines[header], likeliest_separator(lines[header]));
     if (std::ranges::any_of(names, [](const std::string& name) { return parse_real(name).has_value(); })) return 0;

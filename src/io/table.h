@@ -20,6 +20,7 @@ class Table {
   void add_cell(std::string_view text) { starts_.push_back((text_ += text).size()); }
   /// Follows a cell for each column.
   void end_row(int64_t line) { lines_.push_back(line); }
+  void set_separator(char separator) { separator_ = separator; }
   /// For a column that its format says is no number, whatever it looks like.
   void declare_string(size_t column) { strings_.insert(column); }
   /// Takes its name away, and a column without one is not read.
@@ -29,6 +30,8 @@ class Table {
   const std::vector<std::string>& header() const { return header_; }
   int64_t rows() const { return std::ssize(lines_); }
   bool is_string(size_t column) const { return strings_.contains(column); }
+  /// The first line of only separators that was passed over between two rows, or 0.
+  int64_t inner_blank_line() const { return inner_blank_line_; }
   /// Where commas do not separate cells, they may be decimal commas.
   bool may_have_decimal_commas() const { return separator_ != ','; }
 
@@ -57,6 +60,7 @@ class Table {
   Places places_;
   char separator_ = ',';
   int64_t header_line_ = 1;
+  int64_t inner_blank_line_ = 0;
   std::set<size_t> strings_;
   std::string text_;               // all cells, row by row
   std::vector<size_t> starts_{0};  // of each cell in text_, and the end of the last

@@ -110,6 +110,38 @@ TEST_F(Predict, GivesEachEdgeItsOwnValueAndScoresGivenPairs) {
   EXPECT_LT(relative_error(predict(run, papers, {.pairs = pairs}).values.flatten(), dots.sigmoid()), 1e-5);
 }
 
+TEST_F(Predict, EdgesKeepTheirIdsAndOrderAndNoInputIsOverwritten) {
+  std::string edges = "id,source,target,amount,label\n";
+  std::vector<std::string> ids;
+  for (int i = 0; i < 40; ++i)
+    edges += fmt::format("{},{},{},{},{}\n", ids.emplace_back(fmt::format("tx{}", i)), i % 3, 9 - i % 4, i, i);
+  const fs::path data = folder.write("data/edges.csv", edges).parent_path();
+  train_on(data, "{data: {undirected: true}, task: edge_regression, model: {layers: {type: sage, width: 4}}}");
+  folder.write("data/edges.csv", edges + "late,0,1,3,unknown\n");
+  ids.emplace_back("late");
+  EXPECT_EQ(predict(run, data).ids, ids);
+  const auto status = [&](const fs::path& output) {
+    return run_program("graphfit", {"predict", run, data, "-o", output}, folder.path()).status;
+  };
+  EXPECT_THAT((std::vector{status(data / "edges.csv"), status("out.csv"), status("out.csv")}), ElementsAre(2, 0, 0));
+}
+
+TEST_F(Predict, AMatrixWithNoNamesKeepsTheOrderThatItsSeriesHadInTheRun) {
+  std::string rows = "a,b,c\n";
+  std::string turned = "c,a,b\n";
+  for (int i = 0; i < 60; ++i) {
+    rows += fmt::format("{},{},{}\n", i % 2, i % 3, i % 7);
+    turned += fmt::format("{2},{0},{1}\n", i % 2, i % 3, i % 7);
+  }
+  train_on(
+      folder.write("s.csv", rows),
+      "{data: {window: 3}, task: forecasting, model: {encoder: {type: gru, width: 4}, layers: {type: sage, width: 4}}}",
+      {"data.adjacency=" + folder.write("a.csv", "0,1,0\n0,0,0\n1,0,0\n").string()});
+  const Predictions other = predict(run, folder.write("turned.csv", turned));
+  EXPECT_THAT(other.ids, ElementsAre("a", "b", "c"));
+  EXPECT_TRUE(other.values.equal(predict(run, folder / "s.csv").values));
+}
+
 TEST_F(Predict, ForecastsTheStepsAfterTheLastAsEvaluationWould) {
   const auto table = [&](int steps) {
     std::string rows = "a\n";
@@ -166,6 +198,17 @@ for event in EventAccumulator("run").Reload().Scalars("val_loss"): print(f"{even
       << read.err;
 }
 
+TEST_F(Predict, AFirstConfigFindsTheCommunitiesOfAGraphWithNoFeatures) {
+  std::string dot = "graph {\n";
+  for (int node = 0; node < 120; ++node)
+    dot += fmt::format("{0} [group={1}]; {0} -- {{{2} {3} {4}}}\n", node, node % 3, (node + 3) % 120, (node + 9) % 120,
+                       (node + 21) % 120);
+  const fs::path data = folder.write("g.dot", dot + "}");
+  EXPECT_GT(train_on(data, first_config({.path = data}, {}), {"train.epochs=50", "train.monitor=val_loss"})
+                .test.of("accuracy"),
+            0.9);
+}
+
 TEST_F(Predict, AFirstConfigTrainsAndPredictsAsItStands) {
   std::string series = "Date,a: b,c\n";
   std::string table = "no,\"x, y\",text,price\n";
@@ -181,7 +224,8 @@ TEST_F(Predict, AFirstConfigTrainsAndPredictsAsItStands) {
         Case{folder.write("#series.csv", series), {}, Task::forecasting},
         Case{folder.write("t.csv", table), {}, Task::node_classification},
         Case{folder / "t.csv", "price", Task::node_regression},
-        Case{folder.write("links.txt", links), {}, Task::link_prediction}}) {
+        Case{folder.write("links.txt", links), {}, Task::link_prediction},
+        Case{papers / "edges.csv", {}, Task::link_prediction}}) {
     const std::string yaml = first_config({.path = data}, target);
     SCOPED_TRACE(yaml);
     const Config config = load_config(folder.write("first.yaml", yaml), {"train.epochs=2", "output=" + run.string()});

@@ -92,6 +92,24 @@ TEST(EdgeList, TakesItsDirectionAndNamesFromComments) {
   EXPECT_THAT(contents(read_one("e.edgelist", "a b {}\nb c {}\n")), UnorderedElementsAre("a", "b", "c", "a>b", "b>c"));
 }
 
+TEST(EdgeList, TellsAHeaderADecimalCommaAndTwoSidesApart) {
+  EXPECT_THAT(contents(read_one("e.txt", "protein1 protein2\na b\nb a\n")),
+              UnorderedElementsAre("a", "b", "a>b", "b>a"));
+  EXPECT_EQ(read_one("e.txt", "n1 n2\nn3 n4\nn4 n3\n").graph.num_edges(), 3);
+  EXPECT_THAT(contents(read_one("e.txt", "a b 0,5\n")), Contains("a>b weight=0.5"));
+  EXPECT_THAT(contents(read_one("e.txt", "% bip unweighted\n1 1\n")), Contains("row1>column1"));
+  EXPECT_THAT(contents(read_one("e.txt", "to,from\n\"Lee, A\",b\n")), Contains("b>Lee, A"));
+}
+
+TEST(SavedTables, TakeTheRowNamesOfRAndPandasAsIds) {
+  for (const char* nodes : {",x\na,1\n", "\"x\"\n\"a\",1\n"}) {
+    const Scratch folder(Files{{"nodes.csv", nodes}, {"edges.csv", "from,to\na,a\n"}});
+    EXPECT_THAT(contents(read_dataset(folder.path())), UnorderedElementsAre("a x=1", "a>a"));
+  }
+  EXPECT_THAT(contents(read_one("t.csv", "Survey,March\nid,label\na,b\n")), ElementsAre("a label=b"));
+  EXPECT_THAT(contents(read_one("a.csv", ",V1,V2\n1,0,1\n2,0,0\n")), UnorderedElementsAre("1", "2", "1>2"));
+}
+
 TEST(Gephi, ItsPairOfTablesSaysWhichEdgesAreUndirected) {
   const Scratch folder(
       Files{{"work [Nodes].csv", "Id,Label\n1,x\n2,y\n3,x\n"},

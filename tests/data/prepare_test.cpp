@@ -8,7 +8,7 @@ namespace graphfit::test {
 namespace {
 
 Dataset table_of(const std::string& text, const ColumnTypes& types = {}) {
-  return read_dataset(Scratch().write("nodes.csv", text), types);
+  return read_dataset(Scratch().write("nodes.csv", text), {types});
 }
 
 std::vector<int64_t> rows_of(const Examples& examples) {

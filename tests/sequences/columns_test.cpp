@@ -14,7 +14,7 @@ Tensor sequence_of(const PreparedData& data, int64_t node) {
 PreparedData with_encoder(const std::string& table, const SequenceOptions& sequence) {
   ColumnTypes types;
   for (const std::string& column : sequence.input) types[column] = ColumnType::text;
-  return prepare(read_dataset(Scratch(Files{{"nodes.csv", table}}).path(), types), {.sequences = {sequence}},
+  return prepare(read_dataset(Scratch(Files{{"nodes.csv", table}}).path(), {types}), {.sequences = {sequence}},
                  Task::node_classification);
 }
 

@@ -35,6 +35,10 @@ struct Dataset {
   std::vector<Column> columns;
   std::vector<std::string> node_ids;  ///< empty where nodes go by their number
   std::vector<std::string> graph_ids;
+  /// int64 [edges] For an edge that was listed n-th in its file, 2n; for its added reverse, 2n + 1. It may be
+  /// undefined.
+  Tensor edge_places;
+  std::vector<std::string> edge_ids;  ///< by n; empty where edges have none
 
   /// The column of that name, preferably in the same letter case, or null.
   const Column* find(Level level, std::string_view column) const;

@@ -53,6 +53,7 @@ struct DataOptions {
   std::vector<SequenceOptions> sequences{};
   SequenceOptions target_sequence{};
   std::vector<Recipe<Reader>> readers = builtin_readers();
+  std::vector<std::string> series_order{};  ///< from a run's schema
 
   void describe(Fields& f);
 };

@@ -11,7 +11,7 @@
 
 namespace graphfit {
 
-/// Types by column name, in place of the ones that would be inferred.
+/// Types by column name, in place of the ones that would be inferred. "*" stands for all the others.
 using ColumnTypes = std::map<std::string, ColumnType>;
 
 /// `data.repair`: what to do about a fault in the data, in place of stopping. Each repair gives a warning.

@@ -45,7 +45,8 @@ struct Schema {
   std::vector<std::vector<double>> transforms{};  ///< what each one's `fit` returned
   std::vector<Sequence> sequences{};
   std::optional<Sequence> target_sequence{};
-  int64_t split_hash = 0;  ///< tells whether the run's own data still splits as it did
+  std::vector<std::string> series_order{};  ///< of the nodes under `data.adjacency`, whose matrix may have no names
+  int64_t split_hash = 0;                   ///< tells whether the run's own data still splits as it did
 
   const std::vector<std::string>& classes() const { return targets.at(0).column.categories; }
   int64_t outputs() const;

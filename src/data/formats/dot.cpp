@@ -11,10 +11,9 @@
 namespace graphfit {
 namespace {
 
-/// What a layout program adds, and what only says how large to draw.
+/// What a layout program adds, beside a position and a size.
 bool is_geometry(std::string_view key) {
-  constexpr std::array keys{"pos",     "width", "height", "lp",     "xlp",    "head_lp",
-                            "tail_lp", "rects", "bb",     "lwidth", "lheight"};
+  constexpr std::array keys{"lp", "xlp", "head_lp", "tail_lp", "rects", "bb", "lwidth", "lheight"};
   return key.starts_with('_') || key.starts_with("font") || std::ranges::count(keys, key) > 0;
 }
 
@@ -121,6 +120,11 @@ class DotParser {
         if (!accept(",")) accept(";");
       }
     }
+    if (settings.erase("pos") > 0) {
+      settings.erase("width");
+      settings.erase("height");
+    }
+
     return settings;
   }
 

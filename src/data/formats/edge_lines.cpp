@@ -15,6 +15,18 @@ bool names_the_ends(const std::vector<std::string_view>& cells) {
   return cells.size() > 1 && std::ranges::count(starts, lower_case(cells[0])) > 0 && !parse_real(cells[1]);
 }
 
+/// Two words above numbers, or such as "protein1 protein2", of which neither comes again.
+bool looks_like_header(const std::vector<std::string_view>& cells, std::string_view below) {
+  if (cells.size() < 2 || cells[0].empty() || cells[1].empty() || std::ranges::count(below, '\n') < 2) return false;
+  for (const std::string_view cell : {cells[0], cells[1]}) {
+    if (parse_real(cell) || below.find(cell) != std::string_view::npos) return false;
+  }
+  const std::string_view stem = cells[0].substr(0, cells[0].size() - 1);
+  return below.find_first_not_of("0123456789.,;-+e\" \t\r\n") == std::string_view::npos ||
+         (cells.size() > 2 && !cells[2].empty() && !parse_real(cells[2])) ||
+         (cells[0].ends_with('1') && cells[1] == std::string(stem) + '2' && below.find(stem) == std::string_view::npos);
+}
+
 /// NetworkX writes an edge's attributes as a Python dictionary. Of those, the weight is kept.
 std::string_view weight_in(std::string_view dictionary) {
   constexpr std::string_view key = "'weight':";
@@ -47,7 +59,11 @@ class EdgeLines {
         if (ragged++ == 0) warn(fmt::format("{}: is the first line with the wrong number of values.", lines_.place()));
         if (options_.drops_ragged_rows) continue;
       }
-      for (size_t i = 0; i < width; ++i) edges_->add_cell(i < cells.size() ? cells[i] : "");
+      for (size_t i = 0; i < width; ++i) {
+        const std::string_view cell = i < cells.size() ? cells[i] : "";
+        is_bipartite_&& i < 2 ? edges_->add_cell(fmt::format("{}{}", i == 0 ? "row" : "column", cell))
+                              : edges_->add_cell(cell);
+      }
       edges_->end_row(lines_.number());
       has_weight_ |= cells.size() > 2 && !cells[2].empty();
     }
@@ -61,13 +77,22 @@ class EdgeLines {
   void read_comment(std::string_view comment) {
     const std::string lower = lower_case(comment);
     is_undirected_ |= lower.starts_with("undirected") || lower.starts_with("sym ");
+    is_bipartite_ |= lower.starts_with("bip ");  // KONECT numbers each side from 1
     if (const auto words = split_words(comment); names_the_ends(words)) names_.assign(words.begin(), words.end());
   }
 
   std::vector<std::string_view> cells_of(std::string_view line) {
     const size_t brace = line.ends_with('}') ? line.find('{') : std::string_view::npos;
     const std::string_view plain = trim(line.substr(0, brace));
-    if (separator_ == 0) separator_ = separator_of_numbers(plain);
+    if (separator_ == 0) {
+      const std::vector<std::string_view> words = split_words(plain);
+      const bool is_decimal_comma =
+          words.size() > 2 && plain.find(',') >= static_cast<size_t>(words[2].data() - plain.data());
+      separator_ = separator_of_numbers(plain) == ',' && is_decimal_comma && std::ranges::count(plain, ',') == 1 &&
+                           words[2].find_first_not_of("0123456789,-") == std::string_view::npos
+                       ? ' '
+                       : separator_of_numbers(plain);
+    }
     std::vector<std::string_view> cells;
     for (size_t start = 0; separator_ != ' ' && start < plain.size();) {
       const size_t end = std::min(plain.find(separator_, start), plain.size());
@@ -84,10 +109,12 @@ class EdgeLines {
 
   /// Returns whether the line is an edge, and not a header.
   bool start_table(const std::vector<std::string_view>& cells) {
-    const bool is_header = names_the_ends(cells);
+    const bool is_header = names_the_ends(cells) || looks_like_header(cells, lines_.upcoming());
+    if (is_header && !names_the_ends(cells)) warn(fmt::format("{}: is read as a header.", lines_.place()));
     if (is_header) names_.assign(cells.begin(), cells.end());
     const bool is_named = names_.size() == cells.size();
-    if (cells.size() < 2 || (!is_named && cells.size() > 2 && !cells[2].empty() && !parse_real(cells[2]))) {
+    if (cells.size() < 2 ||
+        (!is_named && cells.size() > 2 && cells[2].find_first_not_of("0123456789.,+-eE") != std::string_view::npos)) {
       fail(
           "{}: an edge is a source, a target and perhaps a weight, but this is {}. For a table, set data.format to "
           "csv.",
@@ -96,7 +123,7 @@ class EdgeLines {
     std::vector<std::string> header{"source", "target"};
     for (size_t i = 2; i < cells.size(); ++i)
       header.push_back(is_named ? names_[i] : i == 2 ? "weight" : fmt::format("column{}", i + 1));
-    edges_.emplace(lines_.name(), std::move(header));
+    edges_.emplace(lines_.name(), std::move(header)).set_separator(separator_);
     return !is_header;
   }
 
@@ -104,6 +131,7 @@ class EdgeLines {
   CsvOptions options_;
   char separator_ = 0;
   bool is_undirected_ = false;
+  bool is_bipartite_ = false;
   bool has_weight_ = false;
   std::vector<std::string> names_;
   std::optional<Table> edges_;
@@ -112,8 +140,13 @@ class EdgeLines {
 /// With a header, it is a table like any other.
 bool starts_as_table(const LineReader& lines) {
   const std::string header = lower_case(lines.upcoming().substr(0, lines.upcoming().find_first_of("\r\n")));
-  return !header.starts_with('#') && header.find_first_of(",;\t") != std::string::npos &&
-         header.find("source") != std::string::npos && header.find("target") != std::string::npos;
+  const auto has_one_of = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::any_of(split_text(header, likeliest_separator(header)), [&](std::string cell) {
+      std::erase(cell, '"');
+      return std::ranges::count(names, trim(cell)) > 0;
+    });
+  };
+  return has_one_of({"source", "src", "from"}) && has_one_of({"target", "dst", "to"});
 }
 
 }  // namespace

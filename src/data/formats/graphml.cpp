@@ -47,6 +47,7 @@ class GraphmlParser {
     int64_t row = 0;
     bool is_undirected = false;
     bool is_content = false;  ///< inside data, where any XML may stand
+    std::string text{};
   };
 
   /// No exception may pass through Expat.
@@ -71,12 +72,14 @@ class GraphmlParser {
       return "";
     };
     const std::string_view name(qualified);
-    Element own = open_.empty() ? Element{} : open_.back();
+    Element own;
+    if (!open_.empty())
+      own = {"", open_.back().level, open_.back().row, open_.back().is_undirected, open_.back().is_content};
     own.name = name.substr(name.find(':') + 1);
     if (open_.empty() && own.name != "graphml")
       fail("{}:{}: is XML, but not GraphML: it starts with <{}>.", file_, line(), own.name);
     limit::check_nesting(std::ssize(open_), file_, line());
-    text_.clear();
+
     if (own.is_content) return open_.push_back(own);
 
     if (own.name == "key") {
@@ -110,14 +113,14 @@ class GraphmlParser {
   bool is_in_graph() const { return std::ranges::count(open_, "graph", &Element::name) > 0; }
 
   void add_text(const char* text, int length) {
-    if (!open_.empty() && open_.back().is_content) text_.append(text, length);
+    if (!open_.empty() && open_.back().is_content) open_.back().text.append(text, length);
   }
 
   void close(const char* /*name*/) {
     const Element own = std::move(open_.back());
     open_.pop_back();
     if (!own.is_content || key_ == nullptr) return;
-    const std::string text(trim(std::exchange(text_, {})));
+    const std::string text(trim(own.text));
     const bool has_owner = own.level && own.row >= 0;
     if ((own.name == "NodeLabel" || own.name == "EdgeLabel") && has_owner && !text.empty() && !has_own_label())
       records_.set(*own.level, own.row, "label", text, GraphRecords::Kind::string);
@@ -144,7 +147,6 @@ class GraphmlParser {
   std::map<std::string, Key> keys_;
   Key* key_ = nullptr;
   std::vector<Element> open_;
-  std::string text_;
 };
 
 }  // namespace

@@ -50,7 +50,9 @@ std::vector<int64_t> nodes_along(const std::vector<std::string_view>& names, con
                                  const std::string& file) {
   std::vector<int64_t> nodes = to_vector<int64_t>(at::arange(std::ssize(ids)));
   const bool are_counted = std::ranges::equal(names, nodes, {}, {}, [](int64_t node) { return std::to_string(node); });
-  if (names.empty() || (are_counted && !std::ranges::is_permutation(names, ids))) return nodes;
+  const bool are_from_r =
+      std::ranges::equal(names, nodes, {}, {}, [](int64_t node) { return fmt::format("V{}", node + 1); });
+  if (names.empty() || ((are_counted || are_from_r) && !std::ranges::is_permutation(names, ids))) return nodes;
   const NodeLookup node_of(ids);
   std::vector<bool> is_taken(ids.size());
   for (size_t i = 0; i < names.size(); ++i) {
@@ -108,6 +110,8 @@ std::vector<std::string> names_on_both_sides(const Table& table) {
     across.emplace_back(table.cell(0, i));
     down.emplace_back(table.cell(i, 0));
   }
+  if (!across.empty() && across[0] == "V1" && across.back() == fmt::format("V{}", across.size()))
+    across = down;  // R's default
   const std::set distinct(across.begin(), across.end());
   return distinct.size() == across.size() && distinct == std::set(down.begin(), down.end())
              ? across

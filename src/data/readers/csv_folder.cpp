@@ -3,6 +3,7 @@
 #include "data/formats/formats.h"
 #include "data/readers/readers.h"
 #include "data/tables/join.h"
+#include "data/time_order.h"
 #include "io/file_set.h"
 
 namespace graphfit {
@@ -18,6 +19,28 @@ std::optional<std::string> table_of(const FileSet& files, const std::string& wor
          fmt::join(names, ", "), word);
   }
   return names.empty() ? std::nullopt : std::optional(names[0]);
+}
+
+void warn_of_other_meanings(const Table& table, const Dataset& dataset) {
+  const bool is_timed = !time_columns(dataset, {}).empty();
+  const bool has_ends = table.find({"source", "src", "from"}) && table.find({"target", "dst", "to"});
+  const bool lacks_header =
+      table.header().size() <= 3 &&
+      std::ranges::all_of(table.header(), [](const std::string& name) { return parse_real(name).has_value(); });
+  const bool is_square = table.rows() == std::ssize(dataset.columns) && table.rows() > 2 &&
+                         std::ranges::count(dataset.columns, ColumnType::numeric, &Column::type) == table.rows();
+  const bool has_sibling =
+      !is_timed && std::filesystem::exists(std::filesystem::path(table.name()).replace_filename("edges.csv"));
+  if (has_ends || lacks_header || is_square || has_sibling) {
+    warn(fmt::format("{}: a single table is read as nodes with no edges, under a header. {}", table.name(),
+                     is_square                  ? "If it holds the weights of a graph, set data.format to adjacency."
+                     : has_ends || lacks_header ? "If it lists edges, set data.format to edge_list."
+                                                : "For a graph, name its folder."));
+  }
+  if (table.inner_blank_line() > 0 && dataset.node_ids.empty() && !is_timed) {
+    warn(fmt::format("{}:{}: is blank and is left out, so later rows move up. To keep such a row, write NA in it.",
+                     table.name(), table.inner_blank_line()));
+  }
 }
 
 }  // namespace
@@ -40,14 +63,9 @@ Dataset CsvReader::read(const std::filesystem::path& path, const ReadOptions& op
   if (tables.nodes || tables.edges) return join_tables(tables, options);
 
   const Table& table = tables.nodes.emplace(read_csv(open_only_file(path, {".csv"}), csv_options(options)));
-  if (std::filesystem::exists(path.parent_path() / "edges.csv") || (table.find("source") && table.find("target"))) {
-    warn(
-        fmt::format("{}: a single table is read as nodes with no edges. For a graph, name a folder with nodes.csv and "
-                    "edges.csv, or "
-                    "for edges alone, set data.format to edge_list.",
-                    path.string()));
-  }
-  return join_tables(tables, options);
+  Dataset dataset = join_tables(tables, options);
+  warn_of_other_meanings(table, dataset);
+  return dataset;
 }
 
 }  // namespace graphfit

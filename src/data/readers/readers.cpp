@@ -46,6 +46,8 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
     dataset.format = candidate.name();
     return dataset;
   }
+  if (is_file_of(path, {".gexf", ".gephi", ".net", ".graphmlz"}))
+    fail("{}: is in a format that graphfit does not read. Export it as GraphML.", path.string());
   if (is_file_of(path, {".xlsx", ".xls", ".ods", ".parquet", ".pt", ".pkl"}))
     fail("{}: is in a format that graphfit does not read. Save it as CSV, or its arrays as .npz.", path.string());
   fail(

@@ -130,7 +130,8 @@ std::optional<ColumnType> given_type(const ColumnTypes& types, const std::string
   for (const auto& [column, type] : types) {
     if (lower_case(column) == lower_case(name)) return type;
   }
-  return std::nullopt;
+  const auto others = types.find("*");
+  return others == types.end() ? std::nullopt : std::optional(others->second);
 }
 
 /// Adds the column and returns true if it is numeric.

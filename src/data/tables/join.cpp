@@ -15,6 +15,9 @@ namespace {
 
 using IdIndex = std::unordered_map<std::string_view, int64_t>;
 
+/// It follows the edges while they are sorted and mirrored.
+constexpr const char* listed_column = "graphfit.listed";
+
 /// Counts the rows that a repair changed, for one warning.
 class Repaired {
  public:
@@ -56,6 +59,7 @@ class Join {
     Dataset dataset = std::move(builder_).build(to_tensor(sources_), to_tensor(targets_), std::ssize(nodes_),
                                                 is_collection_ ? offsets : Tensor());
     if (is_all_undirected_) dataset.graph = make_undirected(dataset.graph);
+    if (tables_.edges) note_listed_edges(dataset);
     dataset.node_ids = std::move(node_ids_);
     dataset.graph_ids = std::move(graph_ids_);
     return dataset;
@@ -119,7 +123,10 @@ class Join {
   }
 
   std::optional<size_t> id_column(const Table& nodes) const {
-    return tables_.edges ? nodes.require({"id", "node_id", "node", "name"}) : nodes.find("id");
+    const std::optional<size_t> id = nodes.find({"id", "node_id", "vertex id"});
+    if (id || !tables_.edges) return id;
+    if (const auto other = nodes.find({"node", "name", ""})) return other;  // pandas and R leave theirs unnamed
+    return nodes.require("id");
   }
 
   void add_nodes(const Table& table) {
@@ -181,17 +188,22 @@ class Join {
     }
     if (remedy == Repairs::UnknownNodes::drop) unknown.report("dropping", "edge", "with an unknown node");
     if (remedy == Repairs::UnknownNodes::add) unknown.report("adding", "node", "that only edges name");
+    const std::optional<size_t> id = table.find({"id", "edge_id", "edge id"});
+    for (size_t edge = 0; id && edge < order.size(); ++edge) edge_ids_.emplace_back(table.cell(order[edge], *id));
+    std::vector<double> listed(order.size());
+    std::iota(listed.begin(), listed.end(), 0);
     const auto direction = tables_.is_undirected.empty() ? direction_column(table) : std::nullopt;
-    add_reverses(order, [&](int64_t row) {
+    add_reverses(order, listed, [&](int64_t row) {
       if (direction) return lower_case(table.cell(row, *direction)) == "undirected";
       return !tables_.is_undirected.empty() && tables_.is_undirected[row];
     });
-    add_table_columns(builder_, table, Level::edge, order, {ends[0], ends[1], graph, direction, table.find("id")},
-                      options_.types);
+    add_table_columns(builder_, table, Level::edge, order, {ends[0], ends[1], graph, direction, id}, options_.types);
+    builder_.add_numeric(Level::edge, listed_column, to_tensor(listed));
   }
 
   /// For a graph with edges of both kinds.
-  void add_reverses(std::vector<int64_t>& order, const std::function<bool(int64_t row)>& is_undirected) {
+  void add_reverses(std::vector<int64_t>& order, std::vector<double>& listed,
+                    const std::function<bool(int64_t row)>& is_undirected) {
     const int64_t undirected = std::ranges::count_if(order, is_undirected);
     is_all_undirected_ = undirected > 0 && undirected == std::ssize(order);
     if (undirected == 0 || is_all_undirected_) return;
@@ -202,7 +214,17 @@ class Join {
       sources_.push_back(targets_[edge]);
       targets_.push_back(sources_[edge]);
       order.push_back(order[edge]);
+      listed.push_back(listed[edge]);
     }
+  }
+
+  void note_listed_edges(Dataset& dataset) {
+    Attributes attributes = dataset.graph.attributes();
+    const Tensor listed = attributes.edge.extract(listed_column).mapped().flatten().to(at::kLong);
+    std::erase_if(dataset.columns, [](const Column& column) { return column.name == listed_column; });
+    dataset.graph = dataset.graph.with_attributes(std::move(attributes));
+    dataset.edge_places = listed * 2 + to_tensor(sources_).take(listed).ne(dataset.graph.incoming().indices);
+    if (std::ranges::count(edge_ids_, "") == 0) dataset.edge_ids = std::move(edge_ids_);
   }
 
   /// Puts each graph's nodes together, and returns where they start.
@@ -240,6 +262,7 @@ class Join {
   std::vector<Node> nodes_;
   std::vector<std::string> graph_ids_;
   std::vector<std::string> node_ids_;
+  std::vector<std::string> edge_ids_;
   std::vector<int64_t> sources_;
   std::vector<int64_t> targets_;
 };
