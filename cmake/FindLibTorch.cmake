@@ -1,8 +1,8 @@
 # Finds LibTorch's headers and libraries in a pip wheel, a conda prefix or an unpacked archive.
 #
 # LibTorch's own package files are not used: those of a CUDA build fail where there is no toolkit, and they change
-# global compiler flags. The search order is LibTorch_ROOT, Torch_ROOT, Torch_DIR, CMAKE_PREFIX_PATH, then the
-# `torch` that python3 would import.
+# global compiler flags. The search order is LibTorch_ROOT, Torch_ROOT, Torch_DIR, CMAKE_PREFIX_PATH,
+# LibTorch_FALLBACK, then the `torch` that python3 would import.
 #
 # Defines LibTorch::cpu, LibTorch::openmp, LibTorch_VERSION and, in a CUDA build of LibTorch, LibTorch::cuda and
 # LibTorch_CUDA_MAJOR.
@@ -22,7 +22,7 @@ if(NOT LibTorch_INCLUDE_DIR)
 endif()
 
 find_path(LibTorch_INCLUDE_DIR torch/csrc/api/include/torch/version.h
-          HINTS ${_hints} ${_importable} PATH_SUFFIXES include)
+          HINTS ${_hints} ${LibTorch_FALLBACK} ${_importable} PATH_SUFFIXES include)
 find_library(LibTorch_CPU_LIBRARY torch_cpu HINTS "${LibTorch_INCLUDE_DIR}/../lib")
 get_filename_component(_libraries "${LibTorch_CPU_LIBRARY}" DIRECTORY)
 find_library(LibTorch_C10_LIBRARY c10 HINTS "${_libraries}" NO_DEFAULT_PATH)
@@ -41,7 +41,7 @@ endforeach()
 include(FindPackageHandleStandardArgs)
 find_package_handle_standard_args(LibTorch
   REQUIRED_VARS LibTorch_CPU_LIBRARY LibTorch_C10_LIBRARY LibTorch_INCLUDE_DIR
-  VERSION_VAR LibTorch_VERSION
+  VERSION_VAR LibTorch_VERSION HANDLE_VERSION_RANGE
   REASON_FAILURE_MESSAGE "Pass -DLibTorch_ROOT=<folder with LibTorch's include and lib>, or use scripts/run.")
 
 if(LibTorch_FOUND AND NOT TARGET LibTorch::cpu)
@@ -56,6 +56,10 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::cpu)
   target_include_directories(LibTorch::cpu INTERFACE "${_own}" "${_own}/torch/csrc/api/include")
   target_compile_options(LibTorch::cpu INTERFACE "$<$<COMPILE_LANGUAGE:CXX>:-idirafter${LibTorch_INCLUDE_DIR}>")
   target_link_libraries(LibTorch::cpu INTERFACE "${LibTorch_CPU_LIBRARY}" "${LibTorch_C10_LIBRARY}")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 18)
+    # From 18 on, Clang names some templates differently from the GCC that built LibTorch.
+    target_compile_options(LibTorch::cpu INTERFACE $<$<COMPILE_LANGUAGE:CXX>:-fclang-abi-compat=17>)
+  endif()
   # LibTorch finds its own dependencies when it is loaded; the linker need not resolve them.
   target_link_options(LibTorch::cpu INTERFACE "LINKER:--allow-shlib-undefined")
 

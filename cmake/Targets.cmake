@@ -8,7 +8,7 @@ endfunction()
 # A target that includes LibTorch. All get the same flags, so that one precompiled header serves them.
 function(graphfit_torch_target target)
   graphfit_warnings(${target})
-  target_link_libraries(${target} PRIVATE LibTorch::cpu LibTorch::openmp Boost::headers fmt::fmt)
+  target_link_libraries(${target} PRIVATE LibTorch::cpu LibTorch::openmp $<BUILD_INTERFACE:Boost::headers> fmt::fmt)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${target} PRIVATE -fPIC)
   if(GRAPHFIT_PCH AND target STREQUAL "graphfit")

@@ -23,6 +23,7 @@ missing_packages() {
   has "${CXX:-c++}" || echo g++
   has ninja || echo ninja-build
   has ccache || echo ccache
+  [[ ${GRAPHFIT_CMAKE_ARGS:-} == *GRAPHFIT_MPI=OFF* ]] || has mpicxx || printf '%s\n' libopenmpi-dev openmpi-bin
   python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
   # Its header comes with every Boost package, so only the library shows whether it is there.
   echo 'int main() {}' | "${CXX:-c++}" -x c++ - -lboost_context -o /dev/null 2>/dev/null || echo libboost-context-dev
@@ -57,8 +58,8 @@ install_packages() {
     say "installing ${missing[*]}"
     apt-get update -qq >&2
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
-  elif [[ ${missing[*]} == ccache ]]; then
-    return 0 # it only makes rebuilds quicker
+  elif [[ ${missing[*]} =~ ^(ccache\ ?)?(libopenmpi-dev\ openmpi-bin)?$ ]]; then
+    return 0 # one only makes rebuilds quicker, and the others are for several ranks
   elif has apt-get; then
     die "some packages are missing. Install them, then try again:"$'\n'"  sudo apt-get install ${missing[*]}"
   else

@@ -9,19 +9,22 @@ target_link_libraries(graphfit_kernels PRIVATE hwy::hwy)
 target_compile_options(graphfit_kernels PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-fopenmp-simd -fno-trapping-math>)
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*.cpp data/readers/*.cpp
-     data/converted/*.cpp data/formats/*.cpp data/tables/*.cpp app/report/*.cpp
- data/subwords/*.cpp exec/sweep/*.cpp graph/boost/*.cpp nn/layers/*.cpp nn/pretrained/*.cpp nn/sequences/*.cpp)
+     data/converted/*.cpp data/formats/*.cpp data/subwords/*.cpp data/tables/*.cpp app/report/*.cpp exec/sweep/*.cpp
+     graph/boost/*.cpp nn/layers/*.cpp nn/pretrained/*.cpp nn/sequences/*.cpp)
 add_library(graphfit STATIC)
 add_library(graphfit::graphfit ALIAS graphfit)
 graphfit_sources_by_folder(graphfit ${sources})
 graphfit_torch_target(graphfit)
 target_compile_features(graphfit PUBLIC cxx_std_20)
-target_include_directories(graphfit PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>"
-                           PRIVATE . "${CMAKE_CURRENT_BINARY_DIR}/generated")
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS ../include/*.h)
+target_sources(graphfit INTERFACE FILE_SET HEADERS BASE_DIRS ../include FILES ${headers})
+target_include_directories(graphfit PRIVATE . ../include "${CMAKE_CURRENT_BINARY_DIR}/generated")
+set_target_properties(graphfit PROPERTIES VERIFY_INTERFACE_HEADER_SETS ${PROJECT_IS_TOP_LEVEL})
 target_link_libraries(graphfit PUBLIC LibTorch::cpu
-                      PRIVATE graphfit_kernels CLI11::CLI11 CURL::libcurl EXPAT::EXPAT LibArchive::LibArchive
-                              nlohmann_json::nlohmann_json sentencepiece::sentencepiece Threads::Threads
-                              utf8proc::utf8proc xxHash::xxhash yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS})
+                      PRIVATE graphfit_kernels CURL::libcurl EXPAT::EXPAT LibArchive::LibArchive
+                              sentencepiece::sentencepiece Threads::Threads utf8proc::utf8proc xxHash::xxhash
+                              yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:CLI11::CLI11>
+                              $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 configure_file(core/build_info.h.in generated/core/build_info.h)
 file(READ ../datasets/catalogue.json GRAPHFIT_CATALOGUE)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ../datasets/catalogue.json)
@@ -41,10 +44,23 @@ if(GRAPHFIT_WITH_CUDA)
 else()
   file(GLOB backend CONFIGURE_DEPENDS */no_cuda/*.cpp)
 endif()
+if(GRAPHFIT_WITH_MPI)
+  list(APPEND backend ranks/mpi/transport.cpp)
+  target_link_libraries(graphfit PRIVATE MPI::MPI_CXX)
+else()
+  list(APPEND backend ranks/no_mpi/transport.cpp)
+endif()
+if(GRAPHFIT_WITH_NCCL)
+  list(APPEND backend ranks/nccl/gpu_transport.cpp)
+  target_link_libraries(graphfit PRIVATE NCCL::nccl)
+else()
+  list(APPEND backend ranks/no_nccl/gpu_transport.cpp)
+endif()
 target_sources(graphfit PRIVATE ${backend})
 set_source_files_properties(${backend} PROPERTIES UNITY_GROUP backend)
 
 add_executable(graphfit_cli main.cpp)
+add_executable(graphfit::cli ALIAS graphfit_cli)
 set_target_properties(graphfit_cli PROPERTIES OUTPUT_NAME graphfit)
 graphfit_warnings(graphfit_cli)
 target_link_libraries(graphfit_cli PRIVATE graphfit)

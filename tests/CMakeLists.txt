@@ -7,7 +7,7 @@ function(graphfit_test_sources target)
   graphfit_torch_target(${target})
   # Tests spend their time in the library, so their own code is built for a quick compile.
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
-  target_include_directories(${target} PRIVATE . ../src ../examples)
+  target_include_directories(${target} PRIVATE . ../src ../examples "${PROJECT_BINARY_DIR}/src/generated")
   target_link_libraries(${target} PRIVATE graphfit::graphfit GTest::gmock LibArchive::LibArchive
                                           nlohmann_json::nlohmann_json)
   target_compile_definitions(${target} PRIVATE GRAPHFIT_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

@@ -24,10 +24,13 @@ else:
     import torch_geometric as pyg
 
 Tensor = Any
+Layer = Any
+Option = Any
+Structure = Any
 Batches = Callable[[], Iterator[tuple[Tensor, Tensor]]]  # an epoch of logits and labels
 
 
-def make_layer(kind: str, before: int, after: int, heads: int = 1) -> Any:
+def make_layer(kind: str, before: int, after: int, heads: int = 1) -> Layer:
     if kind == "gin":
         inner = torch.nn.Sequential(torch.nn.Linear(before, after), torch.nn.ReLU(), torch.nn.Linear(after, after))
         return (dgl if LIBRARY == "dgl" else pyg).nn.GINConv(inner)
@@ -38,7 +41,7 @@ def make_layer(kind: str, before: int, after: int, heads: int = 1) -> Any:
     return pyg.nn.GCNConv(before, after, cached=True) if kind == "gcn" else pyg.nn.SAGEConv(before, after)
 
 
-def structure(edges: Tensor, nodes: int, loops: bool = False) -> Any:
+def structure(edges: Tensor, nodes: int, loops: bool = False) -> Structure:
     """PyG's layers add their loops themselves."""
     if LIBRARY == "dgl":
         graph = dgl.graph((edges[0], edges[1]), num_nodes=nodes)
@@ -71,7 +74,7 @@ def tensors_of(graph: inputs.Graph) -> tuple[Tensor, Tensor, Tensor]:
     return torch.as_tensor(graph.features), torch.as_tensor(graph.labels), torch.as_tensor(graph.edges).contiguous()
 
 
-def whole_graph(data: inputs.Graph, kind: str, hidden: list[int], **options: Any) -> tuple[list[Any], Batches]:
+def whole_graph(data: inputs.Graph, kind: str, hidden: list[int], **options: Option) -> tuple[list[Any], Batches]:
     x, labels, edges = tensors_of(data)
     rows = torch.as_tensor(data.is_training).nonzero().flatten()
     graph, reads_text = structure(edges, len(x), loops=kind != "sage"), not x.is_floating_point()

@@ -23,6 +23,7 @@
 #include "graphfit/ops/attention.h"
 #include "graphfit/ops/edge_messages.h"
 #include "graphfit/ops/linear_cross_entropy.h"
+#include "graphfit/ranks/ranks.h"
 #include "graphfit/sampling/neighbor_sampler.h"
 #include "graphfit/sampling/weighted_sampler.h"
 #include "graphfit/train/plan.h"

@@ -61,7 +61,7 @@ void add_training_parts(Registry& registry) {
   registry.add<PlateauSchedule>("plateau");
 
   registry.add<CrossEntropy>("cross_entropy");
-  registry.add<Bce>("bce");
+  registry.add<BceLoss>("bce");
   registry.add<MseLoss>("mse");
   registry.add<MaeLoss>("mae");
   registry.add<HuberLoss>("huber");

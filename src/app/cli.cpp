@@ -19,6 +19,7 @@
 #include "graphfit/app/config_file.h"
 #include "graphfit/data/convert.h"
 #include "graphfit/memory/arena.h"
+#include "graphfit/ranks/ranks.h"
 #include "io/byte_stream.h"
 #include "io/output_file.h"
 
@@ -38,13 +39,18 @@ struct Arguments {
   bool undirected = false;
   bool json = false;
   bool overwrite = false;
+  bool resume = false;
   bool profile = false;
 };
 
 void train_command(const Arguments& arguments, const Registry& registry) {
   const std::filesystem::path file = arguments.path;
-  const RunResult result = train(load_config(file, arguments.rest, registry),
-                                 {.name = file.stem(), .overwrite = arguments.overwrite, .profile = arguments.profile});
+  const RunResult result = train(load_config(file, arguments.rest, registry), {.name = file.stem(),
+                                                                               .overwrite = arguments.overwrite,
+                                                                               .resume = arguments.resume,
+                                                                               .profile = arguments.profile,
+                                                                               .stop_on_signals = true});
+  if (Ranks::own() > 0) return;
   std::cerr << "the run is in " << result.directory.string() << '\n';
   std::cout << open_file(result.directory / run_file::summary)->read_all();
 }
@@ -193,6 +199,7 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   CLI::App* command = add("train", "Train the model that a config describes", train_command);
   command->add_option("CONFIG", arguments.path, "A YAML file")->required();
   command->add_flag("--overwrite", arguments.overwrite, "Replace an earlier run in the output folder");
+  command->add_flag("--resume", arguments.resume, "Go on from the run's latest checkpoint, or start if there is none");
   command->add_flag("--profile", arguments.profile, "Show where the time went");
   take_rest(command, "After CONFIG come overrides, such as model.layers.0.width=32.");
 
@@ -260,6 +267,8 @@ int parse_and_run(int argc, const char* const* argv, const Registry& registry) {
   if (argv[1][0] != '-' && std::ranges::find(commands, argv[1]) == commands.end()) {
     fail("unknown command {}. {}", excerpt(argv[1]), suggest(argv[1], commands));
   }
+  if (Ranks::count() > 1 && argv[1] != std::string_view("train"))
+    fail("only train runs on several ranks. Run {} without mpirun or srun.", argv[1]);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -270,16 +279,22 @@ int parse_and_run(int argc, const char* const* argv, const Registry& registry) {
 }
 
 int report_error(std::string_view message, ExitStatus status) {
-  std::cerr << "error: " << message << '\n';
+  Ranks::report_error(message, status);
   return status;
 }
 
 }  // namespace
 
 int run_cli(int argc, const char* const* argv, const Registry& registry) {
+  std::optional<Ranks> ranks;  // it outlives the report of an error
   try {
+    if (Ranks::count() == 1) ranks.emplace();
     install_arena();
-    set_progress_handler(work_progress(std::cerr, terminal_columns()));
+    if (Ranks::own() == 0)
+      set_progress_handler(work_progress(std::cerr, terminal_columns()));
+    else
+      set_warning_handler({});  // they would repeat rank 0's
+
     return parse_and_run(argc, argv, registry);
   } catch (const InputError& error) {
     return report_error(error.what(), bad_input);

@@ -99,10 +99,8 @@ void set_outputs(Predictions& predictions, const Tensor& outputs, const Schema& 
     return;
   }
   predictions.columns = output_names(schema);
-  for (std::string& name : predictions.columns)
-    name = kind != TargetKind::values        ? "p_" + name
-           : predictions.columns.size() == 1 ? "prediction"
-                                             : "prediction_" + name;
+  for (std::string& name : predictions.columns) name.insert(0, kind == TargetKind::values ? "prediction_" : "p_");
+  if (kind == TargetKind::values && predictions.columns.size() == 1) predictions.columns = {"prediction"};
   if (kind != TargetKind::values)
     predictions.values = kind == TargetKind::classes ? outputs.softmax(1) : outputs.sigmoid();
   choose_labels(predictions, kind);

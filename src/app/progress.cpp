@@ -9,7 +9,9 @@
 #include "core/text.h"
 #include "exec/keeper.h"
 #include "graphfit/core/bytes.h"
+#include "graphfit/ranks/ranks.h"
 #include "memory/device_name.h"
+#include "train/job.h"
 
 namespace graphfit {
 std::string format_duration(double seconds) {
@@ -46,24 +48,31 @@ void Progress::on_start(const Trainer& trainer) {
                       data.shape.scores_links ? " (the last two with their negatives)" : "",
                       counted(data.shape.outputs, "output"), counted(trainer.model().parameter_count(), "parameter"),
                       trainer.config().seed[0], split && split->fold ? fmt::format(", fold {}", *split->fold) : "");
-  out_ << "device " << describe_device_choice(trainer.config().device) << '\n';
+  out_ << "device " << describe_device_choice(trainer.config().device)
+       << (Ranks::count() > 1 ? fmt::format(", on rank 0 of {}\n", Ranks::count()) : "\n");
   if (const Budget* budget = trainer.budget()) {
     out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes_up(budget->bytes()),
-                        budget->keeper().allowance().source, format_bytes_up(budget->minimum()));
+                        keeper_of(*budget).allowance().source, format_bytes_up(budget->minimum()));
     for (const Mode mode : {Mode::train, Mode::evaluate}) {
-      if (!budget->keeper().streams(mode)) continue;
+      if (!keeper_of(*budget).streams(mode)) continue;
       out_ << fmt::format("{} streams in chunks of up to {} edges\n", mode == Mode::train ? "training" : "evaluation",
-                          budget->keeper().most_chunk_edges(mode));
+                          keeper_of(*budget).most_chunk_edges(mode));
     }
   }
   if (!data.shape.sequences.empty()) out_ << "sequences " << describe_chunking(trainer.executor().chunking()) << '\n';
+  const EpochReport& reached = job_of(trainer).position.epoch;
+  last_epoch_ = epochs_before_ = reached.epoch - 1;
+  if (reached.steps > 0)
+    out_ << fmt::format("resuming after step {} of epoch {}\n", reached.steps, reached.epoch);
+  else if (epochs_before_ > 0)
+    out_ << fmt::format("resuming after epoch {}\n", epochs_before_);
   start_ = Clock::now();
 }
 
-void Progress::on_step(int64_t epoch, int64_t step, int64_t steps, const StepResult& /*result*/) {
-  if (columns_ > 0 && Clock::now() - drawn_ > std::chrono::milliseconds(100)) {
-    draw(epoch, static_cast<double>(epoch - 1) + static_cast<double>(step) / static_cast<double>(steps));
-  }
+void Progress::on_step(const Trainer& /*trainer*/, const StepReport& report) {
+  if (columns_ == 0 || Clock::now() - drawn_ <= std::chrono::milliseconds(100)) return;
+  draw(report.epoch,
+       static_cast<double>(report.epoch - 1) + static_cast<double>(report.step) / static_cast<double>(report.steps));
 }
 
 void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
@@ -82,9 +91,10 @@ void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
 
 void Progress::on_finish(const Trainer& trainer, const Summary& summary) {
   erase_bar();
-  if (const Profile* profile = trainer.executor().profile()) out_ << format_profile(*profile, last_epoch_);
-  out_ << fmt::format("{} {} in {}; the best was epoch {}\n", last_epoch_ < epochs_ ? "stopped early after" : "trained",
-                      counted(last_epoch_, "epoch"),
+  if (const Profile* profile = trainer.executor().profile())
+    out_ << format_profile(*profile, std::max<int64_t>(last_epoch_ - epochs_before_, 1));
+  out_ << fmt::format("{} {}{} {}; the best was epoch {}\n", last_epoch_ < epochs_ ? "stopped early after" : "trained",
+                      counted(last_epoch_, "epoch"), epochs_before_ > 0 ? ", since resuming in" : " in",
                       format_duration(std::chrono::duration<double>(Clock::now() - start_).count()),
                       summary.best_epoch);
 }
@@ -93,7 +103,9 @@ void Progress::draw(int64_t epoch, double epochs_done) {
   constexpr size_t bar_width = 20;
   drawn_ = Clock::now();
   const double done = epochs_done / static_cast<double>(epochs_);
-  const double left = std::chrono::duration<double>(drawn_ - start_).count() * (1 - done) / done;
+  const double left = std::chrono::duration<double>(drawn_ - start_).count() *
+                      (static_cast<double>(epochs_) - epochs_done) /
+                      (epochs_done - static_cast<double>(epochs_before_));
   const std::string line =
       fmt::format("epoch {}/{} [{:.<{}}] {} left  {}", epoch, epochs_,
                   std::string(static_cast<size_t>(done * bar_width), '#'), bar_width, format_duration(left), scores_);

@@ -18,7 +18,7 @@ class Progress final : public Observer {
   ~Progress() override;
 
   void on_start(const Trainer& trainer) override;
-  void on_step(int64_t epoch, int64_t step, int64_t steps, const StepResult& result) override;
+  void on_step(const Trainer& trainer, const StepReport& report) override;
   void on_epoch(const Trainer& trainer, const EpochReport& report) override;
   void on_finish(const Trainer& trainer, const Summary& summary) override;
 
@@ -32,6 +32,7 @@ class Progress final : public Observer {
   WarningHandler previous_handler_;
   int64_t epochs_ = 1;
   int64_t last_epoch_ = 0;
+  int64_t epochs_before_ = 0;  // in a resumed run
   std::string scores_;
   Clock::time_point start_;
   Clock::time_point drawn_;

@@ -6,12 +6,13 @@
 
 #include <array>
 
-#include "app/json.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "graphfit/app/config_file.h"
-#include "graphfit/io/safetensors.h"
-#include "io/event_file.h"
+
+#include <sys/stat.h>
+#include "app/resumable.h"
+#include "io/byte_stream.h"
 #include "io/output_file.h"
 #include "train/runs.h"
 
@@ -20,11 +21,36 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::array run_files{run_file::config,  run_file::schema,       run_file::weights, run_file::metrics,
-                               run_file::summary, run_file::memory_trace, run_file::report,  run_file::events};
+// The checkpoints go first, so that a crash cannot leave them beside another run's files.
+constexpr std::array run_files{run_file::previous_checkpoint,
+                               run_file::checkpoint,
+                               run_file::damaged_checkpoint,
+                               run_file::summary,
+                               run_file::weights,
+                               run_file::metrics,
+                               run_file::memory_trace,
+                               run_file::report,
+                               run_file::events,
+                               run_file::schema};
 
+constexpr std::string_view config_heading = "# The resolved config of a graphfit run.\n";
+
+/// What a run that died before its config was whole has left does not count.
 bool is_free(const fs::path& directory) {
-  return !fs::exists(directory) || (fs::is_directory(directory) && fs::is_empty(directory));
+  const auto is_leftover = [](const fs::directory_entry& entry) {
+    return entry.path().filename() == run_file::lock ||
+           entry.path().filename() == std::string(run_file::config) + ".partial";
+  };
+  return !fs::exists(directory) ||
+         (fs::is_directory(directory) && std::ranges::all_of(fs::directory_iterator(directory), is_leftover));
+}
+
+fs::path numbered_run(const RunOptions& options, int number) {
+  return fs::path("runs") / (number == 1 ? options.name : fmt::format("{}-{}", options.name, number));
+}
+
+[[noreturn]] void refuse_to_share(const fs::path& directory) {
+  fail("output: another run is writing to {}. Choose another with output=FOLDER.", directory.string());
 }
 
 std::vector<fs::path> inner_runs(const fs::path& run) {
@@ -38,7 +64,8 @@ std::vector<fs::path> inner_runs(const fs::path& run) {
 /// A config.yaml alone may well be the user's own.
 bool holds_run(const fs::path& directory) {
   return fs::exists(directory / run_file::config) &&
-         (fs::exists(directory / run_file::schema) || !inner_runs(directory).empty());
+         (fs::exists(directory / run_file::schema) ||
+          open_file(directory / run_file::config)->read_all().starts_with(config_heading));
 }
 
 void check_replaceable(const fs::path& directory, const RunOptions& options) {
@@ -46,8 +73,10 @@ void check_replaceable(const fs::path& directory, const RunOptions& options) {
   if (!holds_run(directory))
     fail("output: {} holds something other than a run. Choose a new or empty folder.", directory.string());
   if (!options.overwrite) {
-    fail("output: {} already holds a run. Choose another with output=FOLDER, or replace it with --overwrite.",
-         directory.string());
+    fail(
+        "output: {} already holds a run. Choose another with output=FOLDER, go on with --resume, or replace it with "
+        "--overwrite.",
+        directory.string());
   }
 }
 
@@ -58,9 +87,13 @@ void make_directory(const fs::path& directory) {
 }
 
 void remove_run(const fs::path& directory) {
-  for (const char* file : run_files) fs::remove(directory / file);
+  for (const std::string file : run_files) {
+    fs::remove(directory / file);
+    fs::remove(directory / (file + ".partial"));
+  }
   for (const fs::path& inner : inner_runs(directory)) {
     remove_run(inner);
+    fs::remove(inner / run_file::config);
     if (fs::is_empty(inner)) fs::remove(inner);
   }
 }
@@ -71,17 +104,35 @@ void check_run_directory(const Config& config, const RunOptions& options) {
   if (!config.output.empty()) check_replaceable(config.output, options);
 }
 
+fs::path find_run_to_resume(const Config& config, const RunOptions& options) {
+  std::vector<fs::path> runs{config.output};
+  if (config.output.empty()) runs.clear();
+  for (int number = 1; config.output.empty() && fs::exists(numbered_run(options, number)); ++number)
+    runs.insert(runs.begin(), numbered_run(options, number));
+  std::erase_if(runs, [](const fs::path& run) { return !holds_run(run); });
+  for (const fs::path& run : runs) {
+    if (why_not_resumable(config, run).empty()) return run;
+  }
+  if (runs.empty()) return {};
+  fail(
+      "--resume: {0} in {1}. Only these may change: {2}.\nTo train on from its weights, start a new run with "
+      "train.start_from={1}.",
+      why_not_resumable(config, runs[0]), runs[0].string(), keys_free_on_resume());
+}
+
+ClaimedDirectory::ClaimedDirectory(fs::path run) : path_(std::move(run)) {
+  if (!try_lock()) refuse_to_share(path_);
+}
+
 ClaimedDirectory::ClaimedDirectory(const Config& config, const RunOptions& options) {
   const bool may_move_on = config.output.empty() && !options.overwrite;
   for (int number = 1;; ++number) {
-    path_ = config.output;
-    if (path_.empty())
-      path_ = fs::path("runs") / (number == 1 ? options.name : fmt::format("{}-{}", options.name, number));
+    path_ = config.output.empty() ? numbered_run(options, number) : config.output;
     if (may_move_on && !is_free(path_)) continue;
     const bool is_ours = try_lock();
     if (is_ours && (!may_move_on || is_free(path_))) break;
     unlock();
-    if (!may_move_on) fail("output: another run is writing to {}. Choose another with output=FOLDER.", path_.string());
+    if (!may_move_on) refuse_to_share(path_);
   }
   try {
     check_replaceable(path_, options);
@@ -91,90 +142,39 @@ ClaimedDirectory::ClaimedDirectory(const Config& config, const RunOptions& optio
   }
 }
 
-// Some network file systems cannot lock a folder. There, only a folder that is not empty keeps other runs away.
+// The lock is on a file, since NFS shares no lock on a folder between hosts. The system lifts it when a run dies.
 bool ClaimedDirectory::try_lock() {
   make_directory(path_);
-  descriptor_ = open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  return descriptor_ < 0 || flock(descriptor_, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+  const fs::path file = path_ / run_file::lock;
+  Descriptor opened(open(file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
+  if (!opened) fail("output: {} cannot be written to: {}.", path_.string(), std::strerror(errno));
+  if (flock(opened.number(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno == EWOULDBLOCK) return false;
+    warn(fmt::format("{} is on a file system without locks, so take care that no other run writes to it.",
+                     path_.string()));
+  }
+  struct stat status{};
+  if (fstat(opened.number(), &status) == 0 && status.st_nlink == 0) return try_lock();  // its last holder has just left
+  lock_ = std::move(opened);
+  return true;
 }
 
 void ClaimedDirectory::unlock() {
-  if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
+  if (lock_) unlink((path_ / run_file::lock).c_str());
+  lock_ = Descriptor();
 }
 
 void start_run_directory(const fs::path& directory, const Config& config) {
   make_directory(directory);
   remove_run(directory);
+  reopen_run_directory(directory, config);
+}
+
+void reopen_run_directory(const fs::path& directory, const Config& config) {
   Config saved = config;
   saved.output.clear();  // so that training from the saved config starts a run of its own
-  write_atomically(directory / run_file::config, {to_yaml(saved)});
+  write_atomically(directory / run_file::config, {config_heading, to_yaml(saved)});
+  fs::remove(directory / run_file::summary);
 }
-
-void write_summary(const fs::path& directory, const std::vector<Summary>& summaries) {
-  std::vector<Scores> runs;
-  for (const Summary& summary : summaries) {
-    Scores& scores = runs.emplace_back();
-    scores.push_back({"best_epoch", static_cast<double>(summary.best_epoch)});
-    for (const Score& score : summary.val) scores.push_back({"val_" + score.name, score.value});
-    for (const Score& score : summary.test) scores.push_back({"test_" + score.name, score.value});
-  }
-  const Summary& first = summaries.front();
-  Json json;
-  for (const Score& score : mean_and_deviation(runs)) json[score.name] = score.value;
-  if (summaries.size() == 1) json["best_epoch"] = first.best_epoch;
-  if (summaries.size() > 1) json["runs"] = summaries.size();
-  json["parameters"] = first.parameters;
-  if (first.cut_tokens > 0) json["cut_tokens"] = first.cut_tokens;
-  json["device"] = first.device;
-  json["kernels"] = first.kernels;
-  if (first.budget_bytes) {
-    json["budget_bytes"] = *std::ranges::max(summaries, {}, &Summary::budget_bytes).budget_bytes;
-    json["peak_bytes"] = *std::ranges::max(summaries, {}, &Summary::peak_bytes).peak_bytes;
-  }
-  json["exact"] = std::ranges::all_of(summaries, &Summary::exact);
-  write_atomically(directory / run_file::summary, {to_text(json), "\n"});
-}
-
-void RunWriter::on_start(const Trainer& trainer) {
-  start_run_directory(directory_, trainer.config());
-  trainer.data().schema.save(directory_ / run_file::schema);
-  append_bytes(directory_ / run_file::events, event_file_header());
-  traces_ = trainer.config().memory.trace;
-  if (traces_)
-    append_line(directory_ / run_file::memory_trace, "epoch,step,graphs,nodes,edges,predicted_bytes,measured_bytes");
-}
-
-void RunWriter::on_step(int64_t epoch, int64_t step, int64_t /*steps*/, const StepResult& result) {
-  if (!traces_) return;
-  for (const PackReport& pack : result.packs) {
-    trace_ += fmt::format("{},{},{},{},{},{},{}\n", epoch, step, pack.size.graphs, pack.size.nodes, pack.size.edges,
-                          pack.predicted_bytes, pack.measured_bytes);
-  }
-}
-
-void RunWriter::on_epoch(const Trainer& trainer, const EpochReport& report) {
-  if (report.is_best) save_safetensors(directory_ / run_file::weights, weights_of(trainer.model()));
-  Json line = {{"epoch", report.epoch}, {"train_loss", report.train_loss}};
-  for (const Score& score : report.val) line["val_" + score.name] = score.value;
-  line.update({{"lr_factor", report.lr_factor},
-               {"train_seconds", report.train_seconds},
-               {"steps", report.steps},
-               {"packs", report.packs},
-               {"max_pack_nodes", report.max_pack_nodes},
-               {"max_pack_edges", report.max_pack_edges},
-               {"peak_bytes", report.peak_bytes ? Json(*report.peak_bytes) : Json()},
-               {"rss_bytes", report.rss_bytes},
-               {"retries", report.retries},
-               {"skipped", report.skipped}});
-  append_line(directory_ / run_file::metrics, line.dump());
-  std::vector<std::pair<std::string, double>> scalars;
-  for (const auto& [key, value] : line.items()) {
-    if (key != "epoch" && value.is_number()) scalars.emplace_back(key, value);
-  }
-  append_bytes(directory_ / run_file::events, event_record(report.epoch, scalars));
-  if (!trace_.empty()) append_line(directory_ / run_file::memory_trace, trim(std::exchange(trace_, {})));
-}
-
-void RunWriter::on_finish(const Trainer& /*trainer*/, const Summary& summary) { write_summary(directory_, {summary}); }
 
 }  // namespace graphfit

@@ -1,33 +1,27 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
-#include <vector>
 
 #include "graphfit/app/run.h"
+#include "io/descriptor.h"
+#include "train/run_files.h"
 
 namespace graphfit {
-
-namespace run_file {
-
-inline constexpr const char* config = "config.yaml";
-inline constexpr const char* schema = "schema.json";
-inline constexpr const char* weights = "weights.safetensors";
-inline constexpr const char* metrics = "metrics.jsonl";
-inline constexpr const char* summary = "summary.json";
-inline constexpr const char* memory_trace = "memory.csv";
-inline constexpr const char* report = "report.html";
-inline constexpr const char* events = "events.out.tfevents.graphfit";
-
-}  // namespace run_file
 
 /// Throws if the run could not have its directory without losing what is there. It touches nothing.
 void check_run_directory(const Config& config, const RunOptions& options);
 
+/// The run that `--resume` goes on with: the one in `output`, or else the latest under runs/ that has this config.
+/// Empty if there is none. Throws if there are only runs of other configs.
+std::filesystem::path find_run_to_resume(const Config& config, const RunOptions& options);
+
 /// A run's directory, made and locked, so that no other run takes it while this one lives.
 class ClaimedDirectory {
  public:
+  /// For a new run.
   ClaimedDirectory(const Config& config, const RunOptions& options);
+  /// For one that is there.
+  explicit ClaimedDirectory(std::filesystem::path run);
   ClaimedDirectory(const ClaimedDirectory&) = delete;
   ClaimedDirectory& operator=(const ClaimedDirectory&) = delete;
   ~ClaimedDirectory() { unlock(); }
@@ -39,29 +33,12 @@ class ClaimedDirectory {
   void unlock();
 
   std::filesystem::path path_;
-  int descriptor_ = -1;
+  Descriptor lock_;
 };
 
 /// Makes the directory, removes an earlier run's files and no others, and writes the config.
 void start_run_directory(const std::filesystem::path& directory, const Config& config);
-
-/// Over several runs: the mean of each score, its `_std`, and `runs`.
-void write_summary(const std::filesystem::path& directory, const std::vector<Summary>& summaries);
-
-/// Writes one run's files as training goes, so that an interrupted run keeps its best weights.
-class RunWriter final : public Observer {
- public:
-  explicit RunWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}
-
-  void on_start(const Trainer& trainer) override;
-  void on_step(int64_t epoch, int64_t step, int64_t steps, const StepResult& result) override;
-  void on_epoch(const Trainer& trainer, const EpochReport& report) override;
-  void on_finish(const Trainer& trainer, const Summary& summary) override;
-
- private:
-  std::filesystem::path directory_;
-  bool traces_ = false;
-  std::string trace_;  // the lines that are not yet written
-};
+/// Writes the config, and removes what says that the run has ended.
+void reopen_run_directory(const std::filesystem::path& directory, const Config& config);
 
 }  // namespace graphfit

@@ -4,8 +4,10 @@
 #include <numeric>
 
 #include "batching/count_caps.h"
+#include "batching/dealer.h"
 #include "batching/schedule.h"
 #include "core/fail.h"
+#include "ranks/collectives.h"
 
 namespace graphfit {
 namespace {
@@ -76,8 +78,8 @@ Loader::Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const S
       byte_cap_(std::move(byte_cap)) {
   check_options(options_, "batch");
   oversized_ = find_oversized(*examples_, options_);
-  if (!byte_cap_ || examples_->share_a_graph()) return;
-  for (int64_t example = 0; example < examples_->count(); ++example) {
+  const bool asks_cap = byte_cap_ && !examples_->share_a_graph();
+  for (int64_t example = 0; asks_cap && example < examples_->count(); ++example) {
     const PackSize size = examples_->size(example);
     if (!fits_counts(size, options_) || !byte_cap_->rules_out(size)) continue;
     if (options_.oversize != Oversize::skip || std::ssize(oversized_) + 1 == examples_->count()) {
@@ -86,7 +88,11 @@ Loader::Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const S
     }
     oversized_.push_back(example);
   }
+  for (Message& rank : gather_to_all(Message().put_all(oversized_)))  // their budgets may differ
+    std::ranges::copy(rank.take_all<int64_t>(), std::back_inserter(oversized_));
   std::ranges::sort(oversized_);
+  oversized_.erase(std::ranges::unique(oversized_).begin(), oversized_.end());
+  if (Ranks::count() > 1) dealer_ = std::make_shared<Dealer>(*examples_, byte_cap_.get());
 }
 
 bool Loader::streams(const PackSize& size, size_t draws) const {
@@ -95,46 +101,72 @@ bool Loader::streams(const PackSize& size, size_t draws) const {
   return !fits_without_streaming(size, options_) || (byte_cap_ && byte_cap_->streams(size, is_lone));
 }
 
-Epoch Loader::epoch(int64_t index) const {
-  std::vector<int64_t> drawn = draw_epoch(*examples_, sampler_.get(), RandomKey(seed_).with("sampler").with(index));
-  const auto is_oversized = [&](int64_t example) { return std::ranges::binary_search(oversized_, example); };
+/// The draws of a step, and the end of them among the epoch's.
+struct Loader::Cut {
+  int64_t end;
+  std::vector<Draw> draws{};
+};
+
+std::vector<Loader::Cut> Loader::cut_into_steps(std::span<const int64_t> drawn, int64_t draws_done,
+                                                const Fits& fits) const {
+  const auto is_kept = [&](int64_t example) { return !std::ranges::binary_search(oversized_, example); };
+  std::vector<int64_t> ends;
+  if (options_.size.fills()) {
+    ends = fill_steps(*examples_, drawn, draws_done, Ranks::count(), is_kept, fits);
+    ends = first_ranks(Message().put_all(ends)).take_all<int64_t>();
+  } else {
+    // Steps are cut before anything is skipped, so that a skip does not move the other examples.
+    const int64_t limit = options_.size.limit(std::ssize(drawn), *examples_);
+    for (int64_t first = 0; first < std::ssize(drawn); first += limit)
+      ends.push_back(std::min(first + limit, std::ssize(drawn)));
+  }
+  std::vector<Cut> cuts;
+  for (int64_t first = 0; const int64_t end : ends) {
+    Cut& cut = cuts.emplace_back(Cut{end});
+    cut.draws.reserve(end > draws_done ? end - first : 0);
+    for (int64_t i = first; i < end && end > draws_done; ++i) {
+      if (is_kept(drawn[i])) cut.draws.push_back({drawn[i], i - first});
+    }
+    first = end;
+  }
+  return cuts;
+}
+
+Epoch Loader::epoch(int64_t index, int64_t draws_done) const {
+  const std::vector<int64_t> drawn =
+      draw_epoch(*examples_, sampler_.get(), RandomKey(seed_).with("sampler").with(index));
   const int64_t room = byte_cap_ ? byte_cap_->room() : 0;
   const Fits fits = [&](const PackSize& size) {
     return fits_counts(size, options_) && (!byte_cap_ || byte_cap_->peak(size) <= room);
   };
 
   Epoch epoch;
-  epoch.skipped_ = std::ranges::count_if(drawn, is_oversized);
+  epoch.skipped_ =
+      std::ranges::count_if(drawn, [&](int64_t example) { return std::ranges::binary_search(oversized_, example); });
   const auto schedule = std::make_shared<Schedule>(examples_, options_, byte_cap_);
-  uint64_t number = static_cast<uint64_t>(index) << 32U;
-  const auto add_step = [&](std::vector<PlannedPack> packs) {
+  uint64_t next_number = static_cast<uint64_t>(index) << 32U;
+  for (Cut& cut : cut_into_steps(drawn, draws_done, fits)) {
+    const uint64_t number = next_number++;
+    if (cut.draws.empty()) continue;
+    const int64_t ranks = !dealer_                     ? 0
+                          : examples_->share_a_graph() ? 1
+                                                       : std::min(std::ssize(cut.draws), Ranks::count());
+    std::vector<PlannedPack> packs =
+        dealer_ ? pack_step(*examples_, dealer_->hand_of(Ranks::own(), Ranks::count(), *examples_, cut.draws), fits)
+                : pack_step(*examples_, cut.draws, fits);
+    const bool is_split = packs.size() > 1 || ranks > 1;
+    const auto of_step = is_split && examples_->samples_neighbors()
+                             ? std::make_shared<std::vector<Draw>>(std::move(cut.draws))
+                             : nullptr;
     const int64_t first = schedule->size();
-    const auto of_step =
-        packs.size() > 1 && examples_->samples_neighbors() ? std::make_shared<std::vector<Draw>>() : nullptr;
     for (PlannedPack& pack : packs) {
-      if (of_step) of_step->insert(of_step->end(), pack.draws.begin(), pack.draws.end());
       pack.of_step = of_step;
       pack.streams = streams(pack.size, pack.draws.size());
       schedule->add(std::move(pack), RandomKey(seed_).with("packs").with(number));
     }
-    if (!packs.empty()) epoch.steps_.push_back(Step(schedule, number, first, schedule->size()));
-    ++number;
-  };
-
-  if (options_.size.fills()) {
-    std::erase_if(drawn, is_oversized);
-    for (PlannedPack& pack : fill_packs(*examples_, drawn, fits)) add_step({std::move(pack)});
-  } else {
-    // Steps are cut before anything is skipped, so that a skip does not move the other examples.
-    const int64_t limit = options_.size.limit(std::ssize(drawn), *examples_);
-    for (int64_t first = 0; first < std::ssize(drawn); first += limit) {
-      std::vector<Draw> draws;
-      draws.reserve(limit);
-      for (int64_t i = first; i < std::min(first + limit, std::ssize(drawn)); ++i) {
-        if (!is_oversized(drawn[i])) draws.push_back({drawn[i], i - first});
-      }
-      add_step(pack_step(*examples_, draws, fits));
-    }
+    Step& step = epoch.steps_.emplace_back(Step(schedule, number, first, schedule->size()));
+    step.draws_so_far_ = cut.end;
+    step.ranks_ = ranks;
   }
   if (options_.prefetch) schedule->plan_prefetch(room);
   return epoch;

@@ -37,17 +37,28 @@ std::vector<PlannedPack> pack_step(const Examples& examples, std::span<const Dra
   return packs;
 }
 
-std::vector<PlannedPack> fill_packs(const Examples& examples, std::span<const int64_t> drawn, const Fits& fits) {
-  std::vector<PlannedPack> packs;
-  for (const int64_t example : drawn) {
-    const PackSize size = examples.size(example);
-    if (packs.empty() || (!examples.share_a_graph() && !fits(packs.back().size + size)))
-      packs.push_back({{}, examples.shared_size()});
-    PlannedPack& pack = packs.back();
-    pack.draws.push_back({example, std::ssize(pack.draws)});
-    pack.size = pack.size + size;
+std::vector<int64_t> fill_steps(const Examples& examples, std::span<const int64_t> drawn, int64_t forced_end,
+                                int64_t packs_per_step, const std::function<bool(int64_t example)>& is_kept,
+                                const Fits& fits) {
+  std::vector<int64_t> ends;
+  PackSize open;
+  int64_t packs = 0;  // in the step, the open one included
+  const auto end_step = [&](int64_t end) {
+    if (std::exchange(packs, 0) > 0) ends.push_back(end);
+  };
+  for (int64_t i = 0; i < std::ssize(drawn); ++i) {
+    if (i == forced_end) end_step(i);
+    if (!is_kept(drawn[i])) continue;
+    const PackSize size = examples.size(drawn[i]);
+    if (packs == 0 || (!examples.share_a_graph() && !fits(open + size))) {
+      if (packs == packs_per_step) end_step(i);
+      open = examples.shared_size();
+      ++packs;
+    }
+    open = open + size;
   }
-  return packs;
+  end_step(std::ssize(drawn));
+  return ends;
 }
 
 }  // namespace graphfit

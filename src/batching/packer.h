@@ -27,7 +27,10 @@ using Fits = std::function<bool(const PackSize&)>;
 /// Splits one step into few packs: first fit, largest first. Within a pack, draws keep the step's order.
 std::vector<PlannedPack> pack_step(const Examples& examples, std::span<const Draw> draws, const Fits& fits);
 
-/// Cuts a sequence of examples wherever the next one does not fit. Each pack is a step of its own.
-std::vector<PlannedPack> fill_packs(const Examples& examples, std::span<const int64_t> drawn, const Fits& fits);
+/// Where each step ends, if a pack ends wherever the next example does not fit, and a step has `packs_per_step`.
+/// One step also ends at `forced_end`.
+std::vector<int64_t> fill_steps(const Examples& examples, std::span<const int64_t> drawn, int64_t forced_end,
+                                int64_t packs_per_step, const std::function<bool(int64_t example)>& is_kept,
+                                const Fits& fits);
 
 }  // namespace graphfit

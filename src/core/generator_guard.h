@@ -9,6 +9,12 @@
 
 namespace graphfit {
 
+inline void reseed_generator(at::Device device, uint64_t seed) {
+  at::Generator generator = at::globalContext().defaultGenerator(device);
+  const std::scoped_lock lock(generator.mutex());
+  generator.set_current_seed(seed);
+}
+
 /// Puts LibTorch's global generator for a device back as it was when the guard was made.
 class GeneratorGuard {
  public:
@@ -21,10 +27,7 @@ class GeneratorGuard {
     generator_.set_state(saved_);
   }
 
-  void reseed(uint64_t seed) const {
-    const std::scoped_lock lock(generator_.mutex());
-    generator_.set_current_seed(seed);
-  }
+  void reseed(uint64_t seed) const { reseed_generator(generator_.device(), seed); }
 
   bool has_moved() const { return !state().equal(saved_); }
 

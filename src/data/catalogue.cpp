@@ -33,7 +33,8 @@ void fetch_missing(const PublishedDataset& published, const fs::path& folder) {
       download({base + file}, folder / name, name, std::nullopt);
     } catch (const InputError& cause) {
       std::string missing;
-      for (const std::string& other : published.files) missing += is_there(other) ? "" : "\n  " + base + other;
+      for (const std::string& other : published.files)
+        missing += is_there(other) ? "" : fmt::format("\n  {}{}", base, other);
       fail("data.name: {}\nWithout a network, put this in {}:{}", cause.what(), folder.string(), missing);
     }
   }

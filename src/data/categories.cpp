@@ -8,6 +8,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "core/unicode.h"
+#include "data/text_index.h"
 
 namespace graphfit {
 namespace {
@@ -47,19 +48,19 @@ Categories categorize_texts(int64_t rows, const std::function<std::string_view(i
     std::string_view text;
     int32_t code;
   };
-  std::unordered_map<std::string_view, int32_t> seen;
+  TextIndex seen;
   std::vector<Name> names;
   const Tensor codes = at::full({rows}, -1, at::kInt);
   const auto out = elements<int32_t>(codes);
   for (int64_t row = 0; row < rows; ++row) {
     const std::string_view text = text_at(row);
     if (text.empty()) continue;
-    const auto [entry, is_new] = seen.try_emplace(text, static_cast<int32_t>(seen.size()));
+    const auto [code, is_new] = seen.add(text, std::ssize(names));
+    out[row] = static_cast<int32_t>(code);
     if (is_new) {
       const double number = parse_real(text).value_or(NAN);
-      names.push_back({std::isnan(number) ? INFINITY : number, text, entry->second});
+      names.push_back({std::isnan(number) ? INFINITY : number, text, out[row]});
     }
-    out[row] = entry->second;
   }
   std::ranges::sort(names, {}, [](const Name& name) { return std::pair(name.number, name.text); });
 

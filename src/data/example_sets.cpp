@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "data/target_counts.h"
 #include "graph/collation.h"
 #include "graph/edgeless.h"
 #include "graph/storage.h"

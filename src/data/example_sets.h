@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "data/target_counts.h"
 #include "graphfit/data/dataset.h"
 #include "graphfit/data/examples.h"
 

@@ -1,6 +1,7 @@
 #include "graphfit/data/examples.h"
 
 #include "core/tensors.h"
+#include "data/target_counts.h"
 
 namespace graphfit {
 
@@ -34,7 +35,7 @@ Pack Pack::to(at::Device device) const {
   if (wanted.pairs) moved.wanted.pairs = wanted.pairs->to(device);
   for (Graph& hop : moved.wanted.hops) hop = hop.to(device);
   moved.targets = transfer(targets, device);
-  moved.targets_before_moving = cpu_targets();
+  moved.targets_on_cpu = cpu_targets();
   return moved;
 }
 

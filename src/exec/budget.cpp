@@ -39,6 +39,8 @@ Budget::Budget(Executor& executor, const Workload& workload, const MemoryOptions
   executor.keeper_ = keeper_;
 }
 
+Keeper& keeper_of(const Budget& budget) { return *budget.keeper_; }
+
 int64_t Budget::bytes() const { return keeper_->allowance().bytes; }
 int64_t Budget::minimum() const { return keeper_->minimum(keeper_->batch().oversize); }
 int64_t Budget::take_peak() { return keeper_->memory().take_peak_held(); }

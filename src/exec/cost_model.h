@@ -37,6 +37,8 @@ class CostModel {
   std::vector<int64_t> after_stage(const PackSize& size) const;
 
   void observe(const PackSize& size, int64_t peak_bytes);
+  const std::map<int, double>& corrections() const { return corrections_; }
+  void set_corrections(std::map<int, double> corrections) { corrections_ = std::move(corrections); }
 
  private:
   int64_t peak_within_bounds(const PackSize& size) const;

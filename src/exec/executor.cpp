@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "exec/step_run.h"
+#include "ranks/collectives.h"
 
 namespace graphfit {
 namespace {
@@ -22,7 +23,9 @@ StepResult run_forward(StepRun& run, const Executor::Visit& visit) {
 }  // namespace
 
 Executor::Executor(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
-    : runner_(std::make_unique<Runner>(std::move(model), std::move(objective), seed)) {}
+    : runner_(std::make_unique<Runner>(std::move(model), std::move(objective), seed)) {
+  connect_device(device());
+}
 Executor::Executor(Executor&&) noexcept = default;
 Executor& Executor::operator=(Executor&&) noexcept = default;
 Executor::~Executor() = default;
@@ -37,16 +40,23 @@ StepResult Executor::accumulate(const Step& step) {
     runner_->enter("optimizer");
     runner_->zero_gradients();
     while (!run.is_done()) run.advance();
-    runner_->enter("optimizer");
-    if (run.weight() > 0) runner_->gradients().div_(run.weight());
   };
   while (!run.attempt(whole_step)) {
   }
+  if (step.ranks() > 0) runner_->enter("waiting for ranks");
+  StepResult result = run.finish();
+  if (step.ranks() > 0) {
+    runner_->enter("summing over ranks");
+    sum_over_ranks(runner_->gradients());
+    runner_->take_first_ranks_buffers();
+  }
+  runner_->enter("optimizer");
+  if (result.weight > 0) runner_->divide_gradients(result.weight);
   if (exact_ && run.is_split() && !runner_->split_dependence().empty()) {
     exact_ = false;
     warn(fmt::format("a step ran in pieces, which changes the result here: {}.", runner_->split_dependence()));
   }
-  return run.finish();
+  return result;
 }
 
 const Chunking& Executor::chunking() const { return runner_->chunking(); }

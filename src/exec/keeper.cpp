@@ -9,7 +9,9 @@
 namespace graphfit {
 
 Keeper::Keeper(Runner& runner, DeviceMemory& memory, Workload workload, const BudgetSize& size)
-    : memory_(memory), workload_(std::move(workload)), allowance_(resolve_budget(size, memory)) {
+    : memory_(memory),
+      workload_(std::move(workload)),
+      allowance_(resolve_budget(size, memory, workload_.earlier_budget)) {
   if (runner.device().is_cuda()) {
     // cuBLAS takes a workspace for each thread that uses it, forward and backward, and keeps it. It counts as resident.
     const at::AutoGradMode with_gradients(true);
@@ -134,7 +136,8 @@ int64_t Keeper::minimum(Oversize oversize) const {
 
 int64_t Keeper::room(Mode mode) const {
   const double ceiling = ceilings_[static_cast<size_t>(mode)];
-  const int64_t room = memory_.overhead().room_in(allowance_.bytes - std::max(resident_, memory_.used()));
+  const int64_t room =
+      memory_.overhead().room_in(allowance_.bytes - std::max(resident_, recalled_use_.value_or(memory_.used())));
   return static_cast<double>(room) <= ceiling ? room : static_cast<int64_t>(ceiling);
 }
 
@@ -161,6 +164,16 @@ void Keeper::observe_failure(Mode mode, const PackSize& size) {
   double& ceiling = ceilings_[static_cast<size_t>(mode)];
   ceiling = std::min(ceiling, 0.9 * static_cast<double>(survey(mode).model.peak(size)));
   memory_.release_cached();
+}
+
+Adaptation Keeper::adaptation() const {
+  return {{surveys_[0].model.corrections(), surveys_[1].model.corrections()}, ceilings_, memory_.used()};
+}
+
+void Keeper::adapt(const Adaptation& adaptation) {
+  for (size_t mode = 0; mode < surveys_.size(); ++mode)
+    surveys_.at(mode).model.set_corrections(adaptation.corrections.at(mode));
+  ceilings_ = adaptation.ceilings;
 }
 
 std::vector<Chunking> chunkings_for(const Workload& workload) {

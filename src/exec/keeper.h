@@ -3,6 +3,7 @@
 #include <array>
 #include <optional>
 
+#include "exec/adaptation.h"
 #include "exec/prober.h"
 #include "exec/stream_planner.h"
 #include "graphfit/exec/budget.h"
@@ -57,6 +58,28 @@ class Keeper {
   void observe(Mode mode, const PackSize& size, int64_t peak_bytes);
   void observe_failure(Mode mode, const PackSize& size);
 
+  Adaptation adaptation() const;
+  void adapt(const Adaptation& adaptation);
+
+  /// While it lives, the keeper answers as it did at an earlier moment.
+  class Recollection {
+   public:
+    Recollection(Keeper& keeper, const Adaptation& then) : keeper_(keeper), now_(keeper.adaptation()) {
+      keeper.adapt(then);
+      keeper.recalled_use_ = then.used;
+    }
+    Recollection(const Recollection&) = delete;
+    Recollection& operator=(const Recollection&) = delete;
+    ~Recollection() {
+      keeper_.adapt(now_);
+      keeper_.recalled_use_.reset();
+    }
+
+   private:
+    Keeper& keeper_;
+    Adaptation now_;
+  };
+
  private:
   using Surveys = std::array<Survey, 2>;  // by mode
 
@@ -104,7 +127,10 @@ class Keeper {
   std::optional<int64_t> lone_minimum_;  // whole or streamed, where a lone graph can stream
 
   std::array<double, 2> ceilings_{HUGE_VAL, HUGE_VAL};  // by mode
+  std::optional<int64_t> recalled_use_;
 };
+
+Keeper& keeper_of(const Budget& budget);
 
 /// The ways to encode, from the fastest to the leanest. Without encoders there is one.
 std::vector<Chunking> chunkings_for(const Workload& workload);

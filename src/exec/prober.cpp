@@ -1,6 +1,7 @@
 #include "exec/prober.h"
 
 #include <algorithm>
+#include "data/target_counts.h"
 
 namespace graphfit {
 namespace {

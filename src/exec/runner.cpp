@@ -4,6 +4,7 @@
 #include "core/generator_guard.h"
 #include "memory/device_memory.h"
 #include "nn/pieces.h"
+#include "ranks/collectives.h"
 
 namespace graphfit {
 namespace {
@@ -24,6 +25,7 @@ Runner::Runner(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
   }
   if (parameters_.empty()) fail("the model has no parameters to train.");
   gradients_ = at::zeros({elements}, parameters_.front().options());
+  divisor_ = at::ones({}, gradients_.scalar_type());
   int64_t first = 0;
   for (const Tensor& parameter : parameters_) {
     gradient_pieces_.push_back(gradients_.narrow(0, first, parameter.numel()).view(parameter.sizes()));
@@ -168,6 +170,14 @@ void Runner::save_buffers() {
 
 void Runner::restore_buffers() {
   for (size_t i = 0; i < buffers_.size(); ++i) buffers_[i].detach().copy_(saved_buffers_[i]);
+}
+
+void Runner::take_first_ranks_buffers() {
+  if (buffers_.empty()) return;
+  Message values;
+  for (size_t i = 0; i < buffers_.size() && Ranks::own() == 0; ++i) values.put_tensor(buffers_[i]);
+  values = first_ranks(values);
+  for (size_t i = 0; i < buffers_.size() && Ranks::own() > 0; ++i) buffers_[i].detach().copy_(values.take_tensor());
 }
 
 void Runner::find_split_dependence(const Pack& pack) {

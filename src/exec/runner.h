@@ -70,6 +70,8 @@ class Runner {
   /// One buffer, of which each parameter's gradient is a piece.
   const Tensor& gradients() const { return gradients_; }
   void zero_gradients();
+  /// It allocates nothing, since it comes after the last chance to recover.
+  void divide_gradients(double weight) { gradients_.div_(divisor_.fill_(weight)); }
 
   /// A graph that all packs share is moved once and then kept.
   Pack to_device(Pack pack, bool shares_graph);
@@ -83,6 +85,8 @@ class Runner {
   /// The model's buffers, such as running statistics, can be put back as they were. Neither call allocates.
   void save_buffers();
   void restore_buffers();
+  /// Rank 0 has a pack in every step, so its running statistics are never behind.
+  void take_first_ranks_buffers();
 
   /// The first call runs `pack` forward, to see whether a stage draws from LibTorch's generators.
   void find_split_dependence(const Pack& pack);
@@ -129,6 +133,7 @@ class Runner {
   bool is_rehearsing_ = false;
   std::vector<Tensor> parameters_;
   Tensor gradients_;
+  Tensor divisor_;  // a scalar on the CPU
   std::vector<Tensor> gradient_pieces_;
   std::vector<Tensor> buffers_;
   std::vector<Tensor> saved_buffers_;

@@ -33,7 +33,7 @@ bool StepRun::streams(int64_t pack) const {
 
 std::vector<StepRun::Ran> StepRun::advance() {
   running_ = next_;
-  if (packs_meet()) return sweep_to(step_.num_packs());
+  if (ranks_meet() || (step_.num_packs() > 1 && can_meet())) return sweep_to(step_.num_packs());
   return streams(next_) ? sweep_to(next_ + 1) : std::vector{run_whole()};
 }
 
@@ -41,7 +41,7 @@ StepRun::Ran StepRun::run_whole() {
   if (mode_ != Mode::evaluate)
     runner_.enter(step_.examples().samples_neighbors() ? "sampling neighbours" : "collation");
   const Pack pack = runner_.to_device(step_.pack(next_), step_.examples().share_a_graph());
-  if (mode_ == Mode::train && step_.num_packs() > 1) runner_.find_split_dependence(pack);
+  if (mode_ == Mode::train && is_split()) runner_.find_split_dependence(pack);
   PackReport report{step_.pack_size(next_), step_.predicted_bytes(next_)};
   const bool measures = keeper_ && mode_ != Mode::replay;
   const int64_t before = measures ? keeper_->memory().used() : 0;
@@ -53,7 +53,7 @@ StepRun::Ran StepRun::run_whole() {
     keeper_->observe(mode_, report.size, report.measured_bytes);
   }
   record(report, nodes_and_edges(pack), pass.loss);
-  return {pass.outputs, [pack] { return pack; }};
+  return {pass.outputs, [pack] { return Pack(pack); }};
 }
 
 int64_t StepRun::chunk_bulk() const {
@@ -80,10 +80,11 @@ std::vector<StepRun::Ran> StepRun::sweep_to(int64_t end) {
   }
   const int64_t before = keeper_ ? keeper_->memory().used() : 0;
   if (keeper_) keeper_->memory().take_peak_used();
-  Sweep sweep(runner_, mode_, step_.number(), shelf_bytes(end));
+  meetings_.start_again();
+  Sweep sweep(runner_, mode_, step_.number(), shelf_bytes(end), ranks_meet() ? &meetings_ : nullptr);
   std::vector<SweptResult> results;
   try {
-    results = sweep.run(sources);
+    results = sweep.run(sources, step_.examples().samples_neighbors());
   } catch (const std::exception&) {
     running_ += static_cast<int64_t>(sweep.current());
     throw;
@@ -95,11 +96,12 @@ std::vector<StepRun::Ran> StepRun::sweep_to(int64_t end) {
     ran.push_back({outputs, [fetch = sources[i].fetch, outputs, is_streamed = streams(next_)] {
                      Pack pack = fetch();
                      if (!is_streamed) return pack.to(outputs.device());
-                     pack.targets_before_moving = std::exchange(pack.targets, pack.targets.to(outputs.device()));
+                     pack.targets_on_cpu = std::exchange(pack.targets, pack.targets.to(outputs.device()));
                      return pack;
                    }});
     record({step_.pack_size(next_), step_.predicted_bytes(next_), measured}, results[i].largest, results[i].pass.loss);
   }
+  has_swept_ = true;
   return ran;
 }
 
@@ -115,7 +117,21 @@ void StepRun::record(PackReport report, const PackSize& held, const LossSum& los
 }
 
 StepResult StepRun::finish() {
-  result_.loss = result_.weight > 0 ? loss_.item<double>() / result_.weight : 0;
+  result_.loss = result_.weight > 0 ? loss_.item<double>() : 0;
+  if (ranks_ > 0) {
+    Message own;
+    own.put(step_.number()).put(result_.loss).put(result_.weight).put(result_.retries).put_all(result_.packs);
+    result_ = {};
+    for (Message& rank : gather_to_all(own)) {
+      if (rank.take<uint64_t>() != step_.number())
+        fail<Error>("the ranks have fallen out of step. Each must run the same steps, in the same order.");
+      result_.loss += rank.take<double>();
+      result_.weight += rank.take<double>();
+      result_.retries += rank.take<int64_t>();
+      std::ranges::copy(rank.take_all<PackReport>(), std::back_inserter(result_.packs));
+    }
+  }
+  if (result_.weight > 0) result_.loss /= result_.weight;
   return result_;
 }
 
@@ -136,6 +152,8 @@ bool StepRun::make_leaner(int64_t pack) {
 }
 
 void StepRun::recover(const std::string& cause) {
+  if (step_.num_packs() == 0)
+    fail<DoesNotFit>("a rank with no pack ran out of memory: {}\nRaise memory.budget.", cause);
   const int64_t failed = running_;
   const PackSize size = step_.pack_size(failed);
   const bool can_split = !step_.examples().share_a_graph() && size.graphs > 1;

@@ -4,6 +4,7 @@
 
 #include "exec/keeper.h"
 #include "exec/runner.h"
+#include "exec/sweep/meetings.h"
 
 namespace graphfit {
 
@@ -16,8 +17,8 @@ class StepRun {
   StepRun& operator=(const StepRun&) = delete;
   ~StepRun() { runner_.set_chunking(planned_chunking_); }
 
-  bool is_done() const { return next_ == step_.num_packs(); }
-  bool is_split() const { return step_.num_packs() > 1 || streams(0); }
+  bool is_done() const { return next_ == step_.num_packs() && (has_swept_ || !ranks_meet()); }
+  bool is_split() const { return ranks_ > 1 || step_.num_packs() > 1 || (step_.num_packs() == 1 && streams(0)); }
 
   /// Does `work`, and returns whether it got its memory. If not, the step is ready for another attempt: from the start
   /// in training, since a failed backward pass has spoilt the gradient, and from the same pack in evaluation.
@@ -30,14 +31,15 @@ class StepRun {
   /// Runs the next pack, or all of them if they have to meet. It changes nothing here unless it succeeds.
   std::vector<Ran> advance();
 
-  double weight() const { return result_.weight; }
+  /// With the packs of all ranks.
   StepResult finish();
 
  private:
   /// The mode whose plan holds.
   Mode planned() const { return mode_ == Mode::evaluate ? mode_ : Mode::train; }
   bool streams(int64_t pack) const;
-  bool packs_meet() const { return step_.num_packs() > 1 && mode_ != Mode::evaluate && runner_.packs_can_meet(); }
+  bool can_meet() const { return mode_ != Mode::evaluate && runner_.packs_can_meet(); }
+  bool ranks_meet() const { return ranks_ > 1 && can_meet(); }
   int64_t chunk_bulk() const;
   int64_t shelf_bytes(int64_t end) const;
 
@@ -54,6 +56,9 @@ class StepRun {
   std::shared_ptr<Keeper> keeper_;
   Step step_;
   Mode mode_;
+  int64_t ranks_ = step_.ranks();
+  Meetings meetings_;
+  bool has_swept_ = false;
   Chunking planned_chunking_ = runner_.chunking();
   int64_t next_ = 0;
   int64_t running_ = 0;

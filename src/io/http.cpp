@@ -89,7 +89,8 @@ class PartialFile {
   int64_t bytes() const { return bytes_; }
 
   void clear() {
-    if (ftruncate(file_.number(), bytes_ = 0) != 0) error_ = errno;
+    bytes_ = 0;
+    if (ftruncate(file_.number(), 0) != 0) error_ = errno;
   }
 
   /// It runs inside libcurl, so it keeps its error for `check`.

@@ -6,7 +6,9 @@
 #include <cstdio>
 #include <cstring>
 
+#include <fcntl.h>
 #include "core/fail.h"
+#include "io/descriptor.h"
 
 namespace graphfit {
 namespace {
@@ -31,12 +33,21 @@ void check_written(const std::filesystem::path& path, int error) {
   if (error != 0) fail<Error>("{}: cannot be written: {}.", path.string(), std::strerror(error));
 }
 
-void write_atomically(const std::filesystem::path& path, const std::vector<std::string_view>& pieces) {
+void sync_to_disk(const std::filesystem::path& path) {
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (file && fsync(file.number()) != 0 && errno != EINVAL) check_written(path, errno);
+}
+
+void write_atomically(const std::filesystem::path& path, const std::vector<std::string_view>& pieces,
+                      const std::filesystem::path& previous) {
   const std::filesystem::path partial = path.string() + ".partial";
   int error = write_pieces(partial, "wb", pieces, /*sync=*/true);
+  if (error == 0 && !previous.empty() && std::rename(path.c_str(), previous.c_str()) != 0 && errno != ENOENT)
+    error = errno;
   if (error == 0 && std::rename(partial.c_str(), path.c_str()) != 0) error = errno;
   if (error != 0) unlink(partial.c_str());
   check_written(path, error);
+  sync_to_disk(std::filesystem::absolute(path).parent_path());
 }
 
 void append_line(const std::filesystem::path& path, std::string_view line) {

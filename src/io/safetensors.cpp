@@ -11,7 +11,7 @@
 #include "core/fail.h"
 #include "io/mapped_file.h"
 #include "io/output_file.h"
-#include "io/stored_tensor.h"
+#include "io/safetensors_file.h"
 
 namespace graphfit {
 namespace {
@@ -56,14 +56,37 @@ std::vector<HeaderEntry> parse_safetensors_header(const std::filesystem::path& p
   return stored;
 }
 
+std::string_view header_of(const std::filesystem::path& path, const Tensor& file) {
+  check_not_a_pointer(path, file);
+  int64_t length = -1;
+  if (file.numel() >= 8) std::memcpy(&length, file.const_data_ptr(), sizeof length);
+  if (length < 0 || length > file.numel() - 8) fail_safetensors(path, "its header is longer than the file");
+  return bytes_of(file).substr(8, length);
+}
+
 }  // namespace
 
 void save_safetensors(const std::filesystem::path& path, const TensorMap& tensors) {
-  nlohmann::json header = {{"__metadata__", {{"format", "pt"}}}};
+  write_safetensors(path, tensors, {});
+}
+
+SafetensorsMetadata read_safetensors_metadata(const std::filesystem::path& path) try {
+  return nlohmann::json::parse(header_of(path, map_file(path))).value("__metadata__", SafetensorsMetadata());
+} catch (const nlohmann::json::exception& error) {
+  fail_safetensors(path, error.what());
+}
+
+void write_safetensors(const std::filesystem::path& path, const TensorMap& tensors, SafetensorsMetadata metadata,
+                       const std::filesystem::path& previous) {
+  metadata["format"] = "pt";
+  nlohmann::json header = {{"__metadata__", metadata}};
+  // The widest types first, so that every tensor is aligned in the file.
+  std::vector<std::pair<std::string, Tensor>> in_order(tensors.begin(), tensors.end());
+  std::ranges::stable_sort(in_order, std::greater{}, [](const auto& named) { return named.second.element_size(); });
   std::vector<Tensor> on_cpu;
   std::vector<std::string_view> pieces(2);
   size_t offset = 0;
-  for (const auto& [name, tensor] : tensors) {
+  for (const auto& [name, tensor] : in_order) {
     const auto* type = std::ranges::find(safetensors_types, tensor.scalar_type(), &NamedType::second);
     if (type == safetensors_types.end()) fail("{} is a {}, which safetensors cannot hold.", name, tensor.toString());
     const Tensor& dense = on_cpu.emplace_back(tensor.detach().cpu().contiguous());
@@ -77,20 +100,17 @@ void save_safetensors(const std::filesystem::path& path, const TensorMap& tensor
   const uint64_t length = text.size();
   pieces[0] = {reinterpret_cast<const char*>(&length), sizeof length};
   pieces[1] = text;
-  write_atomically(path, pieces);
+  write_atomically(path, pieces, previous);
 }
 
 StoredTensors map_safetensors(const std::filesystem::path& path) {
   const Tensor file = map_file(path);
-  check_not_a_pointer(path, file);
-  int64_t length = -1;
-  if (file.numel() >= 8) std::memcpy(&length, file.const_data_ptr(), sizeof length);
-  if (length < 0 || length > file.numel() - 8) fail_safetensors(path, "its header is longer than the file");
-  const Tensor data = file.slice(0, 8 + length);
+  const std::string_view header = header_of(path, file);
+  const Tensor data = file.slice(0, 8 + std::ssize(header));
 
   StoredTensors tensors;
   int64_t offset = 0;
-  for (const HeaderEntry& entry : parse_safetensors_header(path, bytes_of(file).substr(8, length))) {
+  for (const HeaderEntry& entry : parse_safetensors_header(path, header)) {
     const auto [first, end] = entry.range;
     const auto stored = StoredTensor::within(data.slice(0, offset), entry.type, entry.shape);
     if (!stored || first != offset || end != offset + stored->bytes().numel())

@@ -15,6 +15,7 @@ struct Allowance {
 };
 
 /// A size above what is available is lowered to that with a warning, since memory that is not there cannot be kept.
-Allowance resolve_budget(const BudgetSize& size, const DeviceMemory& memory);
+/// A share of what is available stays at `earlier_bytes`, if that many still are.
+Allowance resolve_budget(const BudgetSize& size, const DeviceMemory& memory, std::optional<int64_t> earlier_bytes = {});
 
 }  // namespace graphfit

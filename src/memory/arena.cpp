@@ -3,12 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#if __has_include(<sanitizer/asan_interface.h>)
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(start, size) static_cast<void>(0)
+#define ASAN_UNPOISON_MEMORY_REGION(start, size) static_cast<void>(0)
+#endif
+
 namespace graphfit {
 
 Arena::Arena(size_t address_bytes) : pages_(address_bytes) {
   blocks_[0] = {pages_.size(), true};
   free_.emplace(pages_.size(), 0);
 }
+
+// Whatever is mapped at these addresses next must not inherit the poison.
+Arena::~Arena() { ASAN_UNPOISON_MEMORY_REGION(pages_.base(), end_of_use_); }
 
 void* Arena::allocate(size_t bytes) {
   if (bytes > pages_.size()) return nullptr;
@@ -35,8 +45,11 @@ void* Arena::allocate(size_t bytes) {
     }
   }
   used_ += size;
+  end_of_use_ = std::max(end_of_use_, offset + size);
   peak_used_ = std::max(peak_used_, used_);
   peak_held_ = std::max(peak_held_, pages_.resident_bytes());
+  ASAN_UNPOISON_MEMORY_REGION(pages_.base() + offset, bytes);
+  ASAN_POISON_MEMORY_REGION(pages_.base() + offset + bytes, size - bytes);
   return pages_.base() + offset;
 }
 
@@ -44,6 +57,7 @@ void Arena::free(void* block) {
   const std::scoped_lock lock(mutex_);
   const auto found = blocks_.find(static_cast<std::byte*>(block) - pages_.base());
   used_ -= found->second.size;
+  ASAN_POISON_MEMORY_REGION(block, found->second.size);
   make_free(found);
 }
 

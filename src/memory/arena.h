@@ -14,12 +14,16 @@ namespace graphfit {
 ///
 /// Its limit is on resident pages, cached ones included, and not on addresses. When a block would pass the limit, pages
 /// of free blocks go back to the system first. Fragmentation therefore costs page faults, never a failure: a request is
-/// refused only if the pages under live blocks do not fit. It is thread-safe.
+/// refused only if the pages under live blocks do not fit. It is thread-safe. Under AddressSanitizer, free blocks are
+/// poisoned.
 class Arena {
  public:
   static constexpr size_t alignment = 64;
 
   explicit Arena(size_t address_bytes);
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
 
   /// Null if the block does not fit.
   void* allocate(size_t bytes);
@@ -54,6 +58,7 @@ class Arena {
   size_t used_ = 0;
   size_t peak_used_ = 0;
   size_t peak_held_ = 0;
+  size_t end_of_use_ = 0;  // of any block so far
 };
 
 /// The arena behind CPU tensors, or null before `install_arena`.

@@ -4,6 +4,7 @@
 #include "core/text.h"
 #include "memory/device_name.h"
 #include "memory/gpus.h"
+#include "ranks/collectives.h"
 
 namespace graphfit {
 
@@ -31,10 +32,11 @@ c10::Device choose_device(const std::string& name) {
   const int64_t count = std::ssize(gpus.devices);
   if (count == 0 && wanted->type == DeviceName::Type::automatic) return c10::kCPU;
   if (count == 0) fail("device: {} cannot be used: {}. Set device to cpu or auto.", name, gpus.why_none);
-  if (wanted->index >= count) {
-    fail("device: there is no cuda:{}. This process sees {}, counted from 0.", wanted->index, counted(count, "GPU"));
+  const int64_t index = wanted->index.value_or(rank_on_host() % count);
+  if (index >= count) {
+    fail("device: there is no cuda:{}. This process sees {}, counted from 0.", index, counted(count, "GPU"));
   }
-  return {c10::kCUDA, static_cast<c10::DeviceIndex>(wanted->index)};
+  return {c10::kCUDA, static_cast<c10::DeviceIndex>(index)};
 }
 
 std::string describe_device_choice(const std::string& name) {

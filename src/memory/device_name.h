@@ -8,7 +8,7 @@ namespace graphfit {
 struct DeviceName {
   enum class Type { automatic, cpu, cuda };
   Type type;
-  int64_t index = 0;
+  std::optional<int64_t> index{};
 };
 
 /// Letter case and spaces do not matter.

@@ -1,6 +1,7 @@
 #include "graphfit/nn/chain.h"
 
 #include "nn/function_stage.h"
+#include "nn/pieces.h"
 
 namespace graphfit {
 

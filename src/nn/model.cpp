@@ -94,7 +94,7 @@ int64_t Model::hops(size_t end) const {
   return std::ranges::count(std::span(stages_).first(std::min(end, first_head_stage_)), Reach::one_hop, &Stage::reach);
 }
 
-const Graph& Model::graph_for(size_t stage, const Graph& graph, const Context& context) const {
+Graph Model::graph_for(size_t stage, const Graph& graph, const Context& context) const {
   const std::vector<Graph>& sampled = context.wanted.hops;
   if (sampled.empty()) return graph;
   const int64_t place = hops(stage) + hops(stage + 1);

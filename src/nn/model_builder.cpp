@@ -8,6 +8,7 @@
 #include "graphfit/nn/norms.h"
 #include "nn/heads.h"
 #include "nn/input.h"
+#include "nn/pieces.h"
 #include "nn/residual.h"
 #include "nn/sequences/decoder.h"
 #include "nn/sequences/encoder_stage.h"

@@ -14,4 +14,7 @@ inline Summarized* summarized(const std::shared_ptr<Stage>& stage) { return dyna
 std::string why_cannot_stream(const Model& model);
 std::string why_cannot_sample(const Model& model);
 
+/// A chain's links, or else the stage itself.
+std::vector<std::shared_ptr<Stage>> flattened(const std::shared_ptr<Stage>& stage);
+
 }  // namespace graphfit

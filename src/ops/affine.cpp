@@ -80,7 +80,7 @@ Tensor affine_relu(const Tensor& x, const Tensor& weight, const Tensor& bias) {
   return affine_map(x, weight, bias, ReluAt::output);
 }
 
-Tensor add_affine(Tensor sum, const Tensor& x, const Tensor& weight, const Tensor& bias) {
+Tensor add_affine(const Tensor& sum, const Tensor& x, const Tensor& weight, const Tensor& bias) {
   if (!suits_own_kernel(x, weight, bias) || !has_own_product(sum) || sum.is_view())
     return sum.add_(at::linear(x, weight, bias));
   return own_affine(x, weight, bias, ReluAt::nowhere, sum);

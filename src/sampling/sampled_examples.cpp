@@ -139,8 +139,9 @@ class SampledExamples final : public Examples, public std::enable_shared_from_th
 
   Pack assemble(const std::vector<SampledHop>& hops, const Picked& picked) const {
     std::vector<Graph> pieces;
-    for (auto hop = hops.rbegin(); hop != hops.rend(); ++hop) {
-      const Graph block = make_block(graph(), to_tensor(hop->offsets), hop->numbering, {to_tensor(hop->edges)});
+    for (size_t left = hops.size(); left > 0; --left) {
+      const SampledHop& hop = hops[left - 1];
+      const Graph block = make_block(graph(), to_tensor(hop.offsets), hop.numbering, {to_tensor(hop.edges)});
       pieces.insert(pieces.end(),
                     {block, rows_of(graph(), nodes_in_whole(block).indices.slice(0, 0, block.num_targets()))});
     }

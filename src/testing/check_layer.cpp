@@ -8,6 +8,7 @@
 #include "graph/storage.h"
 #include "graphfit/graph/edit.h"
 #include "graphfit/nn/model.h"
+#include "nn/pieces.h"
 
 namespace graphfit::testing {
 namespace {

@@ -46,8 +46,4 @@ std::optional<int64_t> BestEpoch::epochs_since(const EpochReport& report) const 
   return merit(report) ? std::optional(report.epoch - best_.epoch) : std::nullopt;
 }
 
-bool BestEpoch::is_out_of_patience(const EpochReport& report) const {
-  return patience_ && epochs_since(report) >= patience_;
-}
-
 }  // namespace graphfit

@@ -16,9 +16,10 @@ class BestEpoch {
   bool offer(const EpochReport& report, const Model& model);
   /// Nothing if this epoch was not scored.
   std::optional<int64_t> epochs_since(const EpochReport& report) const;
-  bool is_out_of_patience(const EpochReport& report) const;
+  bool is_out_of_patience(int64_t since_best) const { return patience_ && since_best >= *patience_; }
 
   const EpochReport& report() const { return best_; }
+  void set_report(EpochReport report) { best_ = std::move(report); }
   const TensorMap& weights() const { return weights_; }
 
  private:

@@ -48,7 +48,7 @@ std::vector<std::string> enum_names(Precision /*precision*/) { return {"float32"
 Recipe<Loss> default_loss(Task task) {
   if (target_kind(task) == TargetKind::classes) return recipe<CrossEntropy>("cross_entropy");
   if (target_kind(task) == TargetKind::sequence) return recipe<TokenCrossEntropy>("token_cross_entropy");
-  return target_kind(task) == TargetKind::values ? recipe<MseLoss>("mse") : recipe<Bce>("bce");
+  return target_kind(task) == TargetKind::values ? recipe<MseLoss>("mse") : recipe<BceLoss>("bce");
 }
 
 std::vector<Recipe<Metric>> default_metrics(Task task) {
@@ -70,6 +70,7 @@ void TrainOptions::describe(Fields& f) {
   f("clip", clip, above(0));
   f("precision", precision);
   f("deterministic", deterministic);
+  f("start_from", start_from);
 }
 
 void Config::describe(Fields& f) {
@@ -89,6 +90,7 @@ void Config::describe(Fields& f) {
   f("memory", memory);
   f("optimizer", optimizer);
   f("train", train);
+  f("checkpoint", checkpoint);
   std::optional<std::string> directory = output.empty() ? std::nullopt : std::optional(output.string());
   f("output", directory);
   output = with_home_expanded(directory.value_or(""));

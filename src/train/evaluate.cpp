@@ -2,8 +2,22 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "ranks/collectives.h"
 
 namespace graphfit {
+
+namespace {
+
+Scores first_ranks_scores(const Scores& own) {
+  Message message;
+  for (const Score& score : own) message.put_text(score.name).put(score.value);
+  Scores scores;
+  for (message = first_ranks(message); !message.is_read();)
+    scores.push_back({message.take_text(), message.take<double>()});
+  return scores;
+}
+
+}  // namespace
 
 double Scores::of(std::string_view name) const {
   std::vector<std::string> names;
@@ -27,21 +41,31 @@ Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Reci
   double loss = 0;
   double weight = 0;
   bool has_baseline = false;
+  const auto score = [&](const Tensor& outputs, const Tensor& targets, const Tensor& baseline) {
+    const int64_t rows_at_once =
+        (1 << 15) / std::max<int64_t>(outputs.size(-1), 1) + 1;  // a metric's copies stay small
+    for (int64_t first = 0; first < outputs.size(0); first += rows_at_once) {
+      const Tensor some = outputs.slice(0, first, first + rows_at_once);
+      const Tensor of_some = targets.slice(0, first, first + rows_at_once);
+      for (const auto& metric : running) metric->update(some, of_some);
+      if (visit) visit(some, of_some);
+    }
+    has_baseline = baseline.defined();
+    for (size_t i = 0; has_baseline && i < metrics.size(); ++i) of_baseline[i]->update(baseline, targets);
+  };
+  // A metric need not know how to merge, since rank 0 sees every row.
   for (const Step& step : loader.epoch(0)) {
+    Message rows;
     const StepResult result = executor.infer(step, [&](const Tensor& outputs, const Pack& pack) {
-      const Tensor on_cpu = outputs.cpu();
-      const int64_t rows_at_once =
-          (1 << 15) / std::max<int64_t>(on_cpu.size(-1), 1) + 1;  // a metric's copies stay small
-      has_baseline = pack.baseline.defined();
-      for (int64_t first = 0; first < on_cpu.size(0); first += rows_at_once) {
-        const Tensor some = on_cpu.slice(0, first, first + rows_at_once);
-        const Tensor targets = pack.cpu_targets().slice(0, first, first + rows_at_once);
-        for (const auto& metric : running) metric->update(some, targets);
-        if (visit) visit(some, targets);
-      }
-      for (size_t i = 0; has_baseline && i < metrics.size(); ++i)
-        of_baseline[i]->update(pack.baseline, pack.cpu_targets());
+      if (Ranks::own() == 0) return score(outputs.cpu(), pack.cpu_targets(), pack.baseline);
+      rows.put_tensor(outputs).put_tensor(pack.cpu_targets()).put_tensor(pack.baseline);
     });
+    for (Message& rank : gather_to_first(rows)) {
+      while (!rank.is_read()) {
+        const std::array sent{rank.take_tensor(), rank.take_tensor(), rank.take_tensor()};
+        score(sent[0], sent[1], sent[2]);
+      }
+    }
     loss += result.loss * result.weight;
     weight += result.weight;
   }
@@ -57,7 +81,7 @@ Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Reci
   scores.push_back({"loss", loss / weight});
   for (size_t i = 0; has_baseline && i < metrics.size(); ++i)
     scores.push_back({"last_value_" + score_name(metrics[i]), of_baseline[i]->value()});
-  return scores;
+  return first_ranks_scores(scores);
 }
 
 Scores mean_and_deviation(const std::vector<Scores>& runs) {

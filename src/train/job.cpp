@@ -8,8 +8,11 @@
 #include "graphfit/memory/device.h"
 #include "graphfit/nn/pretrained_encoder.h"
 #include "nn/pieces.h"
+#include "ranks/collectives.h"
 #include "train/assembly.h"
+#include "train/checkpoint.h"
 #include "train/runs.h"
+#include "train/warm_start.h"
 
 namespace graphfit {
 namespace {
@@ -45,6 +48,16 @@ void warn_of_hidden_links(const Config& config, const Examples& links) {
       hidden, links.count(), links.count() / 10 + 1));
 }
 
+void check_ranks(const PreparedData& data) {
+  if (Ranks::count() == 1) return;
+  if (const std::string own = fingerprint_of(data); first_ranks(Message().put_text(own)).take_text() != own)
+    fail("this rank read other data than rank 0. Give every host the same files.");
+  if (data.train->share_a_graph())
+    warn(
+        "a step on one whole graph cannot be shared, so only rank 0 works. To use the others, set sampler to "
+        "neighbor.");
+}
+
 /// Whether other examples, or other edges, train in the config's next run.
 bool split_varies_in(const Config& config, const Dataset& dataset) {
   const std::optional<SplitOptions>& split = config.data.split;
@@ -58,7 +71,7 @@ bool split_varies_in(const Config& config, const Dataset& dataset) {
 
 PreparedData prepare_for_training(const Config& config, Dataset&& given, std::shared_ptr<Sampler>& sampler) {
   const Dataset dataset = std::move(given);
-  PreparedData data = prepare(dataset, config.data, config.task, config.seed[0]);
+  PreparedData data = prepare_for(config, dataset);
   if (data.train->count() == 0)
     fail("{}: the training split has no labelled example. Check data.split and data.target{}.", dataset.name,
          config.data.transforms.empty() ? "" : ", and whether data.transforms removes the labelled rows");
@@ -107,16 +120,19 @@ auto within_machine(const Config& config, const char* part, const Make& make) {
 
 Dataset load_job_data(const Config& config) { return load_dataset(single_run(config).data); }
 
-Job::Job(const Config& given, Dataset dataset)
+Job::Job(const Config& given, Dataset dataset, std::optional<int64_t> earlier_budget)
     : config(single_run(given)),
       split_varies(split_varies_in(config, dataset)),
       data(prepare_for_training(config, std::move(dataset), sampler)),
       executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
   data.train = sampler->examples_for(data.train, executor.model().hops());
   warn_of_hidden_links(config, *data.train);
+  check_ranks(data);
+  if (!config.train.start_from.empty()) load_first_weights(config, data.schema, executor.model());
   for (const auto& part : {data.train, data.val, data.test})
     find_oversized(*part, config.batch, why_cannot_stream(executor.model()));
   Workload workload{{data.train}, {data.val, data.test}, config.batch};
+  workload.earlier_budget = earlier_budget;
   if (data.train->level() != Level::graph) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
   const DeviceMemory* memory = memory_of(executor.device());
   const auto add_part = [&](const char* name, const std::function<void()>& make) {
@@ -142,6 +158,12 @@ void for_each_distinct_job(const Config& config, const std::function<void(Job&)>
     visit(job);
     if (!job.split_varies) return;
   }
+}
+
+bool Job::has_ended() const {
+  const auto& scored = position.observed;
+  return position.epoch.epoch > config.train.epochs ||
+         (!scored.empty() && best->is_out_of_patience(scored.back().second));
 }
 
 std::string Job::why_inexact() const {

@@ -8,6 +8,7 @@
 #include "graphfit/exec/budget.h"
 #include "graphfit/train/config.h"
 #include "train/best_epoch.h"
+#include "train/position.h"
 
 namespace graphfit {
 
@@ -17,12 +18,14 @@ Dataset load_job_data(const Config& config);
 /// The parts of one run, built and measured. Both training and `plan` start from it, so they cannot disagree.
 struct Job {
   /// The dataset is freed before anything is measured.
-  Job(const Config& given, Dataset dataset);
+  Job(const Config& given, Dataset dataset, std::optional<int64_t> earlier_budget = {});
 
   /// Only for a job that fits, or whose check is off.
   void make_loaders();
   /// How the caps shape the run apart from splitting steps; empty if they do not.
   std::string why_inexact() const;
+  /// Whether the last epoch is done, or patience has run out.
+  bool has_ended() const;
 
   Config config;
   bool split_varies;  ///< so that other graphs or edges train under another seed or fold
@@ -36,7 +39,11 @@ struct Job {
   std::optional<Loader> train;
   std::optional<Loader> val;
   std::optional<Loader> test;
+  Position position;
+  bool was_fitted = false;
 };
+
+const Job& job_of(const Trainer& trainer);
 
 /// Builds the job of each seed and fold that may need different memory, one at a time.
 void for_each_distinct_job(const Config& config, const std::function<void(Job&)>& visit);

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "data/target_counts.h"
 
 namespace graphfit {
 
@@ -73,13 +74,13 @@ LossSum CellLoss::operator()(const Tensor& outputs, const Pack& pack) const {
   return {cells.sum(), static_cast<double>(targets.numel() - missing)};
 }
 
-Bce::Bce(const Schema& schema, const Options& options) : positive_weight_(options.positive_weight) {
+BceLoss::BceLoss(const Schema& schema, const Options& options) : positive_weight_(options.positive_weight) {
   if (positive_weight_.size() != 1 && std::ssize(positive_weight_) != schema.outputs())
     fail("positive_weight has {}, but there are {}.", counted(std::ssize(positive_weight_), "number"),
          counted(schema.outputs(), "label"));
 }
 
-Tensor Bce::of_cells(const Tensor& outputs, const Tensor& targets) const {
+Tensor BceLoss::of_cells(const Tensor& outputs, const Tensor& targets) const {
   const Tensor factor = positive_weight_ == std::vector{1.0}
                             ? Tensor()
                             : transfer(to_tensor(positive_weight_).to(outputs.scalar_type()), outputs.device());

@@ -93,6 +93,7 @@ Optimizer::Optimizer(const Parameters& parameters, double lr, double weight_deca
     });
     if (group == groups_.end()) group = groups_.insert(group, wanted);
     group->parameters.push_back(parameter);
+    group->names.push_back(named.first);
   }
   if (groups_.empty()) fail("the optimizer got no parameter that requires a gradient.");
   check_patterns(parameters.tensors, groups);
@@ -116,10 +117,16 @@ std::vector<Tensor> Optimizer::Group::gradients() const {
   return found;
 }
 
-std::vector<Tensor> Optimizer::Group::zeros() const {
+Tensor Optimizer::register_state(const std::string& name, const Tensor& tensor) {
+  if (!state_.emplace(name, tensor).second) fail<Error>("an optimizer registers its state {} twice.", name);
+  return tensor;
+}
+
+std::vector<Tensor> Optimizer::register_state(const std::string& name, const Group& group) {
   std::vector<Tensor> tensors;
-  tensors.reserve(parameters.size());
-  for (const Tensor& parameter : parameters) tensors.push_back(at::zeros_like(parameter));
+  tensors.reserve(group.names.size());
+  for (size_t i = 0; i < group.names.size(); ++i)
+    tensors.push_back(register_state(name + "/" + group.names[i], at::zeros_like(group.parameters[i])));
   return tensors;
 }
 
@@ -134,11 +141,12 @@ Adam::Adam(const Parameters& parameters, const Options& options, bool decoupled)
     : Optimizer(parameters, options.lr, options.weight_decay, options.decay_biases, options.groups),
       options_(options),
       decoupled_(decoupled),
-      steps_tensor_(at::zeros({}, at::dtype(at::kFloat).device(groups()[0].parameters[0].device()))) {
+      steps_(register_state("steps", at::zeros({}, at::kLong))),
+      steps_on_device_(at::zeros({}, at::dtype(at::kFloat).device(groups()[0].parameters[0].device()))) {
   check_options(options_, "optimizer");
   for (const Group& group : groups()) {
-    means_.push_back(group.zeros());
-    squares_.push_back(group.zeros());
+    means_.push_back(register_state("mean", group));
+    squares_.push_back(register_state("square", group));
   }
 }
 
@@ -146,7 +154,7 @@ void Adam::step_on_cpu(size_t index) {
   constexpr int64_t block = 1 << 14;
   const Group& group = groups()[index];
   const std::vector<Tensor> gradients = group.gradients();
-  const auto corrected = [&](double beta) { return 1 - std::pow(beta, steps_); };
+  const auto corrected = [&](double beta) { return 1 - std::pow(beta, *steps_.const_data_ptr<int64_t>()); };
   const auto single = [](double value) { return static_cast<float>(value); };
   for (size_t i = 0; i < gradients.size(); ++i) {
     const Tensor gradient = gradients[i].contiguous();
@@ -170,7 +178,7 @@ void Adam::step_on_cpu(size_t index) {
 
 void Adam::step() {
   const at::NoGradGuard no_gradients;
-  steps_tensor_.fill_(++steps_);
+  steps_on_device_.fill_(++*steps_.data_ptr<int64_t>());
   const Options& o = options_;
   for (size_t i = 0; i < groups().size(); ++i) {
     const Group& group = groups()[i];
@@ -180,7 +188,7 @@ void Adam::step() {
       step_on_cpu(i);
       continue;
     }
-    const std::vector<Tensor> steps(group.parameters.size(), steps_tensor_);
+    const std::vector<Tensor> steps(group.parameters.size(), steps_on_device_);
     if (decoupled_) {
       at::_fused_adamw_(group.parameters, group.gradients(), means_[i], squares_[i], {}, steps, rate(group), o.beta1,
                         o.beta2, group.weight_decay, o.eps, /*amsgrad=*/false, /*maximize=*/false);
@@ -202,7 +210,7 @@ Sgd::Sgd(const Parameters& parameters, const Options& options)
     : Optimizer(parameters, options.lr, options.weight_decay, options.decay_biases, options.groups), options_(options) {
   check_options(options_, "optimizer");
   for (const Group& group : groups())
-    velocities_.push_back(options.momentum > 0 ? group.zeros() : std::vector<Tensor>());
+    velocities_.push_back(options.momentum > 0 ? register_state("velocity", group) : std::vector<Tensor>());
 }
 
 void Sgd::step() {

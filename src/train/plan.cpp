@@ -25,7 +25,7 @@ struct HighestPack {
 
 Plan::Steps plan_steps(const Job& job, HighestPack& highest) {
   constexpr int64_t most_draws = 1'000'000;  // keeps planning within about a second
-  const Keeper& keeper = job.budget->keeper();
+  const Keeper& keeper = keeper_of(*job.budget);
   Plan::Steps found;
   found.skipped_examples = std::ssize(job.train->oversized());
   int64_t steps = 0;
@@ -73,7 +73,7 @@ std::vector<Plan::Stage> plan_stages(const Model& model, const CostModel& cost, 
 Plan plan_job(Job& job) {
   const Config& config = job.config;
   if (!job.budget) fail("planning on the CPU needs graphfit's allocator. Call graphfit::install_arena() first.");
-  const Keeper& keeper = job.budget->keeper();
+  const Keeper& keeper = keeper_of(*job.budget);
   const Survey& training = keeper.survey(Mode::train);
   const Oversize oversize = config.batch.oversize;
 

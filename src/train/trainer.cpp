@@ -1,9 +1,14 @@
 #include "graphfit/train/trainer.h"
 
+#include <bit>
 #include <chrono>
 
 #include "core/fail.h"
+#include "core/generator_guard.h"
+#include "exec/keeper.h"
 #include "memory/host.h"
+#include "ranks/collectives.h"
+#include "train/checkpoint.h"
 #include "train/divergence.h"
 #include "train/job.h"
 
@@ -17,12 +22,186 @@ double rate_factor(const TrainOptions& options, const RateSchedule& schedule, do
   return schedule.factor(start > options.warmup ? (start - options.warmup) / after_warmup : 0);
 }
 
+/// To eight binary digits, which bounds the number of different sizes.
+int64_t rounded_size(int64_t size) {
+  const int dropped = std::max(static_cast<int>(std::bit_width(static_cast<uint64_t>(size))) - 8, 0);
+  return size >> dropped << dropped;
+}
+
+void count_step(Position& position, const StepResult& result) {
+  EpochReport& report = position.epoch;
+  report.train_loss += result.loss * result.weight;
+  position.weight += result.weight;
+  ++report.steps;
+  report.packs += std::ssize(result.packs);
+  report.retries += result.retries;
+  for (const PackReport& pack : result.packs) {
+    report.max_pack_nodes = std::max(report.max_pack_nodes, pack.size.nodes);
+    report.max_pack_edges = std::max(report.max_pack_edges, pack.size.edges);
+    ++position.summary.packs_by_nodes[rounded_size(pack.size.nodes)];
+    ++position.summary.packs_by_edges[rounded_size(pack.size.edges)];
+  }
+}
+
+int64_t most_of_any_rank(int64_t own) {
+  for (Message& other : gather_to_all(Message().put(own))) own = std::max(own, other.take<int64_t>());
+  return own;
+}
+
+/// The course of one run, from wherever its job stands.
+class Fit {
+ public:
+  Fit(const Trainer& trainer, Job& job, const std::vector<Observer*>& observers)
+      : trainer_(trainer), job_(job), observers_(observers) {}
+
+  Summary run() {
+    // The other ranks then find the vectors in the cache.
+    if (Ranks::own() > 0) wait_for_ranks();
+    executor_.model().encode_frozen(job_.data.graph);
+    if (Ranks::own() == 0) wait_for_ranks();
+    for (Observer* observer : observers_) observer->on_start(trainer_);
+    while (!job_.has_ended()) {
+      train_epoch();
+      end_epoch();
+    }
+    return finish();
+  }
+
+ private:
+  void enter(std::string_view part) const {
+    if (Profile* profile = executor_.profile()) profile->enter(part);
+  }
+
+  /// For outside layers that use LibTorch's generators, so that a checkpoint need not hold their state.
+  void reseed(RandomKey moment) const {
+    const uint64_t seed = moment.with(job_.config.seed[0]).with(Ranks::own()).bits();
+    reseed_generator(at::kCPU, seed);
+    if (!executor_.device().is_cpu()) reseed_generator(executor_.device(), seed);
+  }
+
+  std::optional<int64_t> take_peak() {
+    if (!job_.budget) return std::nullopt;
+    const std::optional<int64_t> peak = most_of_any_rank(job_.budget->take_peak());
+    at_.summary.peak_bytes = std::max(at_.summary.peak_bytes, peak);
+    return peak;
+  }
+
+  /// A resumed epoch is planned from what the budget knew when it was first planned.
+  Epoch plan_epoch() {
+    if (!job_.budget) return job_.train->epoch(at_.epoch.epoch, at_.draws);
+    Keeper& keeper = keeper_of(*job_.budget);
+    if (!at_.when_planned) at_.when_planned = keeper.adaptation();
+    const Keeper::Recollection then(keeper, *at_.when_planned);
+    return job_.train->epoch(at_.epoch.epoch, at_.draws);
+  }
+
+  void train_epoch() {
+    EpochReport& report = at_.epoch;
+    auto lap = [&, since = std::chrono::steady_clock::now()](bool counts) mutable {
+      const auto now = std::chrono::steady_clock::now();
+      if (counts) report.train_seconds += std::chrono::duration<double>(now - since).count();
+      since = now;
+    };
+
+    enter("drawing and packing");
+    const Epoch steps = plan_epoch();
+    report.skipped = steps.skipped();
+    const int64_t count = report.steps + steps.size();
+    if (count == 0) warn("an epoch drew only graphs that are skipped as too large, so it trained nothing.");
+    const auto epochs_at = [&](int64_t step) {
+      return static_cast<double>(report.epoch - 1) + static_cast<double>(step) / static_cast<double>(count);
+    };
+    const TrainOptions& options = job_.config.train;
+    for (const Step& step : steps) {
+      reseed(RandomKey(step.number()));
+      const StepResult result = executor_.accumulate(step);
+      if (!std::isfinite(result.loss)) {
+        fail<Error>("the loss is {} in epoch {}, step {}. {}", std::abs(result.loss), report.epoch, report.steps + 1,
+                    explain_divergence(executor_, step));
+      }
+      if (options.clip) executor_.clip_gradients(*options.clip);
+      report.lr_factor = rate_factor(options, *job_.schedule, epochs_at(report.steps), epochs_at(report.steps + 1));
+      job_.optimizer->set_rate_factor(report.lr_factor);
+      job_.optimizer->set_progress(epochs_at(report.steps + 1));
+      job_.optimizer->step();
+
+      count_step(at_, result);
+      at_.draws = step.draws_so_far();
+      at_.summary.exact &= executor_.is_exact();
+      lap(/*counts=*/true);
+      for (Observer* observer : observers_) observer->on_step(trainer_, {report.epoch, report.steps, count, result});
+      lap(/*counts=*/false);
+    }
+  }
+
+  void end_epoch() {
+    EpochReport report = at_.epoch;
+    report.train_loss /= at_.weight;
+    enter("evaluation");
+    reseed(RandomKey(report.epoch).with("evaluation"));
+    const TrainOptions& options = job_.config.train;
+    if (report.epoch % options.eval_every == 0 || report.epoch == options.epochs)
+      report.val = evaluate(executor_, *job_.val, job_.config.metrics);
+    enter("saving and reporting");
+    report.peak_bytes = take_peak();
+    report.rss_bytes = most_of_any_rank(resident_bytes());
+    report.is_best = job_.best->offer(report, executor_.model());
+    if (const auto since_best = job_.best->epochs_since(report)) {
+      job_.schedule->observe(report.epoch, *since_best);
+      at_.observed.emplace_back(report.epoch, *since_best);
+    }
+    at_.epoch = {.epoch = report.epoch + 1};
+    at_.weight = 0;
+    at_.draws = 0;
+    at_.when_planned.reset();
+    for (Observer* observer : observers_) observer->on_epoch(trainer_, report);
+    if (Profile* profile = executor_.profile()) profile->leave();
+  }
+
+  Summary finish() {
+    const BestEpoch& best = *job_.best;
+    if (best.report().epoch > 0) load_weights(executor_.model(), best.weights());
+    reseed(RandomKey(0).with("evaluation"));
+    const auto show = [&](const Tensor& outputs, const Tensor& targets) {
+      for (Observer* observer : observers_) observer->on_outputs(trainer_, outputs, targets);
+    };
+    const auto& metrics = job_.config.metrics;
+    Summary& summary = at_.summary;
+    summary.best_epoch = best.report().epoch;
+    summary.test = evaluate(executor_, *job_.test, metrics, show);
+    summary.val = best.report().val;
+    if (summary.test.empty()) summary.val = evaluate(executor_, *job_.val, metrics, show);
+    if (summary.val.empty()) summary.val = evaluate(executor_, *job_.val, metrics);
+    summary.parameters = executor_.model().parameter_count();
+    summary.cut_tokens = job_.data.cut_tokens;
+    summary.device = executor_.device().str();
+    summary.kernels = kernel_name(executor_.device());
+    summary.ranks = Ranks::count();
+    if (job_.budget) summary.budget_bytes = most_of_any_rank(job_.budget->bytes());
+    take_peak();
+    summary.exact &= job_.why_inexact().empty();
+    for (Observer* observer : observers_) observer->on_finish(trainer_, summary);
+    return summary;
+  }
+
+  const Trainer& trainer_;
+  Job& job_;
+  const std::vector<Observer*>& observers_;
+  Executor& executor_ = job_.executor;
+  Position& at_ = job_.position;
+};
+
 }  // namespace
 
-Trainer::Trainer(const Config& config) : Trainer(config, load_job_data(config)) {}
+Trainer::Trainer(const Config& config, const std::filesystem::path& checkpoint)
+    : Trainer(config, load_job_data(config), checkpoint) {}
 
-Trainer::Trainer(const Config& config, Dataset dataset) : job_(std::make_unique<Job>(config, std::move(dataset))) {
+Trainer::Trainer(const Config& config, Dataset dataset, const std::filesystem::path& checkpoint)
+    : job_(std::make_unique<Job>(
+          config, std::move(dataset),
+          checkpoint.empty() ? std::nullopt : budget_in_checkpoint(checkpoint, config.memory.budget))) {
   job_->make_loaders();
+  if (!checkpoint.empty()) read_checkpoint(checkpoint, *job_);
 }
 
 Trainer::~Trainer() = default;
@@ -32,100 +211,16 @@ const PreparedData& Trainer::data() const { return job_->data; }
 Model& Trainer::model() const { return job_->executor.model(); }
 Executor& Trainer::executor() const { return job_->executor; }
 const Loader& Trainer::loader() const { return *job_->train; }
-
 const Budget* Trainer::budget() const { return job_->budget ? &*job_->budget : nullptr; }
 
-EpochReport Trainer::train_epoch(int64_t epoch, const std::vector<Observer*>& observers) {
-  const auto start = std::chrono::steady_clock::now();
-  Profile* profile = executor().profile();
-  if (profile != nullptr) profile->enter("drawing and packing");
-  const Epoch steps = loader().epoch(epoch);
-  EpochReport report;
-  report.epoch = epoch;
-  report.skipped = steps.skipped();
-  if (steps.size() == 0) warn("an epoch drew only graphs that are skipped as too large, so it trained nothing.");
-  const auto epochs_at = [&](int64_t step) {
-    return static_cast<double>(epoch - 1) + static_cast<double>(step) / static_cast<double>(steps.size());
-  };
-  double weight = 0;
-  for (const Step& step : steps) {
-    const StepResult result = executor().accumulate(step);
-    if (!std::isfinite(result.loss)) {
-      fail<Error>("the loss is {} in epoch {}, step {}. {}", std::abs(result.loss), epoch, report.steps + 1,
-                  explain_divergence(executor(), step));
-    }
-    if (config().train.clip) executor().clip_gradients(*config().train.clip);
-    report.lr_factor =
-        rate_factor(config().train, *job_->schedule, epochs_at(report.steps), epochs_at(report.steps + 1));
-    job_->optimizer->set_rate_factor(report.lr_factor);
-    job_->optimizer->set_progress(epochs_at(report.steps + 1));
-    job_->optimizer->step();
+const Job& job_of(const Trainer& trainer) { return *trainer.job_; }
 
-    report.train_loss += result.loss * result.weight;
-    weight += result.weight;
-    ++report.steps;
-    report.packs += std::ssize(result.packs);
-    report.retries += result.retries;
-    for (const PackReport& pack : result.packs) {
-      report.max_pack_nodes = std::max(report.max_pack_nodes, pack.size.nodes);
-      report.max_pack_edges = std::max(report.max_pack_edges, pack.size.edges);
-    }
-    for (Observer* observer : observers) observer->on_step(epoch, report.steps, steps.size(), result);
-  }
-  report.train_loss /= weight;
-  report.train_seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  return report;
-}
+void Trainer::save_checkpoint(const std::filesystem::path& path) const { write_checkpoint(path, *job_); }
 
 Summary Trainer::fit(const std::vector<Observer*>& observers) {
-  BestEpoch& best = *job_->best;
-  if (best.report().epoch > 0) fail<Error>("this Trainer has already been fitted. Make a new one for another run.");
-  const TrainOptions& options = config().train;
-  at::manual_seed(config().seed[0]);  // for outside layers that use LibTorch's generator
-  std::optional<int64_t> run_peak;
-  const auto take_peak = [&] {
-    const auto peak = job_->budget ? std::optional(job_->budget->take_peak()) : std::nullopt;
-    run_peak = std::max(run_peak, peak);
-    return peak;
-  };
-  model().encode_frozen(data().graph);
-  for (Observer* observer : observers) observer->on_start(*this);
-  for (int64_t epoch = 1; epoch <= options.epochs; ++epoch) {
-    EpochReport report = train_epoch(epoch, observers);
-    Profile* profile = executor().profile();
-    if (profile != nullptr) profile->enter("evaluation");
-    if (epoch % options.eval_every == 0 || epoch == options.epochs)
-      report.val = evaluate(executor(), *job_->val, config().metrics);
-    if (profile != nullptr) profile->enter("saving and reporting");
-    report.peak_bytes = take_peak();
-    report.rss_bytes = resident_bytes();
-    report.is_best = best.offer(report, model());
-    if (const auto since_best = best.epochs_since(report)) job_->schedule->observe(epoch, *since_best);
-    for (Observer* observer : observers) observer->on_epoch(*this, report);
-    if (profile != nullptr) profile->leave();
-    if (best.is_out_of_patience(report)) break;
-  }
-
-  load_weights(model(), best.weights());
-  Summary summary;
-  summary.best_epoch = best.report().epoch;
-  const auto show = [&](const Tensor& outputs, const Tensor& targets) {
-    for (Observer* observer : observers) observer->on_outputs(*this, outputs, targets);
-  };
-  summary.test = evaluate(executor(), *job_->test, config().metrics, show);
-  summary.val = best.report().val;
-  if (summary.test.empty()) summary.val = evaluate(executor(), *job_->val, config().metrics, show);
-  if (summary.val.empty()) summary.val = evaluate(executor(), *job_->val, config().metrics);
-  summary.parameters = model().parameter_count();
-  summary.cut_tokens = data().cut_tokens;
-  summary.device = executor().device().str();
-  summary.kernels = kernel_name(executor().device());
-  if (budget() != nullptr) summary.budget_bytes = budget()->bytes();
-  take_peak();
-  summary.peak_bytes = run_peak;
-  summary.exact = executor().is_exact() && job_->why_inexact().empty();
-  for (Observer* observer : observers) observer->on_finish(*this, summary);
-  return summary;
+  if (std::exchange(job_->was_fitted, true))
+    fail<Error>("this Trainer has already been fitted. Make a new one for another run.");
+  return Fit(*this, *job_, observers).run();
 }
 
 }  // namespace graphfit

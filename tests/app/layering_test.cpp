@@ -11,14 +11,15 @@ namespace {
 
 const std::map<std::string, std::vector<std::string>> direct_dependencies{{"core", {}},
                                                                           {"kernels", {"core"}},
-                                                                          {"memory", {"core"}},
+                                                                          {"ranks", {"core"}},
+                                                                          {"memory", {"ranks"}},
                                                                           {"io", {"core"}},
                                                                           {"graph", {"core"}},
                                                                           {"ops", {"graph", "kernels"}},
                                                                           {"nn", {"ops", "io"}},
                                                                           {"data", {"graph", "io"}},
                                                                           {"sampling", {"data"}},
-                                                                          {"batching", {"sampling"}},
+                                                                          {"batching", {"sampling", "ranks"}},
                                                                           {"exec", {"nn", "batching", "memory"}},
                                                                           {"train", {"exec"}},
                                                                           {"testing", {"exec"}},
@@ -39,7 +40,8 @@ std::string broken_rule(const std::string& module, bool is_public, std::string h
   if (module == "kernels" && from({"ATen/", "torch/", "c10/", "graphfit/core/tensor.h"}))
     return "kernels are free of LibTorch";
   if (module != "app" && from({"yaml-cpp/"})) return "only app uses YAML";
-  if (is_public && from({"yaml-cpp/", "cuda", "fmt/", "nlohmann/", "hwy/"}))
+  if (is_public &&
+      from({"yaml-cpp/", "cuda", "fmt/", "nlohmann/", "hwy/", "mpi.h", "nccl.h", "c10/cuda/", "ATen/cuda/"}))
     return "public headers hide private libraries";
   if (!is_ours) return "";
   if (is_public && !from({"graphfit/"})) return "public headers include only public ones";

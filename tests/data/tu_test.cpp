@@ -49,8 +49,8 @@ TEST(TuFormat, ReportsATruncatedZipAndAnUnknownFormat) {
   const Scratch folder;
   const fs::path cut = folder.write("cut.zip", read_file(folder.write_zip("T.zip", tu_files())).substr(0, 150));
   EXPECT_THAT(error_of([&] { read_dataset(cut); }), Mentions("cut.zip", "download it again"));
-  EXPECT_THAT(error_of([&] { read_dataset(folder.write("notes.txt", "hello")); }),
-              Mentions("notes.txt", "known formats"));
+  EXPECT_THAT(error_of([&] { read_dataset(folder.write("notes.md", "hello")); }),
+              Mentions("notes.md", "known formats"));
   EXPECT_THAT(error_of([&] { read_dataset(folder / "absent"); }), HasSubstr("no such file"));
 }
 

@@ -16,7 +16,8 @@ def npy(array):
     return file.getvalue()
 
 
-GRAPHML = """<?xml version="1.0"?><graphml><key id="k" for="node" attr.name="x" attr.type="boolean"><default>true</default>
+GRAPHML = """<?xml version="1.0"?><graphml><key id="k" for="node" attr.name="x" attr.type="boolean">
+<default>true</default>
 </key><key id="y" yfiles.type="g"/><graph id="g" edgedefault="undirected"><data key="k">1</data><node id="a"><port/>
 <data key="y"><y:NodeLabel>b</y:NodeLabel></data><graph><node id="b"/></graph></node>
 <edge source="a" target="b" directed="true"/></graph><graph/></graphml>"""
@@ -42,7 +43,8 @@ SEEDS = {
     "edge_list": ["# Undirected\n# FromNodeId ToNodeId Sign\n1\t2\t1\n", "a b {'weight': 2}\n", "source,target\na,b\n"],
     "adjacency": [",a,b\nb,0,1\na,2,0\n", "0 1\n1 0\n"],
     "node_link": [
-        '[{"directed": true, "graph": {"name": "g"}, "nodes": [{"id": 1, "x": [1, NaN], "o": {"p": "q"}}, {"name": "b"}], '
+        '[{"directed": true, "graph": {"name": "g"}, '
+        '"nodes": [{"id": 1, "x": [1, NaN], "o": {"p": "q"}}, {"name": "b"}], '
         '"links": [{"source": 1, "target": "b", "w": 2}]}, {"nodes": ["a"], "edges": []}]'
     ],
     "npy": [npy(np.eye(3, dtype=">f4").T), npy(np.arange(6).reshape(2, 3)), npy(np.array([["a", "é"]]))],

@@ -181,7 +181,8 @@ TEST(Streaming, DdTrainsInLessThanItsLargestGraphNeedsAndSkipsNothing) {
   EXPECT_THAT(error_of<DoesNotFit>([&] { Trainer{config}; }), HasSubstr("set batch.oversize to stream"));
   config.batch.oversize = Oversize::stream;
   struct Counter : Observer {
-    void on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/, const StepResult& result) override {
+    void on_step(const Trainer& /*trainer*/, const StepReport& report) override {
+      const StepResult& result = report.result;
       graphs += result.weight;
       retries += result.retries;
     }

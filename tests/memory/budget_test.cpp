@@ -60,7 +60,8 @@ Config with_budget(Config config, int64_t bytes) {
 }
 
 struct PackLog : Observer {
-  void on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/, const StepResult& result) override {
+  void on_step(const Trainer& /*trainer*/, const StepReport& report) override {
+    const StepResult& result = report.result;
     packs.insert(packs.end(), result.packs.begin(), result.packs.end());
     retries += result.retries;
   }

@@ -21,7 +21,10 @@ class Hub : public ::testing::Test {
       return fmt::format("HTTP/1.1 {} -\r\n{}Content-Length: {}\r\nConnection: close\r\n\r\n", status, headers, length);
     };
     std::smatch found;
-    if (failures > 0 && failures-- > 0) return head(503, "");
+    if (failures > 0) {
+      --failures;
+      return head(503, "");
+    }
     if (std::regex_search(request, found, std::regex(" /tiny(\\S+)")))
       return head(307, "Location: /lab/tiny" + found.str(1) + "\r\n");
     if (!std::regex_search(request, found, std::regex(" /lab/tiny/resolve/\\w+/(\\S+)"))) return head(401, "");

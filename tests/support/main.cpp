@@ -7,6 +7,7 @@
 
 int main(int argc, char** argv) {
   ::testing::InitGoogleTest(&argc, argv);
+  const graphfit::Ranks ranks;
   if (graphfit::test::is_emulated()) {
     graphfit::uses_cpu_only_kernels = false;
     at::set_num_threads(1);  // and no arena, so that AddressSanitizer sees where each tensor ends

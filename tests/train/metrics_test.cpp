@@ -77,7 +77,7 @@ TEST(Losses, AreMeansOverTheTargetsThatAreThere) {
   EXPECT_DOUBLE_EQ(mean_loss(MseLoss(), outputs, targets), (0.25 + 9 + 4) / 3);
   EXPECT_DOUBLE_EQ(mean_loss(MaeLoss(), outputs, targets), (0.5 + 3 + 2) / 3);
   EXPECT_DOUBLE_EQ(mean_loss(HuberLoss({}, {.delta = 2}), outputs, targets), (0.125 + 4 + 2) / 3);
-  EXPECT_NEAR(mean_loss(Bce({}, {.positive_weight = {2}}), outputs, targets),
+  EXPECT_NEAR(mean_loss(BceLoss({}, {.positive_weight = {2}}), outputs, targets),
               (2 * softplus(-0.5) + softplus(3) + 2 * softplus(1)) / 3, 1e-12);
   EXPECT_DOUBLE_EQ(mean_loss(MaeLoss(Schema{.targets = {{{}, {0, 0}, {0.5, 10}}}}), outputs, targets),
                    (1 + 6 + 0.2) / 3);

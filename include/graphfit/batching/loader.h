@@ -13,14 +13,19 @@
 
 namespace graphfit {
 
+class Dealer;
 class Schedule;
 
-/// The examples of one optimizer step, in as many packs as the caps require. It has at least one, and none is empty.
-/// Use the steps of an epoch from one thread.
+/// The examples of one optimizer step, in as many packs as the caps require. None is empty. Under `Ranks` they are
+/// this rank's packs, and there may be none. Use the steps of an epoch from one thread.
 class Step {
  public:
   /// Unique to this step among a run's; it goes into `Context::step`.
   uint64_t number() const { return number_; }
+  /// The draws of its epoch up to its end, skipped ones included.
+  int64_t draws_so_far() const { return draws_so_far_; }
+  /// How many ranks have a part in it. 0 if it is this process's alone, as what `only` and `repacked` give is.
+  int64_t ranks() const { return ranks_; }
   /// All its packs together.
   PackSize size() const;
 
@@ -54,6 +59,8 @@ class Step {
   uint64_t number_;
   int64_t first_pack_;
   int64_t end_pack_;
+  int64_t draws_so_far_ = 0;
+  int64_t ranks_ = 0;
 };
 
 /// The steps of one epoch, all planned before the first one runs.
@@ -81,7 +88,8 @@ class Loader {
          uint64_t seed = 0, std::shared_ptr<const ByteCap> byte_cap = nullptr);
 
   /// The steps are a function of the seed and `index` alone. Their packs also depend on the caps.
-  Epoch epoch(int64_t index) const;
+  /// With a step's `draws_so_far`, it gives the steps after that one.
+  Epoch epoch(int64_t index, int64_t draws_done = 0) const;
 
   const Examples& examples() const { return *examples_; }
   const BatchOptions& options() const { return options_; }
@@ -90,6 +98,9 @@ class Loader {
 
  private:
   bool streams(const PackSize& size, size_t draws) const;
+  struct Cut;
+  std::vector<Cut> cut_into_steps(std::span<const int64_t> drawn, int64_t draws_done,
+                                  const std::function<bool(const PackSize&)>& fits) const;
 
   std::shared_ptr<const Examples> examples_;
   std::shared_ptr<const Sampler> sampler_;
@@ -97,6 +108,7 @@ class Loader {
   uint64_t seed_;
   std::shared_ptr<const ByteCap> byte_cap_;
   std::vector<int64_t> oversized_;
+  std::shared_ptr<const Dealer> dealer_;  // with several ranks
 };
 
 }  // namespace graphfit

@@ -20,8 +20,8 @@ struct Draw {
 
 /// What a pack knows of its step.
 struct StepKey {
-  StepKey(RandomKey random, std::span<const Draw> all = {})
-      : key(random), draws(all) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  StepKey(RandomKey random, std::span<const Draw> all = {}) : key(random), draws(all) {}
 
   RandomKey key;
   std::span<const Draw> draws;  ///< of all its packs; empty if it has only one
@@ -48,22 +48,16 @@ struct PackSize {
 PackSize size_of(const Graph& graph);
 PackSize size_of(const Graph& graph, int64_t first_node, int64_t end_node);
 
-/// Whether targets are those of `TargetKind::sequence`.
-inline bool are_sequences(const Tensor& targets) { return targets.dim() == 2 && !targets.is_floating_point(); }
-
-/// `PackSize::targets` for some rows of targets on the CPU.
-int64_t count_targets(const Tensor& targets, int64_t first, int64_t end);
-
 /// What a model sees in one forward pass: a whole step, or the part of one that fits the caps.
 struct Pack {
   Graph graph;
-  Wanted wanted;                   ///< the outputs that have a loss
-  Tensor targets;                  ///< a row for each of those, as `TargetKind` describes
-  Tensor baseline{};               ///< in forecasting, the last known value for each target; it stays on the CPU
-  Tensor targets_before_moving{};  ///< internal
+  Wanted wanted;            ///< the outputs that have a loss
+  Tensor targets;           ///< a row for each of those, as `TargetKind` describes
+  Tensor baseline{};        ///< in forecasting, the last known value for each target; it stays on the CPU
+  Tensor targets_on_cpu{};  ///< kept by `to`
 
   /// The targets on the CPU, with no wait for a GPU.
-  const Tensor& cpu_targets() const { return targets_before_moving.defined() ? targets_before_moving : targets; }
+  const Tensor& cpu_targets() const { return targets_on_cpu.defined() ? targets_on_cpu : targets; }
 
   Pack to(at::Device device) const;
 };

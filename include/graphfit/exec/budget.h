@@ -24,6 +24,8 @@ struct Workload {
   std::optional<int64_t> draws{};
   /// Tensors on the device that the caller can name. Whatever else is there, beyond the model, counts as data.
   std::vector<NamedBytes> known{};
+  /// In a resumed run, what `auto` or a share came to before. It holds again if that much is still free.
+  std::optional<int64_t> earlier_budget{};
 };
 
 /// Keeps the tensors on an executor's device within a number of bytes, for as long as it or one of its caps lives.
@@ -46,10 +48,9 @@ class Budget {
   std::shared_ptr<const ByteCap> training() const;
   std::shared_ptr<const ByteCap> evaluation() const;
 
-  /// Internal.
-  const Keeper& keeper() const { return *keeper_; }
-
  private:
+  friend Keeper& keeper_of(const Budget& budget);
+
   std::shared_ptr<Keeper> keeper_;
   bool on_cpu_;
 };

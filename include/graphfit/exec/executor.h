@@ -42,6 +42,9 @@ struct StepResult {
 ///
 /// If an allocation fails, it starts the step again with smaller packs, so no example is lost or counted twice. It
 /// throws `DoesNotFit` only when a single graph fails twice and may not stream, or fails in the smallest chunks.
+///
+/// Under `Ranks`, the gradient and each `StepResult` are those of all ranks together, and `visit` sees this rank's
+/// packs.
 class Executor {
  public:
   using Visit = std::function<void(const Tensor& outputs, const Pack& pack)>;

@@ -99,7 +99,7 @@ class Graph {
   /// Whether the two are copies of one graph, and so share a cache.
   bool is_same(const Graph& other) const { return storage_ == other.storage_; }
 
-  /// Internal.
+  /// Opaque outside the library.
   struct Storage;
   explicit Graph(std::shared_ptr<const Storage> storage);
   const Storage& storage() const { return *storage_; }

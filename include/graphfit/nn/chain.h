@@ -37,7 +37,4 @@ class Chain : public Stage {
   std::vector<std::shared_ptr<Stage>> parts_;  // as they were added
 };
 
-/// A chain's links, or else the stage itself.
-std::vector<std::shared_ptr<Stage>> flattened(const std::shared_ptr<Stage>& stage);
-
 }  // namespace graphfit

@@ -86,7 +86,7 @@ class Model : public torch::nn::Module {
   /// How many of the stages before a given one read one hop.
   int64_t hops(size_t end = SIZE_MAX) const;
   /// What `run` gives a stage: `graph`, or where neighbours were sampled, its part of `Wanted::hops`.
-  const Graph& graph_for(size_t stage, const Graph& graph, const Context& context) const;
+  Graph graph_for(size_t stage, const Graph& graph, const Context& context) const;
 
   /// Has frozen encoders work through all of a graph's texts that are not yet in their cache, which is faster than a
   /// pack at a time. Throws `InputError` if loaded weights were trained on top of other frozen ones.

@@ -39,14 +39,14 @@ class ReductionReadout : public Readout, public Summarized {
 };
 
 template <Reduce Reduction>
-class ReduceReadout : public ReductionReadout {
+class ReductionReadoutOf : public ReductionReadout {
  public:
-  ReduceReadout() : ReductionReadout(Reduction) {}
+  ReductionReadoutOf() : ReductionReadout(Reduction) {}
 };
 
-using SumReadout = ReduceReadout<Reduce::sum>;
-using MeanReadout = ReduceReadout<Reduce::mean>;
-using MaxReadout = ReduceReadout<Reduce::max>;
+using SumReadout = ReductionReadoutOf<Reduce::sum>;
+using MeanReadout = ReductionReadoutOf<Reduce::mean>;
+using MaxReadout = ReductionReadoutOf<Reduce::max>;
 
 /// A mean with learnt weights (Li et al. 2016): sum_i softmax_i(<w, x_i>) x_i.
 class AttentionReadout : public Readout, public Summarized {

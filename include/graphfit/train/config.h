@@ -34,9 +34,21 @@ struct TrainOptions {
   Recipe<RateSchedule> schedule = recipe<RateSchedule>("constant");
   std::optional<double> clip{};  ///< the largest norm of a step's whole gradient
   Precision precision = Precision::float32;
-  bool deterministic = true;  ///< see `set_deterministic`
+  bool deterministic = true;           ///< see `set_deterministic`
+  std::filesystem::path start_from{};  ///< a run directory or a safetensors file, for the first weights
 
   void describe(Fields& f);
+};
+
+/// The `checkpoint` section of a config. A checkpoint is due when either says so.
+struct CheckpointOptions {
+  std::optional<int64_t> epochs{};  ///< by default after each, unless saving would then take over 5% of the time
+  double seconds = 600;
+
+  void describe(Fields& f) {
+    f("epochs", epochs, at_least(1));
+    f("seconds", seconds, at_least(0));
+  }
 };
 
 Recipe<Loss> default_loss(Task task);
@@ -56,6 +68,7 @@ struct Config {
   MemoryOptions memory{};
   Recipe<Optimizer> optimizer = recipe<Adam>("adam");
   TrainOptions train{};
+  CheckpointOptions checkpoint{};
   std::filesystem::path output{};  ///< relative to the working directory
 
   void describe(Fields& f);

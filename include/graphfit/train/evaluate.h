@@ -22,7 +22,7 @@ struct Scores : std::vector<Score> {
 
 /// Each metric, then `loss`, over one pass through the loader, without gradients and under its caps.
 /// In forecasting, `last_value_<metric>` follows for each. No examples give no scores.
-/// `visit` sees the outputs and targets, on the CPU, some rows at a time.
+/// `visit` sees the outputs and targets, on the CPU, some rows at a time. Under `Ranks`, it does so on rank 0.
 Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Recipe<Metric>>& metrics,
                 const std::function<void(const Tensor& outputs, const Tensor& targets)>& visit = {});
 

@@ -73,15 +73,15 @@ class CellLoss : public Loss {
 };
 
 /// Binary cross-entropy, from logits.
-class Bce : public CellLoss {
+class BceLoss : public CellLoss {
  public:
   struct Options {
     std::vector<double> positive_weight{1};  ///< a factor where the target is 1: for all outputs, or for each
     void describe(Fields& f) { f("positive_weight", positive_weight, above(0)); }
   };
 
-  Bce() = default;
-  Bce(const Schema& schema, const Options& options);
+  BceLoss() = default;
+  BceLoss(const Schema& schema, const Options& options);
   bool suits(TargetKind kind) const override { return kind == TargetKind::labels || kind == TargetKind::links; }
 
  private:

@@ -50,22 +50,30 @@ class Optimizer {
   /// The epochs that will have passed after the next step, for groups with a warm-up. Until it is set, they have none.
   void set_progress(double epochs) { epochs_ = epochs; }
 
+  /// What a checkpoint holds. The tensors are the optimizer's own, so copying into them restores it.
+  const TensorMap& state() const { return state_; }
+
  protected:
   struct Group {
     std::vector<Tensor> parameters;
     double lr;
     double weight_decay;
     double warmup = 0;
+    std::vector<std::string> names{};
 
     /// Throws if a parameter has none.
     std::vector<Tensor> gradients() const;
-    std::vector<Tensor> zeros() const;
   };
 
   /// Groups the parameters that require a gradient. Each goes by the first of `groups` that matches it. Unless
   /// `decay_biases`, those of fewer than two dimensions, which are biases and norms, get no weight decay.
   Optimizer(const Parameters& parameters, double lr, double weight_decay = 0, bool decay_biases = false,
             const std::vector<GroupOptions>& groups = {});
+
+  /// Makes a tensor part of `state`, and returns it. Update it in place.
+  Tensor register_state(const std::string& name, const Tensor& tensor);
+  /// The same for zeros in the shape of each of a group's parameters.
+  std::vector<Tensor> register_state(const std::string& name, const Group& group);
 
   const std::vector<Group>& groups() const { return groups_; }
   double rate(const Group& group) const {
@@ -74,6 +82,7 @@ class Optimizer {
 
  private:
   std::vector<Group> groups_;
+  TensorMap state_;
   double rate_factor_ = 1;
   double epochs_ = HUGE_VAL;
 };
@@ -106,8 +115,8 @@ class Adam : public Optimizer {
   bool decoupled_;
   std::vector<std::vector<Tensor>> means_;  // by group
   std::vector<std::vector<Tensor>> squares_;
-  Tensor steps_tensor_;
-  int64_t steps_ = 0;
+  Tensor steps_;  // int64, on the CPU
+  Tensor steps_on_device_;
 };
 
 /// Adam with weight decay applied to the parameters directly (Loshchilov and Hutter 2019).

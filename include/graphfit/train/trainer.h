@@ -4,6 +4,8 @@
 #include <string>
 #include <vector>
 
+#include <filesystem>
+#include <map>
 #include "graphfit/data/prepare.h"
 #include "graphfit/exec/budget.h"
 #include "graphfit/train/config.h"
@@ -11,18 +13,25 @@
 
 namespace graphfit {
 
+struct StepReport {
+  int64_t epoch = 0;  ///< from 1
+  int64_t step = 0;   ///< from 1 to `steps`
+  int64_t steps = 0;
+  StepResult result{};
+};
+
 struct EpochReport {
   int64_t epoch = 0;  ///< from 1
   double train_loss = 0;
   double lr_factor = 1;  ///< from the warm-up and the schedule, in the last step
-  Scores val;            ///< empty if this epoch was not evaluated
+  Scores val{};          ///< empty if this epoch was not evaluated
   bool is_best = false;
   double train_seconds = 0;  ///< sampling and collation included, evaluation not
   int64_t steps = 0;
   int64_t packs = 0;
   int64_t max_pack_nodes = 0;
   int64_t max_pack_edges = 0;
-  std::optional<int64_t> peak_bytes;  ///< cached blocks and evaluation included; known where there is a budget
+  std::optional<int64_t> peak_bytes{};  ///< cached blocks and evaluation included; known where there is a budget
   int64_t rss_bytes = 0;
   int64_t retries = 0;
   int64_t skipped = 0;
@@ -37,40 +46,45 @@ struct Summary {
   int64_t cut_tokens = 0;  ///< by `max_length`
   std::string device;
   std::string kernels;
-  std::optional<int64_t> budget_bytes;
+  int64_t ranks = 1;
+  std::optional<int64_t> budget_bytes;  ///< this and the peak are the largest of any rank
   std::optional<int64_t> peak_bytes;
+  std::map<int64_t, int64_t> packs_by_nodes;  ///< how many training packs had about that many
+  std::map<int64_t, int64_t> packs_by_edges;
   bool exact = true;  ///< false when the caps changed the maths
 };
 
 class Trainer;
 struct Job;
 
-/// Is told how a run goes.
+/// Is told how a run goes. It may throw to end the run.
 class Observer {
  public:
   virtual ~Observer() = default;
   virtual void on_start(const Trainer& /*trainer*/) {}
-  /// `step` counts from 1 to `steps`.
-  virtual void on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/, const StepResult& /*result*/) {}
+  virtual void on_step(const Trainer& /*trainer*/, const StepReport& /*report*/) {}
   virtual void on_epoch(const Trainer& /*trainer*/, const EpochReport& /*report*/) {}
   /// What the best weights give on the test split, or else on the validation split, some rows at a time.
   virtual void on_outputs(const Trainer& /*trainer*/, const Tensor& /*outputs*/, const Tensor& /*targets*/) {}
   virtual void on_finish(const Trainer& /*trainer*/, const Summary& /*summary*/) {}
 };
 
-/// One run of a config. It writes no files; `train` in app/run.h adds the run directory and progress.
+/// One run of a config. It writes no files unasked; `train` in app/run.h adds the run directory and progress.
 class Trainer {
  public:
   /// Builds everything, so that a job that cannot work fails here. The config must have one seed and one fold.
-  explicit Trainer(const Config& config);
+  /// With a checkpoint of the same job, `fit` goes on from there.
+  explicit Trainer(const Config& config, const std::filesystem::path& checkpoint = {});
   /// The same on a dataset in memory, in place of `data.path`.
-  Trainer(const Config& config, Dataset dataset);
+  Trainer(const Config& config, Dataset dataset, const std::filesystem::path& checkpoint = {});
   Trainer(const Trainer&) = delete;
   Trainer& operator=(const Trainer&) = delete;
   ~Trainer();
 
   /// Trains until the last epoch or until patience runs out, and leaves the best epoch's weights in the model.
   Summary fit(const std::vector<Observer*>& observers = {});
+  /// For an observer to call after a step or an epoch. The write is atomic. All ranks call it, and rank 0 writes.
+  void save_checkpoint(const std::filesystem::path& path) const;
 
   const Config& config() const;
   const PreparedData& data() const;
@@ -82,7 +96,7 @@ class Trainer {
   const Budget* budget() const;
 
  private:
-  EpochReport train_epoch(int64_t epoch, const std::vector<Observer*>& observers);
+  friend const Job& job_of(const Trainer& trainer);
 
   std::unique_ptr<Job> job_;
 };

@@ -110,13 +110,6 @@ std::string draw_memory(const std::vector<Json>& epochs, const Summary& summary)
 
 }  // namespace
 
-void ReportWriter::on_step(int64_t /*epoch*/, int64_t /*step*/, int64_t /*steps*/, const StepResult& result) {
-  for (const PackReport& pack : result.packs) {
-    ++pack_nodes_[static_cast<double>(pack.size.nodes)];
-    ++pack_edges_[static_cast<double>(pack.size.edges)];
-  }
-}
-
 void ReportWriter::on_outputs(const Trainer& trainer, const Tensor& outputs, const Tensor& targets) {
   outcomes_.add(target_kind(trainer.config().task), outputs, targets);
 }
@@ -135,9 +128,11 @@ void ReportWriter::on_finish(const Trainer& trainer, const Summary& summary) {
                           {curve(epochs, key, "model"), curve(epochs, "val_last_value_" + key.substr(4), "last value")},
                           false,
                           best});
-  const auto sizes = [](const char* noun, const std::map<double, int64_t>& counts) {
-    if (counts.size() != 1) return draw_histogram(fmt::format("Packs by their {}", noun), noun, counts);
-    return fmt::format("<p>Every pack had {:.0f} {}.</p>", counts.begin()->first, noun);
+  const auto sizes = [&](const char* noun, const std::map<int64_t, int64_t>& counts) {
+    if (counts.size() != 1 || epochs.empty())
+      return draw_histogram(fmt::format("Packs by their {}", noun), noun, {counts.begin(), counts.end()});
+    return fmt::format("<p>Every pack had about {} {}.</p>",
+                       epochs.back().value(fmt::format("max_pack_{}", noun), int64_t{0}), noun);
   };
   write_page(
       directory_, Json::parse(text_of_file(directory_ / run_file::summary)),
@@ -147,7 +142,7 @@ void ReportWriter::on_finish(const Trainer& trainer, const Summary& summary) {
           section("Memory, time and packs",
                   in_grid(draw_memory(epochs, summary) +
                           draw_chart({"Seconds of training", "epoch", {curve(epochs, "train_seconds", "")}, true}) +
-                          sizes("nodes", pack_nodes_) + sizes("edges", pack_edges_))));
+                          sizes("nodes", summary.packs_by_nodes) + sizes("edges", summary.packs_by_edges))));
 }
 
 void write_overview(const fs::path& directory, const std::vector<std::string>& runs) {

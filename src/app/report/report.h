@@ -11,14 +11,12 @@ class ReportWriter final : public Observer {
  public:
   explicit ReportWriter(std::filesystem::path directory) : directory_(std::move(directory)) {}
 
-  void on_step(int64_t epoch, int64_t step, int64_t steps, const StepResult& result) override;
   void on_outputs(const Trainer& trainer, const Tensor& outputs, const Tensor& targets) override;
   void on_finish(const Trainer& trainer, const Summary& summary) override;
 
  private:
   std::filesystem::path directory_;
-  std::map<double, int64_t> pack_nodes_;
-  std::map<double, int64_t> pack_edges_;
+
   Outcomes outcomes_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <expat.h>
 
+#include <span>
 #include "core/text.h"
 #include "data/formats/formats.h"
 #include "data/tables/records.h"
@@ -26,8 +27,8 @@ class GraphmlParser {
     skipped_lines_ = std::count(text.begin(), trim(text).begin(), '\n');  // XML allows none before its declaration
     for (text = trim(text);; text.remove_prefix(piece)) {
       const bool is_last = text.size() <= piece;
-      const auto status =
-          XML_Parse(parser_.get(), text.data(), static_cast<int>(std::min(piece, text.size())), is_last ? 1 : 0);
+      const std::span<const char> next = std::span(text).first(std::min(piece, text.size()));
+      const auto status = XML_Parse(parser_.get(), next.data(), static_cast<int>(next.size()), is_last ? 1 : 0);
       if (failure_) std::rethrow_exception(failure_);
       if (status != XML_STATUS_OK)
         fail("{}:{}: is not valid XML: {}.", file_, line(), XML_ErrorString(XML_GetErrorCode(parser_.get())));

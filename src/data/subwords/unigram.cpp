@@ -137,7 +137,7 @@ nlohmann::json describe_sentence_piece(const std::filesystem::path& path, bool a
   const std::string proto = open_file(path)->read_all();
   sentencepiece::SentencePieceProcessor pieces;
   if (!pieces.LoadFromSerializedProto(proto).ok()) fail("it is no SentencePiece model");
-  if (!pieces.NBestEncodeAsIds("a", 2).size()) fail("it is no unigram model");
+  if (pieces.NBestEncodeAsIds("a", 2).empty()) fail("it is no unigram model");
   auto vocabulary = nlohmann::json::array();
   if (as_fairseq) {
     for (const char* special : {"<s>", "<pad>", "</s>", "<unk>"}) vocabulary.push_back({special, 0.0});

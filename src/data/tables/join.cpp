@@ -1,19 +1,17 @@
 #include "data/tables/join.h"
 
 #include <deque>
-#include <unordered_map>
 
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "core/unicode.h"
 #include "data/tables/column_types.h"
+#include "data/text_index.h"
 #include "graphfit/graph/transforms.h"
 
 namespace graphfit {
 namespace {
-
-using IdIndex = std::unordered_map<std::string_view, int64_t>;
 
 /// It follows the edges while they are sorted and mirrored.
 constexpr const char* listed_column = "graphfit.listed";
@@ -82,6 +80,11 @@ class Join {
     return other == id ? id : composed_ids_.emplace_back(std::move(other));
   }
 
+  /// For a row a little further on.
+  void prefetch(const Table& table, int64_t row, size_t column, int64_t graph) const {
+    if (!is_collection_ && row + 8 < table.rows()) index_[graph].prefetch(table.cell(row + 8, column));
+  }
+
   void drop_duplicate(const Table& table, int64_t row, int64_t earlier, std::string_view noun, std::string_view id) {
     if (options_.repair.duplicate_ids == Repairs::DuplicateIds::error) {
       fail("{}: {} {} is already on {}. Remove one, or set data.repair.duplicate_ids to drop, which keeps the first.",
@@ -94,8 +97,8 @@ class Join {
     const size_t id = table.require({"graph", "id"});
     std::vector<int64_t> order;
     for (int64_t row = 0; row < table.rows(); ++row) {
-      if (const auto [entry, is_new] = graphs_.try_emplace(key(table, row, id), order.size()); !is_new) {
-        drop_duplicate(table, row, order[entry->second], "graph", entry->first);
+      if (const auto [graph, is_new] = graphs_.add(key(table, row, id), std::ssize(order)); !is_new) {
+        drop_duplicate(table, row, order[graph], "graph", key(table, row, id));
         continue;
       }
       order.push_back(row);
@@ -108,14 +111,14 @@ class Join {
   int64_t graph_at(const Table& table, int64_t row, std::optional<size_t> column, bool may_be_new) {
     if (!column) return 0;
     const std::string_view id = key(table, row, *column);
-    if (const auto found = graphs_.find(id); found != graphs_.end()) return found->second;
+    if (const int64_t found = graphs_.find(id); found >= 0) return found;
     if (tables_.graphs || !may_be_new) {
       fail("{}: names the graph {}, which {} does not have.", table.place(row), excerpt(id),
            (tables_.graphs ? tables_.graphs : tables_.nodes)->name());
     }
     graph_ids_.emplace_back(table.cell(row, *column));
     index_.emplace_back();
-    return graphs_[id] = std::ssize(index_) - 1;
+    return graphs_.add(id, std::ssize(index_) - 1).first;
   }
 
   std::optional<size_t> graph_column(const Table& table) const {
@@ -133,12 +136,13 @@ class Join {
     const std::optional<size_t> graph = graph_column(table);
     const std::optional<size_t> id = id_column(table);
     has_ids_ = id.has_value();
-    if (id && !graph) index_[0].reserve(table.rows());
+
     for (int64_t row = 0; row < table.rows(); ++row) {
       const int64_t member = graph_at(table, row, graph, /*may_be_new=*/true);
       if (id) {
-        if (const auto [entry, is_new] = index_[member].try_emplace(key(table, row, *id), nodes_.size()); !is_new) {
-          drop_duplicate(table, row, nodes_[entry->second].row, "node", entry->first);
+        prefetch(table, row, *id, member);
+        if (const auto [node, is_new] = index_[member].add(key(table, row, *id), std::ssize(nodes_)); !is_new) {
+          drop_duplicate(table, row, nodes_[node].row, "node", key(table, row, *id));
           continue;
         }
       }
@@ -170,12 +174,13 @@ class Join {
       const int64_t member = graph_at(table, row, graph, /*may_be_new=*/!tables_.nodes);
       const auto node_at = [&](size_t column) -> int64_t {
         const std::string_view id = key(table, row, column);
-        if (const auto found = index_[member].find(id); found != index_[member].end()) return found->second;
+        prefetch(table, row, column, member);
+        if (const int64_t found = index_[member].find(id); found >= 0) return found;
         if (remedy == Repairs::UnknownNodes::error) refuse_unknown(table, row, ends, column, member);
         if (remedy == Repairs::UnknownNodes::drop) return -1;
         if (tables_.nodes) unknown.note(table, row);
         nodes_.push_back({member, -1, table.cell(row, column)});
-        return index_[member][id] = std::ssize(nodes_) - 1;
+        return index_[member].add(id, std::ssize(nodes_) - 1).first;
       };
       const int64_t source = node_at(ends[0]);
       if (const int64_t target = node_at(ends[1]); source >= 0 && target >= 0) {
@@ -257,8 +262,8 @@ class Join {
   bool has_ids_ = true;
   Repaired duplicates_;
   std::deque<std::string> composed_ids_;
-  IdIndex graphs_;
-  std::vector<IdIndex> index_;  // of each graph, into `nodes_`
+  TextIndex graphs_;
+  std::vector<TextIndex> index_;  // of each graph, into `nodes_`
   std::vector<Node> nodes_;
   std::vector<std::string> graph_ids_;
   std::vector<std::string> node_ids_;

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include <ATen/ATen.h>
 #include "core/fail.h"
 #include "graph/storage.h"
 

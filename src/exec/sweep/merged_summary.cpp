@@ -25,6 +25,27 @@ Tensor MergedSummary::gradient(size_t number) {
   return parts_[number].grad();
 }
 
+void MergedSummary::merge_over(Meetings& ranks, at::Device device) {
+  const at::AutoGradMode with_gradients(true);
+  const Tensor own = std::exchange(merged_, {});
+  for (int64_t rank = 0; const Tensor& sent : ranks.meet(own)) {
+    const bool is_own = rank++ == Ranks::own();
+    if (!sent.defined()) continue;
+    // After a retry `own` may differ by rounding from what was sent, and the total must be the same on all ranks.
+    const Tensor part =
+        is_own && !stage_.adds_up() ? sent.to(device) + (own - own.detach()).nan_to_num() : sent.to(device);
+    merged_ = merged_.defined() ? stage_.merge(merged_, part) : part;
+  }
+}
+
+void MergedSummary::sum_gradient_over(Meetings& ranks) {
+  Tensor sum;
+  for (const Tensor& sent : ranks.meet(total_.defined() ? total_.grad() : Tensor())) {
+    if (sent.defined()) sum = sum.defined() ? sum + sent : sent;
+  }
+  if (total_.defined() && sum.defined()) total_.mutable_grad() = sum.to(total_.device());
+}
+
 Tensor MergedSummary::claim_rows(const Tensor& keys) {
   std::vector<int64_t> rows;
   for (int64_t row = 0; const int64_t key : to_vector<int64_t>(keys)) {

@@ -2,6 +2,7 @@
 
 #include <unordered_set>
 
+#include "exec/sweep/meetings.h"
 #include "graphfit/nn/summarized.h"
 
 namespace graphfit {
@@ -17,6 +18,10 @@ class MergedSummary {
   const Tensor& total();
   /// Undefined if nothing depends on it.
   Tensor gradient(size_t number);
+
+  /// These make the total, and then its gradient, those of all ranks.
+  void merge_over(Meetings& ranks, at::Device device);
+  void sum_gradient_over(Meetings& ranks);
 
   /// int64: those of a sampled pack's rows that no earlier pack had. A node counts once, as it would in a single pack.
   Tensor claim_rows(const Tensor& keys);

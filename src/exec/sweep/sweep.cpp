@@ -1,36 +1,65 @@
 #include "exec/sweep/sweep.h"
 
+#include <ATen/ATen.h>
 #include <deque>
 
 #include "exec/sweep/swept_pack.h"
+#include "nn/pieces.h"
 
 namespace graphfit {
 
-Sweep::Sweep(Runner& runner, Mode mode, uint64_t step, int64_t device_bytes)
+Sweep::Sweep(Runner& runner, Mode mode, uint64_t step, int64_t device_bytes, Meetings* ranks)
     : runner_(runner),
       mode_(mode),
       step_(step),
-      shelf_(runner.device(), device_bytes, runner.scratch(), runner.is_rehearsing()) {}
+      shelf_(runner.device(), device_bytes, runner.scratch(), runner.is_rehearsing()),
+      ranks_(ranks) {
+  const Model& model = runner.model();
+  for (size_t stage = 1; stage < model.first_head_stage() && mode != Mode::evaluate; ++stage) {
+    Summarized* own = summarized(model.stages()[stage]);
+    if (own != nullptr && model.stages()[stage]->reach() == Reach::whole_step) of_step_.try_emplace(stage, *own);
+  }
+}
 
-std::vector<SweptResult> Sweep::run(const std::vector<SweptSource>& sources) {
+void Sweep::leave_rows_to_earlier_ranks(const std::vector<SweptSource>& sources) {
+  std::map<size_t, std::vector<Tensor>> keys;
+  for (current_ = 0; current_ < sources.size(); ++current_) {
+    const Pack pack = sources[current_].fetch();
+    const Context context = runner_.context_for(pack, step_);
+    for (const auto& [stage, summary] : of_step_)
+      keys[stage].push_back(runner_.model().graph_for(stage, pack.graph, context).keys(Level::node));
+  }
+  current_ = 0;
+  for (auto& [stage, summary] : of_step_) {
+    const std::vector<Tensor> of_ranks = ranks_->meet(sources.empty() ? Tensor() : at::cat(keys[stage]));
+    for (const Tensor& earlier : std::span(of_ranks).first(Ranks::own())) {
+      if (earlier.defined()) summary.claim_rows(earlier);
+    }
+  }
+}
+
+std::vector<SweptResult> Sweep::run(const std::vector<SweptSource>& sources, bool are_sampled) {
   runner_.set_mode(mode_);
   const PinnedGenerators pinned(runner_);
   const at::AutoGradMode with_gradients(mode_ == Mode::train);
+  if (ranks_ != nullptr && are_sampled) leave_rows_to_earlier_ranks(sources);
   std::deque<SweptPack> packs;
   for (const SweptSource& source : sources) packs.emplace_back(*this, source, packs.size());
-  // All packs have the same legs, so each of these loops ends for all at once.
-  const auto for_each_pack = [&](bool (SweptPack::*leg)()) {
-    bool has_more = false;
+  const auto for_each_pack = [&](void (SweptPack::*leg)()) {
     for (current_ = 0; current_ < packs.size(); ++current_) {
-      has_more = (packs[current_].*leg)();
+      (packs[current_].*leg)();
       if (packs.size() > 1) packs[current_].put_down();
     }
     current_ = 0;
-    return has_more;
   };
-  while (for_each_pack(&SweptPack::forward_leg)) {
+  for (auto& [stage, summary] : of_step_) {
+    for_each_pack(&SweptPack::forward_leg);
+    if (ranks_ != nullptr) summary.merge_over(*ranks_, runner_.device());
   }
-  while (mode_ == Mode::train && for_each_pack(&SweptPack::backward_leg)) {
+  for_each_pack(&SweptPack::forward_leg);
+  for (auto meeting = of_step_.rbegin(); meeting != of_step_.rend() && mode_ == Mode::train; ++meeting) {
+    if (ranks_ != nullptr) meeting->second.sum_gradient_over(*ranks_);
+    for_each_pack(&SweptPack::backward_leg);
   }
   std::vector<SweptResult> results;
   results.reserve(packs.size());

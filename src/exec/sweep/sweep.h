@@ -38,10 +38,11 @@ struct SweptResult {
 class Sweep {
  public:
   /// `device_bytes` is the room on the device for what lies between segments.
-  Sweep(Runner& runner, Mode mode, uint64_t step, int64_t device_bytes);
+  /// With `ranks`, the step's other packs are theirs, and this rank may have none.
+  Sweep(Runner& runner, Mode mode, uint64_t step, int64_t device_bytes, Meetings* ranks = nullptr);
 
   /// In training, adds the gradient of the summed losses to the runner's buffer.
-  std::vector<SweptResult> run(const std::vector<SweptSource>& sources);
+  std::vector<SweptResult> run(const std::vector<SweptSource>& sources, bool are_sampled = false);
 
   /// The source that is running, or that failed.
   size_t current() const { return current_; }
@@ -50,10 +51,14 @@ class Sweep {
  private:
   class SweptPack;
 
+  /// A node that several ranks have sampled counts once in a summary.
+  void leave_rows_to_earlier_ranks(const std::vector<SweptSource>& sources);
+
   Runner& runner_;
   Mode mode_;
   uint64_t step_;
   Shelf shelf_;
+  Meetings* ranks_;
   std::map<size_t, MergedSummary> of_step_;  // by stage
   size_t current_ = 0;
 };

@@ -44,14 +44,10 @@ Sweep::SweptPack::SweptPack(Sweep& sweep, SweptSource source, size_t index)
   }
 }
 
-bool Sweep::SweptPack::packs_meet_at(size_t stage) const {
-  return stage < stages().size() && stages()[stage]->reach() == Reach::whole_step && sweep_.mode_ != Mode::evaluate;
-}
-
 MergedSummary* Sweep::SweptPack::summary_for(size_t stage) {
   Summarized* own = stage < stages().size() ? summarized(stages()[stage]) : nullptr;
   if (own == nullptr) return nullptr;
-  if (packs_meet_at(stage)) return &sweep_.of_step_.try_emplace(stage, *own).first->second;
+  if (packs_meet_at(stage)) return &sweep_.of_step_.at(stage);
   const bool chunks_meet = streams() && stages()[stage]->reach() == Reach::whole_graph;
   return chunks_meet ? &of_graph_.try_emplace(stage, *own).first->second : nullptr;
 }
@@ -162,26 +158,24 @@ void Sweep::SweptPack::backward_segment(size_t index) {
   segment.output = {};
 }
 
-bool Sweep::SweptPack::forward_leg() {
+void Sweep::SweptPack::forward_leg() {
   while (done_ < segments_.size()) {
     forward_segment(done_++);
     if (sweep_.mode_ != Mode::train && done_ > 1) segments_[done_ - 2].output = {};
-    if (packs_meet_at(segments_[done_ - 1].end)) return true;
+    if (packs_meet_at(segments_[done_ - 1].end)) return;
   }
   if (streams()) {
     score_in_pieces();
   } else {
     result_.pass.outputs = score(segments_.empty() ? 0 : segments_.back().end, pack(), {});
   }
-  if (sweep_.mode_ != Mode::train) return false;
+  if (sweep_.mode_ != Mode::train) return;
   while (done_ > 0 && !packs_meet_at(segments_[done_ - 1].end)) backward_segment(--done_);
-  return false;
 }
 
-bool Sweep::SweptPack::backward_leg() {
+void Sweep::SweptPack::backward_leg() {
   if (done_ > 0) backward_segment(--done_);
   while (done_ > 0 && !packs_meet_at(segments_[done_ - 1].end)) backward_segment(--done_);
-  return done_ > 0;
 }
 
 }  // namespace graphfit

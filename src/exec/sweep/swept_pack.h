@@ -11,9 +11,9 @@ class Sweep::SweptPack {
  public:
   SweptPack(Sweep& sweep, SweptSource source, size_t index);
 
-  /// Each returns whether another follows. The last leg forward ends with the loss, and that loss's backward.
-  bool forward_leg();
-  bool backward_leg();
+  /// The last leg forward ends with the loss, and that loss's backward.
+  void forward_leg();
+  void backward_leg();
   /// Frees the collated pack until its next leg.
   void put_down() { pack_.reset(); }
 
@@ -38,7 +38,7 @@ class Sweep::SweptPack {
 
   bool streams() const { return source_.chunk_bulk.has_value(); }
   const std::vector<std::shared_ptr<Stage>>& stages() const { return sweep_.runner_.model().stages(); }
-  bool packs_meet_at(size_t stage) const;
+  bool packs_meet_at(size_t stage) const { return sweep_.of_step_.contains(stage); }
   /// Null unless that stage is given a summary.
   MergedSummary* summary_for(size_t stage);
   const Pack& pack();

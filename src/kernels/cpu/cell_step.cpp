@@ -20,6 +20,7 @@ void cell_rows(const CellStep& args, int64_t begin, int64_t end) {
   const int64_t width = args.width;
   for (int64_t index = begin; index < end; ++index) {
     const CellRow<Real, Kind> row(args, index);
+    // NOLINTNEXTLINE(bugprone-branch-clone): it does not look below a pragma
     if (args.input_grad != nullptr) {
 #pragma omp simd
       for (int64_t c = 0; c < width; ++c) row.backward(c);

@@ -29,7 +29,7 @@ constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
 constexpr int tile_rows = 6;
 constexpr int tile_vectors = lanes >= 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // 24 sums in 32 registers, or 12 in 16
 constexpr int64_t panel_columns = tile_vectors * lanes;
-constexpr int64_t band_rows = 2 * tile_rows;  // that share a panel while it is in the L1 cache
+constexpr int64_t band_rows = int64_t{2} * tile_rows;  // that share a panel while it is in the L1 cache
 constexpr int64_t block_depth = 256;
 constexpr int64_t block_columns = 256;
 

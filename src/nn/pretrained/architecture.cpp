@@ -33,7 +33,7 @@ class ModelConfig {
       : name_(files.name()), json_(read_json(files.first_of({"config.json"}))) {}
 
   template <class T>
-  T get(const char* key, T otherwise) const try {
+  T get(const char* key, const T& otherwise) const try {
     return json_.contains(key) && !json_[key].is_null() ? json_[key].get<T>() : otherwise;
   } catch (const nlohmann::json::exception&) {
     refuse(key);

@@ -54,7 +54,7 @@ EncoderStage::Pass::Pass(EncoderStage& stage, const Graph& graph, const Context&
 std::vector<EncoderStage::Pass::Chunk> EncoderStage::Pass::chunks_to_run() const {
   if (!context_.is_rehearsal) return chunks_;
   std::vector<Chunk> chosen;
-  const auto choose_from = [&](auto chunk, auto end) {
+  const auto choose_from = [&](auto chunk, const auto& end) {
     for (int64_t most = 0; chunk != end; ++chunk) {
       if (tokens_in(*chunk) <= most) continue;
       most = tokens_in(*chunk);

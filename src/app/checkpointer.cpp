@@ -1,0 +1,91 @@
+#include "app/checkpointer.h"
+
+#include <atomic>
+
+#include "core/fail.h"
+#include "ranks/collectives.h"
+#include "train/checkpoint.h"
+#include "train/run_files.h"
+
+namespace graphfit {
+namespace {
+
+std::atomic<bool> stop_has_been_asked = false;
+
+}  // namespace
+
+// A second SIGTERM is no sign of impatience: Slurm sends one to each rank, and mpirun passes on its own.
+StopSignals::StopSignals() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) { stop_has_been_asked = true; };
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGTERM, &action, &before_terminate_);
+  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
+  sigaction(SIGINT, &action, &before_interrupt_);
+}
+
+StopSignals::~StopSignals() {
+  sigaction(SIGTERM, &before_terminate_, nullptr);
+  sigaction(SIGINT, &before_interrupt_, nullptr);
+}
+
+bool StopSignals::have_come() { return stop_has_been_asked; }
+
+void Checkpointer::on_start(const Trainer& /*trainer*/) {
+  if (stops_on_signals_) signals_.emplace();
+  saved_ = Clock::now();
+}
+
+bool Checkpointer::save_if(const Trainer& trainer, bool is_due) {
+  constexpr int64_t saves = 1;
+  constexpr int64_t stops = 2;
+  is_due |= seconds_since_saving() >= trainer.config().checkpoint.seconds;
+  const int64_t agreed = any_ranks((is_due && Ranks::own() == 0 ? saves : 0) | (StopSignals::have_come() ? stops : 0));
+  if (agreed == 0) return false;
+  saved_ = Clock::now();
+  const std::filesystem::path latest = directory_ / run_file::checkpoint;
+  try {
+    if (writer_ != nullptr) writer_->sync();
+    write_checkpoint(latest, job_of(trainer), directory_ / run_file::previous_checkpoint);
+  } catch (const Error& error) {
+    fail<Error>("{}\nEarlier checkpoints are intact. Make room, and go on with --resume.", error.what());
+  }
+  seconds_to_save_ = seconds_since_saving();
+  saved_ = Clock::now();
+  return (agreed & stops) != 0;
+}
+
+void Checkpointer::on_step(const Trainer& trainer, const StepReport& report) {
+  if (!save_if(trainer, /*is_due=*/false)) return;
+  fail<Error>("stopped by a signal, and saved after step {} of {} in epoch {}. Go on with --resume.", report.step,
+              report.steps, report.epoch);
+}
+
+void Checkpointer::on_epoch(const Trainer& trainer, const EpochReport& report) {
+  const std::optional<int64_t> epochs = trainer.config().checkpoint.epochs;
+  const bool is_due = epochs ? report.epoch % *epochs == 0 : seconds_since_saving() >= 20 * seconds_to_save_;
+  const bool has_ended = job_of(trainer).has_ended();
+  if (save_if(trainer, is_due || has_ended) && !has_ended)
+    fail<Error>("stopped by a signal, and saved after epoch {}. Go on with --resume.", report.epoch);
+}
+
+std::filesystem::path choose_checkpoint(const std::filesystem::path& directory) {
+  const std::filesystem::path latest = directory / run_file::checkpoint;
+  const std::filesystem::path previous = directory / run_file::previous_checkpoint;
+  const std::string damage = std::filesystem::exists(latest) ? find_damage(latest) : "";
+  if (std::filesystem::exists(latest) && damage.empty()) return latest;
+  if (damage.empty() && !std::filesystem::exists(previous)) return {};
+  if (const std::string also = std::filesystem::exists(previous) ? find_damage(previous) : "There is no earlier one.";
+      !also.empty()) {
+    fail(
+        "no checkpoint is whole. {} {}\nStart a new run from its best weights with train.start_from={}, or replace it "
+        "with --overwrite.",
+        damage, also, directory.string());
+  }
+  if (damage.empty()) return previous;  // the run died between the two renames
+  warn(damage + " Going on from the checkpoint before it.");
+  std::filesystem::rename(latest, directory / run_file::damaged_checkpoint);  // or it would replace the good one
+  return previous;
+}
+
+}  // namespace graphfit

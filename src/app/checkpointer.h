@@ -1,0 +1,56 @@
+#pragma once
+
+#include <chrono>
+#include <csignal>
+#include <filesystem>
+
+#include "app/run_writer.h"
+
+namespace graphfit {
+
+/// While it lives, SIGINT and SIGTERM only ask for a stop. A second SIGINT ends the process at once.
+class StopSignals {
+ public:
+  StopSignals();
+  StopSignals(const StopSignals&) = delete;
+  StopSignals& operator=(const StopSignals&) = delete;
+  ~StopSignals();
+
+  /// It stays so for the rest of the process, so that a signal late in one seed's run stops the next.
+  static bool have_come();
+
+ private:
+  struct sigaction before_interrupt_{};
+  struct sigaction before_terminate_{};
+};
+
+/// Saves checkpoints when they are due, and when a signal has come, after which it throws `Error`. Every rank has one.
+class Checkpointer final : public Observer {
+ public:
+  /// `writer` is rank 0's, and null elsewhere. It must come earlier among the observers.
+  Checkpointer(std::filesystem::path directory, RunWriter* writer, bool stops_on_signals)
+      : directory_(std::move(directory)), writer_(writer), stops_on_signals_(stops_on_signals) {}
+
+  void on_start(const Trainer& trainer) override;
+  void on_step(const Trainer& trainer, const StepReport& report) override;
+  void on_epoch(const Trainer& trainer, const EpochReport& report) override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  double seconds_since_saving() const { return std::chrono::duration<double>(Clock::now() - saved_).count(); }
+  /// Returns whether to stop.
+  bool save_if(const Trainer& trainer, bool is_due);
+
+  std::filesystem::path directory_;
+  RunWriter* writer_;
+  bool stops_on_signals_;
+  std::optional<StopSignals> signals_;
+  Clock::time_point saved_;
+  double seconds_to_save_ = 0;
+};
+
+/// The checkpoint to go on from: the latest that is whole. Empty if none was saved.
+std::filesystem::path choose_checkpoint(const std::filesystem::path& directory);
+
+}  // namespace graphfit

@@ -1,0 +1,49 @@
+#include "app/resumable.h"
+
+#include "app/yaml.h"
+#include "core/fail.h"
+#include "graphfit/app/config_file.h"
+#include "io/byte_stream.h"
+#include "train/run_files.h"
+
+namespace graphfit {
+namespace {
+
+constexpr std::array free_on_resume{"device",          "memory",           "checkpoint",     "batch.max_nodes",
+                                    "batch.max_edges", "batch.max_tokens", "batch.oversize", "batch.prefetch",
+                                    "train.epochs",    "train.patience",   "data.path",      "output"};
+
+bool is_free_on_resume(const std::string& key) {
+  // An encoder's warm-up is by default a share of the epochs.
+  return std::ranges::count(free_on_resume, key) > 0 || (key.starts_with("model.encoder") && key.ends_with(".warmup"));
+}
+
+std::string first_difference(const Setting& now, const Setting& before, const std::string& key) {
+  const std::string text = write_yaml(now, /*one_line=*/true);
+  const std::string earlier_text = write_yaml(before, /*one_line=*/true);
+  if (is_free_on_resume(key) || text == earlier_text) return "";
+  const bool are_maps = now.shape == Setting::Shape::map && before.shape == now.shape;
+  if (!are_maps && (now.shape != Setting::Shape::list || now.items.size() != before.items.size()))
+    return fmt::format("{} is {}, but was {}", key, text, earlier_text);
+  for (size_t i = 0; i < before.items.size(); ++i) {  // a key that only this version knows is no difference
+    const Setting& item = before.items[i];
+    const Setting* same = are_maps ? now.find(item.key) : &now.items[i];
+    const std::string inner =
+        fmt::format("{}{}{}", key, key.empty() ? "" : ".", are_maps ? item.key : std::to_string(i));
+    if (std::string found = first_difference(same == nullptr ? Setting() : *same, item, inner); !found.empty())
+      return found;
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string why_not_resumable(const Config& config, const std::filesystem::path& directory) {
+  const std::filesystem::path file = directory / run_file::config;
+  return first_difference(parse_yaml(to_yaml(config), {}, /*with_lines=*/false),
+                          parse_yaml(open_file(file)->read_all(), {file.string(), {}}, /*with_lines=*/true), "");
+}
+
+std::string keys_free_on_resume() { return fmt::to_string(fmt::join(free_on_resume, ", ")); }
+
+}  // namespace graphfit

@@ -1,0 +1,275 @@
+#include "train/checkpoint.h"
+
+#include <nlohmann/json.hpp>
+
+#include "core/digest.h"
+#include "core/fail.h"
+#include "exec/keeper.h"
+#include "io/mapped_file.h"
+#include "io/safetensors_file.h"
+#include "ranks/collectives.h"
+
+// Numbers are written as text, since JSON has no NaN and no infinity.
+namespace graphfit {
+namespace {
+
+namespace fs = std::filesystem;
+using Record = nlohmann::json;
+
+constexpr int64_t checkpoint_version = 1;
+
+/// `fields` lists a struct's members once, for writing and for reading.
+class RecordWriter {
+ public:
+  template <class Value>
+  void operator()(const char* name, Value value) {
+    record[name] = of(value);
+  }
+  Record record = Record::object();
+
+ private:
+  static Record of(double value) { return fmt::to_string(value); }
+  template <class Value>
+  static Record of(const std::optional<Value>& value) {
+    return value ? of(*value) : Record();
+  }
+  template <class First, class Second>
+  static Record of(const std::pair<First, Second>& pair) {
+    return Record::array({of(pair.first), of(pair.second)});
+  }
+  template <class Value>
+  static Record of(Value value) {
+    if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, std::string>) {
+      return value;
+    } else if constexpr (std::ranges::range<Value>) {
+      Record items = Record::array();
+      for (const auto& item : value) items.push_back(of(item));
+      return items;
+    } else {
+      RecordWriter inner;
+      fields(inner, value);
+      return inner.record;
+    }
+  }
+};
+
+class RecordReader {
+ public:
+  explicit RecordReader(const Record& record) : record_(record) {}
+  template <class Value>
+  void operator()(const char* name, Value& value) const {
+    read(record_.at(name), value);
+  }
+
+ private:
+  static void read(const Record& record, double& value) {
+    value = std::strtod(record.get_ref<const std::string&>().c_str(), nullptr);
+  }
+  template <class Value>
+  static void read(const Record& record, std::optional<Value>& value) {
+    if (!record.is_null()) read(record, value.emplace());
+  }
+  template <class First, class Second>
+  static void read(const Record& record, std::pair<First, Second>& pair) {
+    read(record.at(0), pair.first);
+    read(record.at(1), pair.second);
+  }
+  template <class Key, class Value>
+  static void read(const Record& record, std::map<Key, Value>& map) {
+    for (const Record& item : record) read(item.at(1), map[item.at(0).get<Key>()]);
+  }
+  template <class Value>
+  static void read(const Record& record, Value& value) {
+    if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, std::string>) {
+      record.get_to(value);
+    } else if constexpr (std::ranges::range<Value>) {
+      if constexpr (requires { value.resize(0); }) value.resize(record.size());
+      for (size_t i = 0; i < value.size(); ++i) read(record.at(i), value[i]);
+    } else {
+      RecordReader inner(record);
+      fields(inner, value);
+    }
+  }
+
+  const Record& record_;
+};
+
+/// What differs between ranks.
+struct RankState {
+  std::optional<Adaptation> now;
+  std::optional<Adaptation> when_planned;
+  int64_t budget_bytes = 0;
+};
+
+template <class Archive>
+void fields(Archive& field, RankState& state) {
+  field("now", state.now);
+  field("when_planned", state.when_planned);
+  field("budget_bytes", state.budget_bytes);
+}
+
+template <class Archive>
+void fields(Archive& field, Adaptation& adaptation) {
+  field("corrections", adaptation.corrections);
+  field("ceilings", adaptation.ceilings);
+  field("used", adaptation.used);
+}
+
+template <class Archive>
+void fields(Archive& field, Score& score) {
+  field("name", score.name);
+  field("value", score.value);
+}
+
+template <class Archive>
+void fields(Archive& field, EpochReport& report) {
+  field("epoch", report.epoch);
+  field("train_loss", report.train_loss);
+  field("lr_factor", report.lr_factor);
+  field("val", report.val);
+  field("train_seconds", report.train_seconds);
+  field("steps", report.steps);
+  field("packs", report.packs);
+  field("max_pack_nodes", report.max_pack_nodes);
+  field("max_pack_edges", report.max_pack_edges);
+  field("retries", report.retries);
+}
+
+template <class Archive>
+void fields(Archive& field, Position& position) {
+  field("epoch", position.epoch);
+  field("weight", position.weight);
+  field("draws", position.draws);
+  field("observed", position.observed);
+  field("peak_bytes", position.summary.peak_bytes);
+  field("packs_by_nodes", position.summary.packs_by_nodes);
+  field("packs_by_edges", position.summary.packs_by_edges);
+  field("exact", position.summary.exact);
+}
+
+void add_under(TensorMap& all, const std::string& folder, const TensorMap& tensors) {
+  for (const auto& [name, tensor] : tensors) all[folder + name] = tensor;
+}
+
+/// The job's own tensors, not copies.
+TensorMap tensors_of(const Job& job, bool with_best) {
+  TensorMap all;
+  add_under(all, "model/", weights_of(job.executor.model()));
+  add_under(all, "optimizer/", job.optimizer->state());
+  if (with_best) add_under(all, "best/", job.best->weights());
+  return all;
+}
+
+Digest with_tensor(const Digest& digest, const std::string& name, at::IntArrayRef shape, const Tensor& dense) {
+  return digest.with(fmt::format("{} {}", name, fmt::join(shape, " ")))
+      .with({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()});
+}
+
+Record record_in(const fs::path& path) {
+  if (const std::string damage = find_damage(path); !damage.empty()) fail("{}", damage);
+  Record record = Record::parse(read_safetensors_metadata(path).at("graphfit"));
+  if (record.at("version") > checkpoint_version)
+    fail("{}: was written by a newer graphfit. Upgrade to resume it.", path.string());
+  return record;
+}
+
+void read_tensors(const fs::path& path, Job& job) {
+  const StoredTensors stored = map_safetensors(path);
+  const bool has_best = std::ranges::any_of(stored, [](const auto& named) { return named.first.starts_with("best/"); });
+  const TensorMap own = tensors_of(job, has_best);
+  for (const auto& [name, tensor] : own) {
+    const auto found = stored.find(name);
+    if (found == stored.end() || found->second.shape() != tensor.sizes() || own.size() != stored.size())
+      fail("{}: is of another model or optimizer, so the run cannot go on from it.", path.string());
+    tensor.detach().copy_(found->second.view_or_copy());
+  }
+  if (has_best) return;
+  for (const auto& [name, tensor] : weights_of(job.executor.model()))
+    job.best->weights().at(name).copy_(tensor.detach());
+}
+
+}  // namespace
+
+std::string fingerprint_of(const PreparedData& data) {
+  Digest digest;
+  for (const auto& part : {data.train, data.val, data.test}) {
+    std::vector<int64_t> facts{part->count(), data.graph.num_nodes(), data.graph.num_edges(), data.split_hash};
+    for (int64_t i = 0; i < part->count(); i += part->count() / 4096 + 1)
+      facts.insert(facts.end(), {part->row(i), part->label(i)});
+    digest = digest.with(fmt::to_string(fmt::join(facts, " ")));
+  }
+  return digest.hex();
+}
+
+void write_checkpoint(const fs::path& path, const Job& job, const fs::path& previous) {
+  RecordWriter own;
+  own("rank", job.budget
+                  ? RankState{keeper_of(*job.budget).adaptation(), job.position.when_planned, job.budget->bytes()}
+                  : RankState());
+  std::vector<Message> ranks = gather_to_first(Message().put_text(own.record["rank"].dump()));
+  if (Ranks::own() != 0) return;
+
+  RecordWriter field;
+  field("version", checkpoint_version);
+  field("data", fingerprint_of(job.data));
+  field("budget", job.config.memory.budget.text());
+  field("position", job.position);
+  field("best", job.best->report());
+  for (Message& rank : ranks) field.record["ranks"].push_back(Record::parse(rank.take_text()));
+  const std::string text = field.record.dump();
+
+  const int64_t best = job.best->report().epoch;
+  const bool is_latest_best = best + 1 == job.position.epoch.epoch && job.position.epoch.steps == 0;
+  TensorMap tensors = tensors_of(job, best > 0 && !is_latest_best);
+  Digest digest = Digest().with(text);
+  for (auto& [name, tensor] : tensors) {
+    tensor = tensor.detach().cpu().contiguous();
+    digest = with_tensor(digest, name, tensor.sizes(), tensor);
+  }
+  write_safetensors(path, tensors, {{"graphfit", text}, {"checksum", digest.hex()}}, previous);
+}
+
+std::string find_damage(const fs::path& path) try {
+  SafetensorsMetadata metadata = read_safetensors_metadata(path);
+  Digest digest = Digest().with(metadata["graphfit"]);
+  for (const auto& [name, stored] : map_safetensors(path))
+    digest = with_tensor(digest, name, stored.shape(), stored.bytes());
+  return digest.hex() == metadata["checksum"] ? "" : path.string() + ": does not match its checksum.";
+} catch (const InputError& error) {
+  return error.what();
+}
+
+std::optional<int64_t> budget_in_checkpoint(const fs::path& path, const BudgetSize& size) {
+  const Record record = record_in(path);
+  if (record.at("budget") != size.text() || std::ssize(record.at("ranks")) != Ranks::count()) return std::nullopt;
+  const auto bytes = record.at("ranks").at(Ranks::own()).at("budget_bytes").get<int64_t>();
+  return bytes > 0 ? std::optional(bytes) : std::nullopt;
+}
+
+void read_checkpoint(const fs::path& path, Job& job) {
+  const Record record = record_in(path);
+  if (record.at("data") != fingerprint_of(job.data)) {
+    fail(
+        "{}: the data or its split has changed since this was saved. To train on from its weights, start a new run "
+        "with train.start_from={}.",
+        path.string(), path.parent_path().string());
+  }
+  read_tensors(path, job);
+  const RecordReader field(record);
+  EpochReport best;
+  std::vector<RankState> ranks;
+  field("position", job.position);
+  field("best", best);
+  field("ranks", ranks);
+  job.best->set_report(best);
+  for (const auto& [epoch, since_best] : job.position.observed) job.schedule->observe(epoch, since_best);
+
+  // Under another budget the packs differ anyway, and a shortage that the run met need not hold.
+  if (!job.budget || std::ssize(ranks) != Ranks::count()) return;
+  const RankState& own = ranks[Ranks::own()];
+  if (!own.now || own.budget_bytes != job.budget->bytes()) return;
+  keeper_of(*job.budget).adapt(*own.now);
+  job.position.when_planned = job.position.draws > 0 ? own.when_planned : own.now;
+}
+
+}  // namespace graphfit

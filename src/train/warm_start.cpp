@@ -1,0 +1,85 @@
+#include "train/warm_start.h"
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "io/stored_tensor.h"
+#include "train/run_files.h"
+
+namespace graphfit {
+namespace {
+
+std::filesystem::path first_weights_file(const std::filesystem::path& source) {
+  if (std::filesystem::is_regular_file(source)) return source;
+  if (std::filesystem::exists(source / run_file::weights)) return source / run_file::weights;
+  fail("train.start_from: {} is neither a safetensors file nor a folder with {}. Of several seeds or folds, name one.",
+       source.string(), run_file::weights);
+}
+
+std::optional<Schema> first_schema(const std::filesystem::path& source) {
+  if (source.empty()) return std::nullopt;
+  const std::filesystem::path file = first_weights_file(source).parent_path() / run_file::schema;
+  return std::filesystem::exists(file) ? std::optional(Schema::load(file)) : std::nullopt;
+}
+
+bool have_same_targets(const Schema& a, const Schema& b) {
+  const auto meaning = [](const Schema::Feature& target) {
+    return std::pair(target.column.name, target.column.categories);
+  };
+  return a.task == b.task && std::ranges::equal(a.targets, b.targets, {}, meaning, meaning);
+}
+
+}  // namespace
+
+PreparedData prepare_for(const Config& config, const Dataset& dataset) {
+  PreparedData data = prepare(dataset, config.data, config.task, config.seed[0]);
+  const std::optional<Schema> earlier = first_schema(config.train.start_from);
+  if (!earlier) return data;
+  Schema schema = std::exchange(data, {}).schema;
+  const auto name_of_column = [](const Schema::Feature& feature) { return feature.column.name; };
+  const bool reads_the_same =
+      std::ranges::is_permutation(schema.features, earlier->features, {}, name_of_column, name_of_column) &&
+      std::ranges::equal(schema.sequences, earlier->sequences, {}, &Schema::Sequence::columns,
+                         &Schema::Sequence::columns) &&
+      schema.transforms.size() == earlier->transforms.size();
+  if (!reads_the_same) {
+    fail(
+        "train.start_from: {} read other columns, or had other transforms. Give this run the data.features, "
+        "data.transforms and encoder inputs that are in its {}.",
+        config.train.start_from.string(), run_file::config);
+  }
+  schema.features = earlier->features;
+  schema.transforms = earlier->transforms;
+  schema.sequences = earlier->sequences;
+  if (have_same_targets(schema, *earlier)) {
+    schema.targets = earlier->targets;
+    schema.target_sequence = earlier->target_sequence;
+  }
+  return prepare(dataset, config.data, std::move(schema), config.seed[0]);
+}
+
+void load_first_weights(const Config& config, const Schema& schema, Model& model) {
+  const std::filesystem::path file = first_weights_file(config.train.start_from);
+  const StoredTensors stored = map_safetensors(file);
+  const std::optional<Schema> earlier = first_schema(config.train.start_from);
+  const bool keeps_head = !earlier || have_same_targets(schema, *earlier);
+  const TensorMap own = weights_of(model);
+  std::vector<std::string> left;
+  for (const auto& [name, tensor] : own) {
+    const auto found = stored.find(name);
+    if (found == stored.end() || found->second.shape() != tensor.sizes() ||
+        (!keeps_head && name.starts_with("head."))) {
+      left.push_back(name);
+    } else {
+      tensor.detach().copy_(found->second.view_or_copy());
+    }
+  }
+  if (left.size() == own.size())
+    fail("train.start_from: no weight in {} has the name and shape of one in this model.", file.string());
+  if (left.empty()) return;
+  const size_t named = std::min<size_t>(left.size(), 6);
+  warn(fmt::format("train.start_from: {} of the {} weights start anew, since their shapes or the targets differ: {}{}.",
+                   left.size(), own.size(), fmt::join(std::span(left).first(named), ", "),
+                   named < left.size() ? " and more" : ""));
+}
+
+}  // namespace graphfit
