@@ -48,6 +48,7 @@ Json examine(const Gpus& gpus) {
                  {"simd", kernels::cpu::simd_targets().front()},
                  {"simd_targets", kernels::cpu::simd_targets()},
                  {"threads", at::get_num_threads()},
+                 {"ranks", build_info::ranks},
                  {"cuda", {{"built", !gpus.built_with.empty()}, {"usable", !gpus.devices.empty()}}}};
   if (!gpus.built_with.empty()) report["cuda"]["version"] = gpus.built_with;
   if (gpus.devices.empty()) report["cuda"]["reason"] = gpus.why_none;
@@ -76,6 +77,8 @@ std::string format_examination(const Json& report) {
   text += fmt::format("kernels   {}; threads: {}\n", word(report, "simd"), report.at("threads").get<int>());
   text += fmt::format("CUDA      {}{}\n", cuda.contains("version") ? "built with " + word(cuda, "version") + "; " : "",
                       cuda.contains("reason") ? "not usable: " + word(cuda, "reason") : "usable");
+  text += fmt::format("ranks     {}\n", word(report, "ranks") == "none" ? "one; built without MPI"
+                                                                        : "built with " + word(report, "ranks"));
   for (const Json& device : report.at("devices")) text += format_device(device);
   return text;
 }

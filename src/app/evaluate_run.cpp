@@ -60,13 +60,13 @@ Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>
 
 }  // namespace
 
-Scores evaluate_run(const std::filesystem::path& directory, const std::optional<std::filesystem::path>& data,
+Scores evaluate_run(const std::filesystem::path& run, const std::optional<std::filesystem::path>& data,
                     const std::vector<std::string>& overrides, const Registry& registry) {
-  const StoredRun run(directory, overrides, registry);
+  const StoredRun stored(run, overrides, registry);
   std::vector<Scores> scores;
-  for (const std::filesystem::path& inner : run.inner_runs())
+  for (const std::filesystem::path& inner : stored.inner_runs())
     scores.push_back(evaluate_run(inner, data, overrides, registry));
-  if (scores.empty()) return evaluate_single(run, data);
+  if (scores.empty()) return evaluate_single(stored, data);
   return mean_and_deviation(scores);
 }
 

@@ -10,6 +10,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "graphfit/core/progress.h"
+#include "graphfit/ranks/ranks.h"
 #include "io/csv.h"
 #include "nn/model_ending.h"
 #include "train/assembly.h"
@@ -105,6 +106,7 @@ Predictions predict_single(StoredRun run, const DatasetSource& source, const Pre
 
 Predictions predict_from(const std::filesystem::path& directory, const DatasetSource& source, PredictOptions options,
                          const Registry& registry) {
+  if (Ranks::count() > 1) fail("predict runs in one process. Call it in a program that mpirun did not start.");
   if (options.max_length < 1) fail("--max-length: must be at least 1.");
   options.overrides.insert(options.overrides.begin(), "batch.oversize=stream");  // every graph gets an answer
   const StoredRun run(directory, options.overrides, registry);

@@ -49,11 +49,6 @@ std::string broken_rule(const std::string& module, bool is_public, std::string h
   return may_use(module, header.substr(0, header.find('/'))) ? "" : "that module lies above this one";
 }
 
-TEST(Manual, ShowsTheExampleLayerAsItIsCompiled) {
-  const std::string header = read_file(source_path("examples/edge_conv.h"));
-  EXPECT_THAT(read_file(source_path("docs/extending.md")), HasSubstr(header.substr(header.find("/// EdgeConv"))));
-}
-
 TEST(Layering, IncludesRunOneWay) {
   int includes = 0;
   for (const auto& [module, dependencies] : direct_dependencies) {

@@ -18,7 +18,7 @@ fs::path public_data(const std::string& name);
 
 #define SKIP_WITHOUT_DATA(name)       \
   if (!fs::exists(public_data(name))) \
-  GTEST_SKIP() << "needs the public dataset " << public_data(name) << "; see docs/development.md"
+  GTEST_SKIP() << "needs the public dataset " << public_data(name) << "; see docs/contributing.md"
 
 using Files = std::map<std::string, std::string>;
 
