@@ -19,7 +19,7 @@ install(FILES "${PROJECT_BINARY_DIR}/package/graphfitConfig.cmake"
         DESTINATION "${package_dir}")
 install(DIRECTORY configs DESTINATION "${CMAKE_INSTALL_DATADIR}/graphfit")
 install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+install(DIRECTORY docs examples TYPE DOC)
 
 if(PROJECT_IS_TOP_LEVEL)
   set(CPACK_GENERATOR TGZ)

@@ -12,6 +12,11 @@ namespace {
 
 std::atomic<bool> stop_has_been_asked = false;
 
+[[noreturn]] void stop(const std::filesystem::path& directory, const std::string& moment) {
+  stop_has_been_asked = false;
+  fail<Error>("stopped by a signal, and saved in {} after {}. Go on with --resume.", directory.string(), moment);
+}
+
 }  // namespace
 
 // A second SIGTERM is no sign of impatience: Slurm sends one to each rank, and mpirun passes on its own.
@@ -40,7 +45,8 @@ bool Checkpointer::save_if(const Trainer& trainer, bool is_due) {
   constexpr int64_t saves = 1;
   constexpr int64_t stops = 2;
   is_due |= seconds_since_saving() >= trainer.config().checkpoint.seconds;
-  const int64_t agreed = any_ranks((is_due && Ranks::own() == 0 ? saves : 0) | (StopSignals::have_come() ? stops : 0));
+  const int64_t agreed = any_ranks((is_due && Ranks::own() == 0 ? saves : 0) |
+                                   (stops_on_signals_ && StopSignals::have_come() ? stops : 0));
   if (agreed == 0) return false;
   saved_ = Clock::now();
   const std::filesystem::path latest = directory_ / run_file::checkpoint;
@@ -48,7 +54,7 @@ bool Checkpointer::save_if(const Trainer& trainer, bool is_due) {
     if (writer_ != nullptr) writer_->sync();
     write_checkpoint(latest, job_of(trainer), directory_ / run_file::previous_checkpoint);
   } catch (const Error& error) {
-    fail<Error>("{}\nEarlier checkpoints are intact. Make room, and go on with --resume.", error.what());
+    fail<Error>("{}\nEarlier checkpoints are intact. Once that is mended, go on with --resume.", error.what());
   }
   seconds_to_save_ = seconds_since_saving();
   saved_ = Clock::now();
@@ -57,16 +63,14 @@ bool Checkpointer::save_if(const Trainer& trainer, bool is_due) {
 
 void Checkpointer::on_step(const Trainer& trainer, const StepReport& report) {
   if (!save_if(trainer, /*is_due=*/false)) return;
-  fail<Error>("stopped by a signal, and saved after step {} of {} in epoch {}. Go on with --resume.", report.step,
-              report.steps, report.epoch);
+  stop(directory_, fmt::format("step {} of {} in epoch {}", report.step, report.steps, report.epoch));
 }
 
 void Checkpointer::on_epoch(const Trainer& trainer, const EpochReport& report) {
   const std::optional<int64_t> epochs = trainer.config().checkpoint.epochs;
   const bool is_due = epochs ? report.epoch % *epochs == 0 : seconds_since_saving() >= 20 * seconds_to_save_;
   const bool has_ended = job_of(trainer).has_ended();
-  if (save_if(trainer, is_due || has_ended) && !has_ended)
-    fail<Error>("stopped by a signal, and saved after epoch {}. Go on with --resume.", report.epoch);
+  if (save_if(trainer, is_due || has_ended) && !has_ended) stop(directory_, fmt::format("epoch {}", report.epoch));
 }
 
 std::filesystem::path choose_checkpoint(const std::filesystem::path& directory) {
@@ -74,7 +78,13 @@ std::filesystem::path choose_checkpoint(const std::filesystem::path& directory) 
   const std::filesystem::path previous = directory / run_file::previous_checkpoint;
   const std::string damage = std::filesystem::exists(latest) ? find_damage(latest) : "";
   if (std::filesystem::exists(latest) && damage.empty()) return latest;
-  if (damage.empty() && !std::filesystem::exists(previous)) return {};
+  if (damage.empty() && !std::filesystem::exists(previous)) {
+    if (!std::filesystem::exists(directory / run_file::summary)) return {};
+    fail(
+        "--resume: the run in {0} has finished, and has no checkpoint. Start a new run from its weights with "
+        "train.start_from={0}, or replace it with --overwrite.",
+        directory.string());
+  }
   if (const std::string also = std::filesystem::exists(previous) ? find_damage(previous) : "There is no earlier one.";
       !also.empty()) {
     fail(

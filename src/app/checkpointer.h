@@ -16,7 +16,7 @@ class StopSignals {
   StopSignals& operator=(const StopSignals&) = delete;
   ~StopSignals();
 
-  /// It stays so for the rest of the process, so that a signal late in one seed's run stops the next.
+  /// It stays so until a run has stopped for it, so that a signal late in one seed's run stops the next.
   static bool have_come();
 
  private:

@@ -93,10 +93,10 @@ void Progress::on_finish(const Trainer& trainer, const Summary& summary) {
   erase_bar();
   if (const Profile* profile = trainer.executor().profile())
     out_ << format_profile(*profile, std::max<int64_t>(last_epoch_ - epochs_before_, 1));
-  out_ << fmt::format("{} {}{} {}; the best was epoch {}\n", last_epoch_ < epochs_ ? "stopped early after" : "trained",
-                      counted(last_epoch_, "epoch"), epochs_before_ > 0 ? ", since resuming in" : " in",
+  out_ << fmt::format("{} {} in {}{}; the best was epoch {}\n",
+                      last_epoch_ < epochs_ ? "stopped early after" : "trained", counted(last_epoch_, "epoch"),
                       format_duration(std::chrono::duration<double>(Clock::now() - start_).count()),
-                      summary.best_epoch);
+                      epochs_before_ > 0 ? " since the checkpoint" : "", summary.best_epoch);
 }
 
 void Progress::draw(int64_t epoch, double epochs_done) {

@@ -9,9 +9,10 @@
 namespace graphfit {
 namespace {
 
-constexpr std::array free_on_resume{"device",          "memory",           "checkpoint",     "batch.max_nodes",
-                                    "batch.max_edges", "batch.max_tokens", "batch.oversize", "batch.prefetch",
-                                    "train.epochs",    "train.patience",   "data.path",      "output"};
+constexpr std::array free_on_resume{"device",          "memory",           "checkpoint",       "batch.max_nodes",
+                                    "batch.max_edges", "batch.max_tokens", "batch.oversize",   "batch.prefetch",
+                                    "train.epochs",    "train.patience",   "train.start_from", "data.path",
+                                    "output"};
 
 bool is_free_on_resume(const std::string& key) {
   // An encoder's warm-up is by default a share of the epochs.
@@ -19,19 +20,28 @@ bool is_free_on_resume(const std::string& key) {
 }
 
 std::string first_difference(const Setting& now, const Setting& before, const std::string& key) {
-  const std::string text = write_yaml(now, /*one_line=*/true);
-  const std::string earlier_text = write_yaml(before, /*one_line=*/true);
+  const auto spelt = [](const Setting& value) {
+    return value.shape == Setting::Shape::null ? "not set" : write_yaml(value, /*one_line=*/true);
+  };
+  const std::string text = spelt(now);
+  const std::string earlier_text = spelt(before);
   if (is_free_on_resume(key) || text == earlier_text) return "";
   const bool are_maps = now.shape == Setting::Shape::map && before.shape == now.shape;
-  if (!are_maps && (now.shape != Setting::Shape::list || now.items.size() != before.items.size()))
+  if (!are_maps &&
+      (now.shape != Setting::Shape::list || before.shape != now.shape || now.items.size() != before.items.size()))
     return fmt::format("{} is {}, but was {}", key, text, earlier_text);
-  for (size_t i = 0; i < before.items.size(); ++i) {  // a key that only this version knows is no difference
-    const Setting& item = before.items[i];
-    const Setting* same = are_maps ? now.find(item.key) : &now.items[i];
-    const std::string inner =
-        fmt::format("{}{}{}", key, key.empty() ? "" : ".", are_maps ? item.key : std::to_string(i));
-    if (std::string found = first_difference(same == nullptr ? Setting() : *same, item, inner); !found.empty())
-      return found;
+  const Setting unset;
+  for (const Setting* side : {&before, &now}) {
+    for (size_t i = 0; i < side->items.size(); ++i) {
+      const std::string name = are_maps ? side->items[i].key : std::to_string(i);
+      const auto item_of = [&](const Setting& whole) -> const Setting& {
+        const Setting* item = are_maps ? whole.find(name) : &whole.items[i];
+        return item == nullptr ? unset : *item;
+      };
+      std::string found =
+          first_difference(item_of(now), item_of(before), key.empty() ? name : fmt::format("{}.{}", key, name));
+      if (!found.empty()) return found;
+    }
   }
   return "";
 }

@@ -49,6 +49,21 @@ fs::path numbered_run(const RunOptions& options, int number) {
   return fs::path("runs") / (number == 1 ? options.name : fmt::format("{}-{}", options.name, number));
 }
 
+/// Those that are there, the latest first.
+std::vector<fs::path> numbered_runs(const RunOptions& options) {
+  std::vector<fs::path> runs;
+  std::error_code absent;
+  for (const auto& entry : fs::directory_iterator("runs", absent)) {
+    const fs::path& run = entry.path();
+    const std::string name = run.filename();
+    if (name == options.name ||
+        (name.starts_with(options.name + "-") && parse_integer(name.substr(options.name.size() + 1)) > 1))
+      runs.push_back(run);
+  }
+  std::ranges::sort(runs, std::greater{}, [](const fs::path& run) { return std::pair(run.native().size(), run); });
+  return runs;
+}
+
 [[noreturn]] void refuse_to_share(const fs::path& directory) {
   fail("output: another run is writing to {}. Choose another with output=FOLDER.", directory.string());
 }
@@ -105,17 +120,15 @@ void check_run_directory(const Config& config, const RunOptions& options) {
 }
 
 fs::path find_run_to_resume(const Config& config, const RunOptions& options) {
-  std::vector<fs::path> runs{config.output};
-  if (config.output.empty()) runs.clear();
-  for (int number = 1; config.output.empty() && fs::exists(numbered_run(options, number)); ++number)
-    runs.insert(runs.begin(), numbered_run(options, number));
+  const std::vector<fs::path> given{config.output};
+  std::vector<fs::path> runs = config.output.empty() ? numbered_runs(options) : given;
   std::erase_if(runs, [](const fs::path& run) { return !holds_run(run); });
   for (const fs::path& run : runs) {
     if (why_not_resumable(config, run).empty()) return run;
   }
   if (runs.empty()) return {};
   fail(
-      "--resume: {0} in {1}. Only these may change: {2}.\nTo train on from its weights, start a new run with "
+      "--resume: {0} in {1}. Only these may change: {2}.\nFor a new run, leave out --resume; it can begin with "
       "train.start_from={1}.",
       why_not_resumable(config, runs[0]), runs[0].string(), keys_free_on_resume());
 }

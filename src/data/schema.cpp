@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "data/schema_text.h"
 #include "io/byte_stream.h"
 #include "io/output_file.h"
 
@@ -96,23 +97,22 @@ ColumnTypes Schema::column_types() const {
   return types;
 }
 
-void Schema::save(const std::filesystem::path& path) const {
+std::string schema_to_text(const Schema& schema) {
   nlohmann::ordered_json json = {{"version", schema_version},
-                                 {"task", name_of(task)},
-                                 {"targets", features_to_json(targets)},
-                                 {"class_counts", class_counts},
-                                 {"features", features_to_json(features)},
-                                 {"transforms", transforms},
-                                 {"split_hash", split_hash},
+                                 {"task", name_of(schema.task)},
+                                 {"targets", features_to_json(schema.targets)},
+                                 {"class_counts", schema.class_counts},
+                                 {"features", features_to_json(schema.features)},
+                                 {"transforms", schema.transforms},
+                                 {"split_hash", schema.split_hash},
                                  {"sequences", nlohmann::ordered_json::array()}};
-  for (const Sequence& sequence : sequences) json["sequences"].push_back(sequence_to_json(sequence));
-  if (target_sequence) json["target_sequence"] = sequence_to_json(*target_sequence);
-  if (!series_order.empty()) json["series_order"] = series_order;
-  write_atomically(path, {json.dump(2), "\n"});
+  for (const Schema::Sequence& sequence : schema.sequences) json["sequences"].push_back(sequence_to_json(sequence));
+  if (schema.target_sequence) json["target_sequence"] = sequence_to_json(*schema.target_sequence);
+  if (!schema.series_order.empty()) json["series_order"] = schema.series_order;
+  return json.dump(2) + "\n";
 }
 
-Schema Schema::load(const std::filesystem::path& path) {
-  const std::string text = open_file(path)->read_all();
+Schema schema_from_text(std::string_view text, const std::filesystem::path& path) {
   try {
     const auto json = nlohmann::ordered_json::parse(text);
     if (const int version = json.at("version"); version > schema_version) {
@@ -129,5 +129,9 @@ Schema Schema::load(const std::filesystem::path& path) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());
   }
 }
+
+void Schema::save(const std::filesystem::path& path) const { write_atomically(path, {schema_to_text(*this)}); }
+
+Schema Schema::load(const std::filesystem::path& path) { return schema_from_text(open_file(path)->read_all(), path); }
 
 }  // namespace graphfit

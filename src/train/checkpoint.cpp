@@ -4,6 +4,7 @@
 
 #include "core/digest.h"
 #include "core/fail.h"
+#include "data/schema_text.h"
 #include "exec/keeper.h"
 #include "io/mapped_file.h"
 #include "io/safetensors_file.h"
@@ -166,7 +167,6 @@ Digest with_tensor(const Digest& digest, const std::string& name, at::IntArrayRe
 }
 
 Record record_in(const fs::path& path) {
-  if (const std::string damage = find_damage(path); !damage.empty()) fail("{}", damage);
   Record record = Record::parse(read_safetensors_metadata(path).at("graphfit"));
   if (record.at("version") > checkpoint_version)
     fail("{}: was written by a newer graphfit. Upgrade to resume it.", path.string());
@@ -190,17 +190,6 @@ void read_tensors(const fs::path& path, Job& job) {
 
 }  // namespace
 
-std::string fingerprint_of(const PreparedData& data) {
-  Digest digest;
-  for (const auto& part : {data.train, data.val, data.test}) {
-    std::vector<int64_t> facts{part->count(), data.graph.num_nodes(), data.graph.num_edges(), data.split_hash};
-    for (int64_t i = 0; i < part->count(); i += part->count() / 4096 + 1)
-      facts.insert(facts.end(), {part->row(i), part->label(i)});
-    digest = digest.with(fmt::to_string(fmt::join(facts, " ")));
-  }
-  return digest.hex();
-}
-
 void write_checkpoint(const fs::path& path, const Job& job, const fs::path& previous) {
   RecordWriter own;
   own("rank", job.budget
@@ -211,7 +200,8 @@ void write_checkpoint(const fs::path& path, const Job& job, const fs::path& prev
 
   RecordWriter field;
   field("version", checkpoint_version);
-  field("data", fingerprint_of(job.data));
+  field("data", job.fingerprint);
+  field("schema", schema_to_text(job.data.schema));
   field("budget", job.config.memory.budget.text());
   field("position", job.position);
   field("best", job.best->report());
@@ -239,21 +229,17 @@ std::string find_damage(const fs::path& path) try {
   return error.what();
 }
 
-std::optional<int64_t> budget_in_checkpoint(const fs::path& path, const BudgetSize& size) {
+Resumption read_resumption(const fs::path& path, const BudgetSize& budget) {
+  if (const std::string damage = find_damage(path); !damage.empty()) fail("{}", damage);
   const Record record = record_in(path);
-  if (record.at("budget") != size.text() || std::ssize(record.at("ranks")) != Ranks::count()) return std::nullopt;
-  const auto bytes = record.at("ranks").at(Ranks::own()).at("budget_bytes").get<int64_t>();
-  return bytes > 0 ? std::optional(bytes) : std::nullopt;
+  const bool is_alike = record.at("budget") == budget.text() && std::ssize(record.at("ranks")) == Ranks::count();
+  const int64_t bytes = is_alike ? record.at("ranks").at(Ranks::own()).at("budget_bytes").get<int64_t>() : 0;
+  return {path, record.at("data"), schema_from_text(record.at("schema").get_ref<const std::string&>(), path),
+          bytes > 0 ? std::optional(bytes) : std::nullopt};
 }
 
 void read_checkpoint(const fs::path& path, Job& job) {
   const Record record = record_in(path);
-  if (record.at("data") != fingerprint_of(job.data)) {
-    fail(
-        "{}: the data or its split has changed since this was saved. To train on from its weights, start a new run "
-        "with train.start_from={}.",
-        path.string(), path.parent_path().string());
-  }
   read_tensors(path, job);
   const RecordReader field(record);
   EpochReport best;
@@ -261,6 +247,12 @@ void read_checkpoint(const fs::path& path, Job& job) {
   field("position", job.position);
   field("best", best);
   field("ranks", ranks);
+  const EpochReport& reached = job.position.epoch;
+  // The last epoch is always scored, so there is then a best one.
+  const int64_t least = reached.epoch - (reached.steps == 0 && best.epoch > 0 ? 1 : 0);
+  if (job.config.train.epochs < least)
+    fail("train.epochs: the run has come too far to end after {}. Set it to at least {}.", job.config.train.epochs,
+         least);
   job.best->set_report(best);
   for (const auto& [epoch, since_best] : job.position.observed) job.schedule->observe(epoch, since_best);
 

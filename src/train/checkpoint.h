@@ -15,13 +15,9 @@ void write_checkpoint(const std::filesystem::path& path, const Job& job, const s
 /// Why the file is not whole; empty if it is.
 std::string find_damage(const std::filesystem::path& path);
 
-/// What the run's budget came to, if it was written in the same way as `size` and shared by as many ranks.
-std::optional<int64_t> budget_in_checkpoint(const std::filesystem::path& path, const BudgetSize& size);
+Resumption read_resumption(const std::filesystem::path& path, const BudgetSize& budget);
 
-/// Into a job that has its loaders.
+/// Into a job that was built from `read_resumption`, and has its loaders.
 void read_checkpoint(const std::filesystem::path& path, Job& job);
-
-/// Tells apart jobs whose data or split differ.
-std::string fingerprint_of(const PreparedData& data);
 
 }  // namespace graphfit

@@ -2,6 +2,7 @@
 
 #include "batching/count_caps.h"
 #include "core/fail.h"
+#include "data/fingerprint.h"
 #include "data/split.h"
 #include "exec/keeper.h"
 #include "graphfit/core/bytes.h"
@@ -10,7 +11,6 @@
 #include "nn/pieces.h"
 #include "ranks/collectives.h"
 #include "train/assembly.h"
-#include "train/checkpoint.h"
 #include "train/runs.h"
 #include "train/warm_start.h"
 
@@ -48,11 +48,23 @@ void warn_of_hidden_links(const Config& config, const Examples& links) {
       hidden, links.count(), links.count() / 10 + 1));
 }
 
-void check_ranks(const PreparedData& data) {
-  if (Ranks::count() == 1) return;
-  if (const std::string own = fingerprint_of(data); first_ranks(Message().put_text(own)).take_text() != own)
+[[noreturn]] void refuse_changed_data(const Resumption& resumption) {
+  fail(
+      "{}: the data or its split has changed since this was saved. To train on from its weights, start a new run with "
+      "train.start_from={}.",
+      resumption.checkpoint.string(), resumption.checkpoint.parent_path().string());
+}
+
+std::string checked_fingerprint(const Dataset& dataset, const std::optional<Resumption>& resumption) {
+  std::string own = fingerprint_of(dataset);
+  if (first_ranks(Message().put_text(own)).take_text() != own)
     fail("this rank read other data than rank 0. Give every host the same files.");
-  if (data.train->share_a_graph())
+  if (resumption && own != resumption->fingerprint) refuse_changed_data(*resumption);
+  return own;
+}
+
+void warn_of_idle_ranks(const PreparedData& data) {
+  if (Ranks::count() > 1 && data.train->share_a_graph())
     warn(
         "a step on one whole graph cannot be shared, so only rank 0 works. To use the others, set sampler to "
         "neighbor.");
@@ -69,9 +81,12 @@ bool split_varies_in(const Config& config, const Dataset& dataset) {
   return follows_seed && sizes_differ && config.task != Task::forecasting;
 }
 
-PreparedData prepare_for_training(const Config& config, Dataset&& given, std::shared_ptr<Sampler>& sampler) {
+PreparedData prepare_for_training(const Config& config, Dataset&& given, const std::optional<Resumption>& resumption,
+                                  std::shared_ptr<Sampler>& sampler) {
   const Dataset dataset = std::move(given);
-  PreparedData data = prepare_for(config, dataset);
+  PreparedData data =
+      resumption ? prepare(dataset, config.data, resumption->schema, config.seed[0]) : prepare_for(config, dataset);
+  if (resumption && data.split_hash != data.schema.split_hash) refuse_changed_data(*resumption);
   if (data.train->count() == 0)
     fail("{}: the training split has no labelled example. Check data.split and data.target{}.", dataset.name,
          config.data.transforms.empty() ? "" : ", and whether data.transforms removes the labelled rows");
@@ -120,19 +135,20 @@ auto within_machine(const Config& config, const char* part, const Make& make) {
 
 Dataset load_job_data(const Config& config) { return load_dataset(single_run(config).data); }
 
-Job::Job(const Config& given, Dataset dataset, std::optional<int64_t> earlier_budget)
+Job::Job(const Config& given, Dataset dataset, const std::optional<Resumption>& resumption)
     : config(single_run(given)),
+      fingerprint(checked_fingerprint(dataset, resumption)),
       split_varies(split_varies_in(config, dataset)),
-      data(prepare_for_training(config, std::move(dataset), sampler)),
+      data(prepare_for_training(config, std::move(dataset), resumption, sampler)),
       executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
   data.train = sampler->examples_for(data.train, executor.model().hops());
   warn_of_hidden_links(config, *data.train);
-  check_ranks(data);
-  if (!config.train.start_from.empty()) load_first_weights(config, data.schema, executor.model());
+  warn_of_idle_ranks(data);
+  if (!resumption && !config.train.start_from.empty()) load_first_weights(config, data.schema, executor.model());
   for (const auto& part : {data.train, data.val, data.test})
     find_oversized(*part, config.batch, why_cannot_stream(executor.model()));
   Workload workload{{data.train}, {data.val, data.test}, config.batch};
-  workload.earlier_budget = earlier_budget;
+  if (resumption) workload.earlier_budget = resumption->budget;
   if (data.train->level() != Level::graph) workload.draws = std::ssize(sampler->draw(RandomKey(0)));
   const DeviceMemory* memory = memory_of(executor.device());
   const auto add_part = [&](const char* name, const std::function<void()>& make) {

@@ -15,10 +15,18 @@ namespace graphfit {
 /// Checks what can be checked without data, since reading may take long, and then reads.
 Dataset load_job_data(const Config& config);
 
+/// What a resumed job takes from its checkpoint before it is built.
+struct Resumption {
+  std::filesystem::path checkpoint;
+  std::string fingerprint;
+  Schema schema;
+  std::optional<int64_t> budget;  ///< what it came to, if it is written in the same way and shared by as many ranks
+};
+
 /// The parts of one run, built and measured. Both training and `plan` start from it, so they cannot disagree.
 struct Job {
   /// The dataset is freed before anything is measured.
-  Job(const Config& given, Dataset dataset, std::optional<int64_t> earlier_budget = {});
+  Job(const Config& given, Dataset dataset, const std::optional<Resumption>& resumption = {});
 
   /// Only for a job that fits, or whose check is off.
   void make_loaders();
@@ -28,7 +36,8 @@ struct Job {
   bool has_ended() const;
 
   Config config;
-  bool split_varies;  ///< so that other graphs or edges train under another seed or fold
+  std::string fingerprint;  ///< of the dataset
+  bool split_varies;        ///< so that other graphs or edges train under another seed or fold
   std::shared_ptr<Sampler> sampler;
   PreparedData data;
   Executor executor;

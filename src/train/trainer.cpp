@@ -160,7 +160,7 @@ class Fit {
 
   Summary finish() {
     const BestEpoch& best = *job_.best;
-    if (best.report().epoch > 0) load_weights(executor_.model(), best.weights());
+    load_weights(executor_.model(), best.weights());
     reseed(RandomKey(0).with("evaluation"));
     const auto show = [&](const Tensor& outputs, const Tensor& targets) {
       for (Observer* observer : observers_) observer->on_outputs(trainer_, outputs, targets);
@@ -199,7 +199,7 @@ Trainer::Trainer(const Config& config, const std::filesystem::path& checkpoint)
 Trainer::Trainer(const Config& config, Dataset dataset, const std::filesystem::path& checkpoint)
     : job_(std::make_unique<Job>(
           config, std::move(dataset),
-          checkpoint.empty() ? std::nullopt : budget_in_checkpoint(checkpoint, config.memory.budget))) {
+          checkpoint.empty() ? std::nullopt : std::optional(read_resumption(checkpoint, config.memory.budget)))) {
   job_->make_loaders();
   if (!checkpoint.empty()) read_checkpoint(checkpoint, *job_);
 }

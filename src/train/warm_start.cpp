@@ -21,6 +21,17 @@ std::optional<Schema> first_schema(const std::filesystem::path& source) {
   return std::filesystem::exists(file) ? std::optional(Schema::load(file)) : std::nullopt;
 }
 
+std::string describe_inputs(const Schema& schema) {
+  std::vector<std::string> features;
+  std::vector<std::string> encoded;
+  std::ranges::transform(schema.features, std::back_inserter(features),
+                         [](const Schema::Feature& feature) { return feature.column.name; });
+  for (const Schema::Sequence& sequence : schema.sequences)
+    std::ranges::copy(sequence.columns, std::back_inserter(encoded));
+  return fmt::format("the features [{}], encoders on [{}] and {}", fmt::join(features, ", "), fmt::join(encoded, ", "),
+                     counted(std::ssize(schema.transforms), "transform"));
+}
+
 bool have_same_targets(const Schema& a, const Schema& b) {
   const auto meaning = [](const Schema::Feature& target) {
     return std::pair(target.column.name, target.column.categories);
@@ -43,9 +54,9 @@ PreparedData prepare_for(const Config& config, const Dataset& dataset) {
       schema.transforms.size() == earlier->transforms.size();
   if (!reads_the_same) {
     fail(
-        "train.start_from: {} read other columns, or had other transforms. Give this run the data.features, "
-        "data.transforms and encoder inputs that are in its {}.",
-        config.train.start_from.string(), run_file::config);
+        "train.start_from: {} had {}, but this run has {}. Set data.features, data.transforms and model.encoder to "
+        "match.",
+        config.train.start_from.string(), describe_inputs(*earlier), describe_inputs(schema));
   }
   schema.features = earlier->features;
   schema.transforms = earlier->transforms;
@@ -65,7 +76,7 @@ void load_first_weights(const Config& config, const Schema& schema, Model& model
   const TensorMap own = weights_of(model);
   std::vector<std::string> left;
   for (const auto& [name, tensor] : own) {
-    const auto found = stored.find(name);
+    const auto found = stored.find(stored.contains(name) ? name : "model/" + name);  // as in a checkpoint
     if (found == stored.end() || found->second.shape() != tensor.sizes() ||
         (!keeps_head && name.starts_with("head."))) {
       left.push_back(name);

@@ -176,6 +176,9 @@ TEST(Resume, RefusesAnotherConfigOrOtherDataAndTouchesNothing) {
   const std::string config = read_file(folder / "run/config.yaml");
   EXPECT_THAT(error_of([&] { resume(resumable_job(folder / "run", {"model.layers.0.width=9"})); }),
               Mentions("model.layers.0.width is 9, but was 8", "train.start_from"));
+  EXPECT_THAT(error_of([&] { resume(resumable_job(folder / "run", {"train.clip=1"})); }),
+              HasSubstr("train.clip is 1, but was not set"));
+  EXPECT_THAT(error_of([&] { resume(resumable_job(folder / "run", {"train.epochs=1"})); }), HasSubstr("at least 2"));
   EXPECT_EQ(read_file(folder / "run/config.yaml"), config);
 
   const auto on_table = [&](const char* rows) {
@@ -184,7 +187,10 @@ TEST(Resume, RefusesAnotherConfigOrOtherDataAndTouchesNothing) {
                          {"data={path: " + table.string() + "}", "task=node_classification", "model={}"});
   };
   resume(on_table("3,a,val\n"));
-  EXPECT_THAT(error_of([&] { resume(on_table("3,b,val\n")); }), HasSubstr("data or its split has changed"));
+  EXPECT_THAT(error_of([&] { resume(on_table("4,a,val\n")); }), HasSubstr("data or its split has changed"));
+  for (const char* file : {"checkpoint.safetensors", "checkpoint.previous.safetensors"})
+    fs::remove(folder / "table" / file);
+  EXPECT_THAT(error_of([&] { resume(on_table("3,a,val\n")); }), Mentions("has finished", "--overwrite"));
 }
 
 TEST(Resume, ATrainerSavesAndReadsCheckpointsItself) {
@@ -244,6 +250,10 @@ TEST(StartFrom, KeepsTheMeaningOfCategoriesAndRenewsTheHeadForOtherClasses) {
   EXPECT_THAT(warnings.text(), Mentions("2 of the 4 weights start anew", "head.linear.weight"));
   EXPECT_THAT(error_of([&] { Trainer(job("fourth", "a,b,train\nc,d,train\n", folder / "none")); }),
               HasSubstr("train.start_from"));
+
+  crash_at(second, 5);
+  fs::remove_all(folder / "first");
+  EXPECT_LT(resume(second).test.of("loss"), 0.05);
 }
 
 }  // namespace

@@ -5,12 +5,14 @@
 #include <fstream>
 
 #include "core/environment.h"
+#include "data/subwords/character_map.h"
 #include "data/time_fields.h"
 #include "graphfit/core/error.h"
 #include "graphfit/data/reader.h"
 #include "graphfit/io/safetensors.h"
 #include "io/byte_stream.h"
 #include "io/pickle.h"
+#include "io/stored_tensor.h"
 
 namespace graphfit {
 namespace {
@@ -35,12 +37,14 @@ const std::map<std::string, FuzzedFiles> fuzzed_files{
     {"npy", {{"a.npy"}, "npy"}},
     {"tu", {{"T_A.txt", "T_graph_indicator.txt", "T_graph_labels.txt", "T_node_attributes.txt"}, "tu"}},
     {"safetensors", {{"w.safetensors"}, ""}},
+    {"torch_checkpoint", {{"w.bin"}, ""}},
     {"pickle", {{"p.pkl"}, ""}}};
 
 void fuzz(const std::string& target, std::string_view input) {
   // Dates are cells of tables.
   if (target == "csv")
     on_one_scale(time_fields(input.substr(0, input.find('\n')), static_cast<DateOrder>(input.size() % 3)));
+  if (target == "character_map") return static_cast<void>(CharacterMap(input).apply(U"a\u00e9e\u0301\uff21 "));
   static const FuzzedFiles& files = fuzzed_files.at(target);
   static const fs::path folder = fs::temp_directory_path() / ("graphfit-fuzz-" + std::to_string(getpid()));
   fs::create_directories(folder);
@@ -56,6 +60,8 @@ void fuzz(const std::string& target, std::string_view input) {
   const fs::path path = files.names.size() == 1 ? folder / files.names[0] : folder;
   if (target == "safetensors") {
     load_safetensors(path);
+  } else if (target == "torch_checkpoint") {
+    for (const auto& [name, stored] : map_torch_checkpoint(path)) stored.copy();
   } else if (target == "pickle") {
     const Pickle pickle(path, open_file(path)->read_all(),
                         {"numpy._core.multiarray._reconstruct", "numpy.ndarray", "numpy.dtype",

@@ -91,7 +91,7 @@ TEST(OnRanks, TheGradientIsThatOfOnePackAlsoWhereARankHasNone) {
       for (const int64_t max_nodes : {12, 100}) {
         const RankedStep step(options, data.shape, data.train, {.size = size, .max_nodes = max_nodes});
         const int64_t packs = std::ssize(step.expect_exact().packs);
-        if (max_nodes == 100) EXPECT_EQ(packs, std::min(size, Ranks::count()));
+        EXPECT_TRUE(max_nodes < 100 || packs == std::min(size, Ranks::count())) << packs;
       }
     }
   }

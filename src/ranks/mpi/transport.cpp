@@ -5,6 +5,7 @@
 #include <climits>
 #include <thread>
 
+#include <algorithm>
 #include "core/fail.h"
 
 namespace graphfit {

@@ -1,0 +1,27 @@
+#include "data/fingerprint.h"
+
+#include "core/digest.h"
+#include "core/fail.h"
+#include "graph/storage.h"
+
+namespace graphfit {
+
+std::string fingerprint_of(const Dataset& dataset) {
+  const Graph& graph = dataset.graph;
+  const int64_t most_rows = graph.storage().is_mapped ? 4096 : INT64_MAX;
+  Digest digest;
+  const auto add = [&](const Tensor& values) {
+    const Tensor dense = values.slice(0, 0, most_rows).contiguous();
+    digest = digest.with(std::to_string(values.numel()))
+                 .with({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()});
+  };
+  for (const Tensor& values : {graph.incoming().offsets, graph.incoming().indices, graph.graph_offsets()}) add(values);
+  for (const Column& column : dataset.columns) {
+    digest = digest.with(column.name);
+    for (const std::string& category : column.categories) digest = digest.with(category);
+    add(dataset.values(column));
+  }
+  return digest.hex();
+}
+
+}  // namespace graphfit
