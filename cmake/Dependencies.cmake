@@ -1,6 +1,6 @@
+find_package(LibTorch 2.10 REQUIRED)
 include(cmake/LinkedLibraries.cmake)
 graphfit_find_linked_libraries(find_package REQUIRED)
-find_package(LibTorch 2.10 REQUIRED)
 
 # Only their headers are used, so an installed graphfit does not need them.
 find_package(Boost 1.74 REQUIRED CONFIG)

@@ -49,6 +49,7 @@ if(LibTorch_FOUND AND NOT TARGET LibTorch::cpu)
   # LibTorch's include folder also holds other libraries' headers, such as fmt's in a wheel and iconv's in a conda
   # prefix. They must not hide those of the libraries we link, so only links to its own go ahead of the system's.
   set(_own "${CMAKE_CURRENT_BINARY_DIR}/libtorch-include")
+  set(LibTorch_LINKED_HEADERS "${_own}" CACHE INTERNAL "")
   file(MAKE_DIRECTORY "${_own}")
   foreach(_folder ATen c10 torch)
     file(CREATE_LINK "${LibTorch_INCLUDE_DIR}/${_folder}" "${_own}/${_folder}" SYMBOLIC)

@@ -13,7 +13,25 @@ function(graphfit_find_library target header library)
                                              INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
 endfunction()
 
-# `find` is find_package or find_dependency.
+# A distribution's SentencePiece exports a protobuf of its own, and a process with two aborts as it starts. So where
+# LibTorch loads a shared protobuf, as conda's does, SentencePiece must come from the same place.
+function(graphfit_take_sentencepiece_beside_libtorch)
+  get_filename_component(libraries "${LibTorch_CPU_LIBRARY}" REALPATH)
+  get_filename_component(libraries "${libraries}" DIRECTORY)
+  file(GLOB protobuf "${libraries}/libprotobuf.so*")
+  if(NOT protobuf OR SENTENCEPIECE_LIBRARY)
+    return()
+  elseif(NOT EXISTS "${libraries}/libsentencepiece.so")
+    message(FATAL_ERROR "The LibTorch in ${libraries} has its own protobuf, which the system's SentencePiece would clash "
+                        "with. Install conda-forge's libsentencepiece there, or use PyTorch's wheel.")
+  endif()
+  file(CREATE_LINK "${libraries}/../include/sentencepiece_processor.h"
+       "${LibTorch_LINKED_HEADERS}/sentencepiece_processor.h" SYMBOLIC)
+  set(SENTENCEPIECE_INCLUDE_DIR "${LibTorch_LINKED_HEADERS}" CACHE PATH "SentencePiece's header")
+  set(SENTENCEPIECE_LIBRARY "${libraries}/libsentencepiece.so" CACHE FILEPATH "SentencePiece's library")
+endfunction()
+
+# After LibTorch. `find` is find_package or find_dependency.
 macro(graphfit_find_linked_libraries find)
   foreach(_graphfit_package Threads LibArchive ZLIB CURL EXPAT fmt hwy yaml-cpp)
     cmake_language(CALL ${find} ${_graphfit_package} ${ARGN})
@@ -22,6 +40,7 @@ macro(graphfit_find_linked_libraries find)
     add_library(yaml-cpp::yaml-cpp INTERFACE IMPORTED)
     target_link_libraries(yaml-cpp::yaml-cpp INTERFACE yaml-cpp)
   endif()
+  graphfit_take_sentencepiece_beside_libtorch()
   graphfit_find_library(sentencepiece::sentencepiece sentencepiece_processor.h sentencepiece)
   graphfit_find_library(utf8proc::utf8proc utf8proc.h utf8proc)
   graphfit_find_library(xxHash::xxhash xxhash.h xxhash)
