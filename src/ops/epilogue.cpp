@@ -110,9 +110,14 @@ std::vector<Tensor> epilogue_gradients(const Folded& folded, const Backward& pas
   const Tensor& x = pass.inputs[0];
   const Tensor sums = folded.run(EpiloguePass::gradient_sums, x, pass.grad);
   const Tensor weight_grad = folded.inverse_deviation.defined() ? sums[1] * folded.inverse_deviation : sums[1];
-  const Tensor corrections = folded.has_measured_columns
-                                 ? at::stack({sums[0], weight_grad * folded.inverse_deviation}).div_(x.size(0))
-                                 : at::zeros_like(sums);
+  // Not in one expression: when an allocation fails there, g++ 12 destroys a temporary whose scope has ended.
+  Tensor corrections;
+  if (folded.has_measured_columns) {
+    const Tensor scaled = weight_grad * folded.inverse_deviation;
+    corrections = at::stack({sums[0], scaled}).div_(x.size(0));
+  } else {
+    corrections = at::zeros_like(sums);
+  }
   const Tensor x_grad = folded.run(EpiloguePass::input_gradient, x, pass.grad, corrections);
   Tensor bias_grad;
   if (pass.wants[1]) {

@@ -11,9 +11,9 @@ import safetensors.numpy
 import torch
 
 
-def torch_file(is_zip):
+def torch_file():
     file = io.BytesIO()
-    torch.save({"a": torch.ones(2, 3).T, "b": torch.arange(4)[1:]}, file, _use_new_zipfile_serialization=is_zip)
+    torch.save({"a": torch.ones(2, 3).T, "b": torch.arange(4)[1:]}, file, _use_new_zipfile_serialization=False)
     return file.getvalue()
 
 
@@ -57,7 +57,7 @@ SEEDS = {
     "npy": [npy(np.eye(3, dtype=">f4").T), npy(np.arange(6).reshape(2, 3)), npy(np.array([["a", "é"]]))],
     "tu": ["1, 2\n3, 3\n\f1\n1\n2\n\f-1\n1\n\f0.5, 1\n2, 3\n4, 5\n"],
     "safetensors": [safetensors.numpy.save({"a": np.ones((2, 2), "f"), "b": np.arange(2)}, {"k": "v"})],
-    "torch_checkpoint": [torch_file(False), torch_file(True)],
+    "torch_checkpoint": [torch_file()],
     "character_map": [np.array([512, *[0] * 97, 0x61 | 0x100 | 1 << 10, *[0] * 30], "<u4").tobytes() + b"b\0"],
     "pickle": [pickle.dumps([np.eye(2), collections.defaultdict(list, {1: [2, 2**40]}), ("a", None, 1.5)], 2)],
 }

@@ -8,6 +8,10 @@
 #include "memory/device_memory.h"
 #include "support/checks.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace graphfit::test {
 namespace {
 
@@ -20,6 +24,18 @@ int64_t really_resident(void* start, size_t bytes) {
   EXPECT_EQ(mincore(start, bytes, pages.data()), 0);
   return static_cast<int64_t>(page *
                               std::ranges::count_if(pages, [](unsigned char state) { return (state & 1U) != 0; }));
+}
+
+TEST(Arenas, PoisonWhatIsFreeUnderAddressSanitizer) {
+#ifdef __SANITIZE_ADDRESS__
+  Arena arena(1 << 24);
+  auto* block = static_cast<char*>(arena.allocate(40));
+  EXPECT_EQ(__asan_region_is_poisoned(block, 64), block + 40);
+  arena.free(block);
+  EXPECT_EQ(__asan_region_is_poisoned(block, 64), block);
+#else
+  GTEST_SKIP() << "needs a build with GRAPHFIT_SANITIZE";
+#endif
 }
 
 TEST(Arenas, ReuseAndCoalesceFreeBlocks) {

@@ -67,7 +67,8 @@ State EncoderStage::forward(const Graph& graph, const State& state, Context& con
     });
   }
   if (pass->has_drawn()) at::rand({}, encoded.options());  // the executor watches the generator
-  return state.with_node(state.node.size(1) == 0 ? encoded : at::cat({state.node, encoded}, 1));
+  if (state.node.size(1) == 0) return state.with_node(encoded);
+  return state.with_node(at::cat({state.node, encoded}, 1));
 }
 
 }  // namespace graphfit
