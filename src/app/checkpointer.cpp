@@ -74,8 +74,8 @@ void Checkpointer::on_epoch(const Trainer& trainer, const EpochReport& report) {
 }
 
 std::filesystem::path choose_checkpoint(const std::filesystem::path& directory) {
-  const std::filesystem::path latest = directory / run_file::checkpoint;
-  const std::filesystem::path previous = directory / run_file::previous_checkpoint;
+  std::filesystem::path latest = directory / run_file::checkpoint;
+  std::filesystem::path previous = directory / run_file::previous_checkpoint;
   const std::string damage = std::filesystem::exists(latest) ? find_damage(latest) : "";
   if (std::filesystem::exists(latest) && damage.empty()) return latest;
   if (damage.empty() && !std::filesystem::exists(previous)) {

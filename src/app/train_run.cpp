@@ -22,7 +22,7 @@ std::filesystem::path on_first_rank(const std::function<std::filesystem::path()>
     found.put_text("").put_text(error.what());
   }
   found = first_ranks(found);
-  const std::string path = found.take_text();
+  std::filesystem::path path = found.take_text();
   if (const std::string refusal = found.take_text(); !refusal.empty()) throw InputError(refusal);
   return path;
 }

@@ -2,7 +2,6 @@
 
 // All ranks make each of these calls, in the same order. With one rank they cost nothing.
 
-#include <cstring>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -39,7 +38,7 @@ class Message {
   template <class Value>
   Value take() {
     Value value{};
-    std::memcpy(&value, next(sizeof value).data(), sizeof value);
+    next(sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     return value;
   }
   template <class Value>

@@ -23,7 +23,7 @@ constexpr int64_t checkpoint_version = 1;
 class RecordWriter {
  public:
   template <class Value>
-  void operator()(const char* name, Value value) {
+  void operator()(const char* name, const Value& value) {
     record[name] = of(value);
   }
   Record record = Record::object();
@@ -39,7 +39,7 @@ class RecordWriter {
     return Record::array({of(pair.first), of(pair.second)});
   }
   template <class Value>
-  static Record of(Value value) {
+  static Record of(const Value& value) {
     if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, std::string>) {
       return value;
     } else if constexpr (std::ranges::range<Value>) {
@@ -48,7 +48,8 @@ class RecordWriter {
       return items;
     } else {
       RecordWriter inner;
-      fields(inner, value);
+      Value copy = value;  // `fields` also serves for reading
+      fields(inner, copy);
       return inner.record;
     }
   }
