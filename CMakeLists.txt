@@ -35,6 +35,8 @@ if(GRAPHFIT_SANITIZE)
   string(REPLACE "-O3" "-O1 -g1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
   # LibTorch's own classes lack the type information that the check of vptr reads.
   add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-fsanitize=address,undefined;-fno-sanitize=vptr;-fno-sanitize-recover=all>")
+  # Under sanitizers, g++ reports this falsely inside the standard library.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-maybe-uninitialized>")
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -43,7 +43,7 @@ void add_model_parts(Registry& registry) {
   registry.add<MeanReadout>("mean");
   registry.add<MaxReadout>("max");
   registry.add<AttentionReadout>("attention");
-  registry.add<Set2Set>("set2set");
+  registry.add<Set2SetReadout>("set2set");
 }
 
 void add_training_parts(Registry& registry) {
@@ -60,12 +60,12 @@ void add_training_parts(Registry& registry) {
   registry.add<CosineSchedule>("cosine");
   registry.add<PlateauSchedule>("plateau");
 
-  registry.add<CrossEntropy>("cross_entropy");
+  registry.add<CrossEntropyLoss>("cross_entropy");
   registry.add<BceLoss>("bce");
   registry.add<MseLoss>("mse");
   registry.add<MaeLoss>("mae");
   registry.add<HuberLoss>("huber");
-  registry.add<TokenCrossEntropy>("token_cross_entropy");
+  registry.add<TokenCrossEntropyLoss>("token_cross_entropy");
 
   registry.add<Accuracy>("accuracy");
   registry.add<MacroF1>("macro_f1");

@@ -46,13 +46,13 @@ void Progress::on_start(const Trainer& trainer) {
   out_ << fmt::format("{} train, {} validation and {} test {}s{}; {}; {}; seed {}{}\n", data.train->count(),
                       data.val->count(), data.test->count(), data.train->noun(),
                       data.shape.scores_links ? " (the last two with their negatives)" : "",
-                      counted(data.shape.outputs, "output"), counted(trainer.model().parameter_count(), "parameter"),
+                      counted(data.shape.outputs, "output"), counted(trainer.model().num_parameters(), "parameter"),
                       trainer.config().seed[0], split && split->fold ? fmt::format(", fold {}", *split->fold) : "");
   out_ << "device " << describe_device_choice(trainer.config().device)
        << (Ranks::count() > 1 ? fmt::format(", on rank 0 of {}\n", Ranks::count()) : "\n");
   if (const Budget* budget = trainer.budget()) {
     out_ << fmt::format("budget {} ({}); this job needs at least {}\n", format_bytes_up(budget->bytes()),
-                        keeper_of(*budget).allowance().source, format_bytes_up(budget->minimum()));
+                        keeper_of(*budget).allowance().source, format_bytes_up(budget->min_bytes()));
     for (const Mode mode : {Mode::train, Mode::evaluate}) {
       if (!keeper_of(*budget).streams(mode)) continue;
       out_ << fmt::format("{} streams in chunks of up to {} edges\n", mode == Mode::train ? "training" : "evaluation",

@@ -30,9 +30,8 @@ std::filesystem::path on_first_rank(const std::function<std::filesystem::path()>
 void check_ranks_agree(Config config) {
   config.device = "auto";
   config.memory = {};
-  const std::string own = Ranks::count() > 1 ? to_yaml(config) : "";
-  if (first_ranks(Message().put_text(own)).take_text() != own)
-    fail("this rank's config differs from rank 0's. Only device and memory may differ between ranks.");
+  if (const auto rank = rank_that_differs(Ranks::count() > 1 ? to_yaml(config) : ""))
+    fail("rank {}'s config differs from rank 0's. Only device and memory may differ between ranks.", *rank);
 }
 
 Summary fit_in(const std::filesystem::path& directory, Trainer& trainer, const RunOptions& options) {

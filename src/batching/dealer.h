@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "graphfit/batching/byte_cap.h"
+#include "batching/byte_cap.h"
 
 namespace graphfit {
 

@@ -4,8 +4,8 @@
 #include <memory>
 #include <vector>
 
+#include "batching/byte_cap.h"
 #include "batching/packer.h"
-#include "graphfit/batching/byte_cap.h"
 #include "graphfit/batching/options.h"
 
 namespace graphfit {

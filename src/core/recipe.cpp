@@ -19,7 +19,7 @@ void AnyRecipe::describe_as(std::string_view kind, Fields& fields) {
   }
   if (!maker_) field.fail(fmt::format("needs the key \"type\". Choose from: {}.", fmt::join(names, ", ")));
   if (field.given() != nullptr) place_ = field.place();
-  fields.set_owner(name_);
+  fields.owner_ = name_;
   fields.record("type", Setting::scalar(name_));
   maker_ = maker_->described(fields);
 }

@@ -42,7 +42,7 @@ std::vector<std::string> Registry::names(std::string_view kind) const {
 Setting Registry::defaults(std::string_view kind, std::string_view name) const {
   Fields fields(Field(nullptr, this));
   maker(kind, name)->described(fields);
-  return fields.declared();
+  return fields.resolved_;
 }
 
 }  // namespace graphfit

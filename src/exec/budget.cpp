@@ -1,5 +1,6 @@
 #include "graphfit/exec/budget.h"
 
+#include "batching/byte_cap.h"
 #include "core/fail.h"
 #include "exec/keeper.h"
 
@@ -42,7 +43,7 @@ Budget::Budget(Executor& executor, const Workload& workload, const MemoryOptions
 Keeper& keeper_of(const Budget& budget) { return *budget.keeper_; }
 
 int64_t Budget::bytes() const { return keeper_->allowance().bytes; }
-int64_t Budget::minimum() const { return keeper_->minimum(keeper_->batch().oversize); }
+int64_t Budget::min_bytes() const { return keeper_->minimum(keeper_->batch().oversize); }
 int64_t Budget::take_peak() { return keeper_->memory().take_peak_held(); }
 
 std::shared_ptr<const ByteCap> Budget::training() const {

@@ -43,9 +43,9 @@ StepResult Executor::accumulate(const Step& step) {
   };
   while (!run.attempt(whole_step)) {
   }
-  if (step.ranks() > 0) runner_->enter("waiting for ranks");
+  if (run.is_shared_by_ranks()) runner_->enter("waiting for ranks");
   StepResult result = run.finish();
-  if (step.ranks() > 0) {
+  if (run.is_shared_by_ranks()) {
     runner_->enter("summing over ranks");
     sum_over_ranks(runner_->gradients());
     runner_->take_first_ranks_buffers();

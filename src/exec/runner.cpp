@@ -75,7 +75,7 @@ void Runner::set_mode(Mode mode) {
 }
 
 Context Runner::context_for(const Pack& pack, uint64_t step) const {
-  return {seed_, step, pack.wanted, pack.cpu_targets(), chunking_, is_rehearsing_};
+  return {seed_, step, pack.wanted, pack.cpu_targets(), {chunking_, is_rehearsing_}};
 }
 
 Tensor output_to_hook(const State& state) {
@@ -112,7 +112,7 @@ State Runner::run_stage(size_t stage, const Graph& graph, const State& state, Co
   const std::shared_ptr<Stage>& own = model_->stages()[stage];
   if (summary.defined())
     return profiled(*own, state, [&] {
-      return summarized(own)->forward_with(model_->graph_for(stage, graph, context), state, summary, context);
+      return summarized(own)->forward_with(graph_of_stage(*model_, stage, graph, context), state, summary, context);
     });
   pinned_->reseed(context.key(*own).with(piece).bits());
   const auto forward = [&] { return model_->run(*own, graph, state, context); };
@@ -148,8 +148,8 @@ PassResult Runner::finish(const Pack& pack, State state, Context& context, Mode 
 }
 
 void Runner::finish_backward(Context& context) const {
-  if (!context.after_backward.empty()) enter("encoding again");
-  for (auto& finish : context.after_backward) std::exchange(finish, {})();
+  if (!context.execution.after_backward.empty()) enter("encoding again");
+  for (auto& finish : context.execution.after_backward) std::exchange(finish, {})();
 }
 
 // The engine drops the tasks of a failed pass only when it next looks at its queue.

@@ -74,7 +74,7 @@ int64_t StepRun::shelf_bytes(int64_t end) const {
 std::vector<StepRun::Ran> StepRun::sweep_to(int64_t end) {
   std::vector<SweptSource> sources;
   for (int64_t i = next_; i < end; ++i) {
-    sources.push_back({[step = step_, i] { return step.pack(i, /*may_prefetch=*/false); },
+    sources.push_back({[step = step_, i] { return step.pack_without_prefetching(i); },
                        streams(i) ? std::optional(chunk_bulk()) : std::nullopt, step_.options(),
                        step_.examples().share_a_graph()});
   }

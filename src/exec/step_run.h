@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "batching/planned_step.h"
 #include "exec/keeper.h"
 #include "exec/runner.h"
 #include "exec/sweep/meetings.h"
@@ -18,6 +19,7 @@ class StepRun {
   ~StepRun() { runner_.set_chunking(planned_chunking_); }
 
   bool is_done() const { return next_ == step_.num_packs() && (has_swept_ || !ranks_meet()); }
+  bool is_shared_by_ranks() const { return ranks_ > 0; }
   bool is_split() const { return ranks_ > 1 || step_.num_packs() > 1 || (step_.num_packs() == 1 && streams(0)); }
 
   /// Does `work`, and returns whether it got its memory. If not, the step is ready for another attempt: from the start
@@ -54,7 +56,7 @@ class StepRun {
 
   Runner& runner_;
   std::shared_ptr<Keeper> keeper_;
-  Step step_;
+  PlannedStep step_;
   Mode mode_;
   int64_t ranks_ = step_.ranks();
   Meetings meetings_;

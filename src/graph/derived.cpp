@@ -75,14 +75,14 @@ Tensor Graph::node_graphs() const {
 Tensor Graph::keys(Level level) const {
   return cached("graphfit.keys." + std::to_string(static_cast<int>(level)), [&](const Graph& graph) {
     if (const auto& origin = storage_->origin; origin && level != Level::graph) {
-      const uint64_t first = mix_bits(storage_->positions.defined() ? index_at(storage_->positions, 0) : 0);
+      const uint64_t first = detail::mix_bits(storage_->positions.defined() ? index_at(storage_->positions, 0) : 0);
       return (level == Level::node ? origin->nodes : origin->edges).listed() + static_cast<int64_t>(first);
     }
     Tensor keys = at::empty({graph.count(level)}, at::kLong);
     const auto out = elements<int64_t>(keys);
     for (int64_t member = 0; member < graph.num_graphs(); ++member) {
       // mix_bits(0) is 0, so the keys of a lone graph are its indices.
-      uint64_t key = mix_bits(storage_->positions.defined() ? index_at(storage_->positions, member) : member);
+      uint64_t key = detail::mix_bits(storage_->positions.defined() ? index_at(storage_->positions, member) : member);
       for (int64_t row = first_row(graph, level, member), end = first_row(graph, level, member + 1); row < end; ++row) {
         out[row] = static_cast<int64_t>(key++);
       }

@@ -124,7 +124,11 @@ Graph without_loops(const Graph& graph) {
 Graph append_features(const Graph& graph, Level level, const Tensor& columns) {
   Attributes attributes = graph.attributes();
   Tensor& numeric = attributes.at(level)[attribute::numeric];
-  numeric = numeric.defined() ? at::cat({numeric, columns.to(numeric.scalar_type())}, 1) : columns.to(at::kFloat);
+  if (numeric.defined()) {
+    numeric = at::cat({numeric, columns.to(numeric.scalar_type())}, 1);
+  } else {
+    numeric = columns.to(at::kFloat);
+  }
   return graph.with_attributes(std::move(attributes));
 }
 

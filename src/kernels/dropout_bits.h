@@ -11,7 +11,7 @@
 namespace graphfit::kernels {
 
 GRAPHFIT_HOST_DEVICE inline uint64_t dropout_row_seed(uint64_t key, int64_t row_key) {
-  return mix_bits(key + mix_bits(static_cast<uint64_t>(row_key)));
+  return detail::mix_bits(key + detail::mix_bits(static_cast<uint64_t>(row_key)));
 }
 
 /// Two multiply-xorshift rounds. Each half of the seed enters before its own round, so that no row is a shifted copy

@@ -94,10 +94,12 @@ int64_t Model::hops(size_t end) const {
   return std::ranges::count(std::span(stages_).first(std::min(end, first_head_stage_)), Reach::one_hop, &Stage::reach);
 }
 
-Graph Model::graph_for(size_t stage, const Graph& graph, const Context& context) const {
+size_t first_head_stage(const Model& model) { return model.first_head_stage_; }
+
+Graph graph_of_stage(const Model& model, size_t stage, const Graph& graph, const Context& context) {
   const std::vector<Graph>& sampled = context.wanted.hops;
   if (sampled.empty()) return graph;
-  const int64_t place = hops(stage) + hops(stage + 1);
+  const int64_t place = model.hops(stage) + model.hops(stage + 1);
   return place == 0 ? graph : sampled.at(place - 1);
 }
 
@@ -110,7 +112,7 @@ State Model::run(Stage& stage, const Graph& graph, const State& state, Context& 
     if (std::ssize(context.wanted.hops) != 2 * hops())
       fail("sampler.fanout: {} hops were sampled, but the model reads {}.", context.wanted.hops.size() / 2, hops());
   }
-  const Graph& own = graph_for(index, graph, context);
+  const Graph& own = graph_of_stage(*this, index, graph, context);
   if (hops(index) == hops(index + 1)) return run_on(stage, own, state, context);
   State with_edges = state;
   with_edges.edge = static_cast<InputStage&>(*stages_.front()).edge_features(own);
@@ -152,7 +154,7 @@ std::vector<std::vector<int32_t>> Model::write(const Graph& graph, Context& cont
   return static_cast<Decoder&>(*stages_.back()).write(graph, state, context, max_length);
 }
 
-int64_t Model::parameter_count() const {
+int64_t Model::num_parameters() const {
   int64_t count = 0;
   for (const Tensor& parameter : parameters()) count += parameter.numel();
   return count;

@@ -29,12 +29,12 @@ Tensor standardized(const Tensor& x, const Tensor& mean, const Tensor& variance,
 
 }  // namespace
 
-NormBase::NormBase(int64_t width, const NormTail& tail)
+detail::NormBase::NormBase(int64_t width, const NormTail& tail)
     : weight_(register_parameter("weight", at::ones({width}))),
       bias_(register_parameter("bias", at::zeros({width}))),
       tail_(tail) {}
 
-EpilogueOptions NormBase::epilogue_options(const Graph& graph, const Tensor& x, const Context& context) const {
+EpilogueOptions detail::NormBase::epilogue_options(const Graph& graph, const Tensor& x, const Context& context) const {
   EpilogueOptions options{.weight = weight_, .shift = bias_, .training = is_training(), .relu = tail_.relu};
   if (tail_.dropout == 0 || !is_training()) return options;
   options.dropout = tail_.dropout;

@@ -10,6 +10,11 @@ namespace graphfit {
 
 inline Summarized* summarized(const std::shared_ptr<Stage>& stage) { return dynamic_cast<Summarized*>(stage.get()); }
 
+/// The stages from this one on read only the rows or pairs that are wanted.
+size_t first_head_stage(const Model& model);
+/// What `Model::run` gives a stage: `graph`, or where neighbours were sampled, its part of `Wanted::hops`.
+Graph graph_of_stage(const Model& model, size_t stage, const Graph& graph, const Context& context);
+
 /// Each is empty if it can.
 std::string why_cannot_stream(const Model& model);
 std::string why_cannot_sample(const Model& model);

@@ -44,12 +44,12 @@ State AttentionReadout::forward_with(const Graph& /*graph*/, const State& /*stat
   return {.graph = summary.slice(1, 0, -1)};
 }
 
-Set2Set::Set2Set(const Dims& dims, const Options& options)
+Set2SetReadout::Set2SetReadout(const Dims& dims, const Options& options)
     : input_(register_module("input", Linear(2 * dims.in, 4 * dims.in))),
       hidden_(register_module("hidden", linear_without_bias(dims.in, 4 * dims.in))),
       steps_(options.steps) {}
 
-Tensor Set2Set::pool(const Graph& graph, const Tensor& x) {
+Tensor Set2SetReadout::pool(const Graph& graph, const Tensor& x) {
   Tensor query = at::zeros({graph.num_graphs(), x.size(1)}, x.options());
   Tensor cell = query;
   Tensor result = at::cat({query, query}, 1);

@@ -7,6 +7,7 @@
 #include <type_traits>
 #include <vector>
 
+#include <optional>
 #include "graphfit/core/tensor.h"
 #include "graphfit/ranks/ranks.h"
 
@@ -66,6 +67,11 @@ std::vector<Message> gather_to_all(const Message& own);
 /// Empty on the other ranks.
 std::vector<Message> gather_to_first(const Message& own);
 Message first_ranks(const Message& own);
+/// Every rank's values, one rank after another.
+std::vector<int64_t> of_all_ranks(const std::vector<int64_t>& own);
+int64_t most_of_any_rank(int64_t own);
+/// The first rank whose text is not rank 0's. All ranks get the same answer.
+std::optional<int64_t> rank_that_differs(std::string_view own);
 /// The bitwise or.
 int64_t any_ranks(int64_t flags);
 inline void wait_for_ranks() { any_ranks(0); }

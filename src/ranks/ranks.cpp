@@ -120,8 +120,23 @@ Message first_ranks(const Message& own) {
   return Message(std::move(bytes));
 }
 
+std::vector<int64_t> of_all_ranks(const std::vector<int64_t>& own) {
+  std::vector<int64_t> all;
+  for (Message& rank : gather_to_all(Message().put_all(own)))
+    std::ranges::copy(rank.take_all<int64_t>(), std::back_inserter(all));
+  return all;
+}
+
+int64_t most_of_any_rank(int64_t own) { return std::ranges::max(of_all_ranks({own})); }
+
+std::optional<int64_t> rank_that_differs(std::string_view own) {
+  const std::vector<Message> all = gather_to_all(Message().put_text(own));
+  const auto other = std::ranges::find_if(all, [&](const Message& rank) { return rank.bytes() != all[0].bytes(); });
+  return other == all.end() ? std::nullopt : std::optional(other - all.begin());
+}
+
 int64_t any_ranks(int64_t flags) {
-  for (Message& other : gather_to_all(Message().put(flags))) flags |= other.take<int64_t>();
+  for (const int64_t other : of_all_ranks({flags})) flags |= other;
   return flags;
 }
 

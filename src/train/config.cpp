@@ -46,8 +46,8 @@ void check_metrics(Fields& f, const Config& config) {
 std::vector<std::string> enum_names(Precision /*precision*/) { return {"float32", "float64", "bfloat16"}; }
 
 Recipe<Loss> default_loss(Task task) {
-  if (target_kind(task) == TargetKind::classes) return recipe<CrossEntropy>("cross_entropy");
-  if (target_kind(task) == TargetKind::sequence) return recipe<TokenCrossEntropy>("token_cross_entropy");
+  if (target_kind(task) == TargetKind::classes) return recipe<CrossEntropyLoss>("cross_entropy");
+  if (target_kind(task) == TargetKind::sequence) return recipe<TokenCrossEntropyLoss>("token_cross_entropy");
   return target_kind(task) == TargetKind::values ? recipe<MseLoss>("mse") : recipe<BceLoss>("bce");
 }
 

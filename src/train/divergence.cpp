@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "batching/planned_step.h"
 #include "core/fail.h"
 #include "ranks/collectives.h"
 
@@ -17,19 +18,12 @@ std::string list_examples(const Examples& examples, const std::vector<int64_t>& 
   return fmt::format("{}{}", fmt::join(names, ", "), others > 0 ? fmt::format(" and {} more", others) : "");
 }
 
-std::vector<int64_t> of_all_ranks(const std::vector<int64_t>& own) {
-  std::vector<int64_t> all;
-  for (Message& rank : gather_to_all(Message().put_all(own)))
-    std::ranges::copy(rank.take_all<int64_t>(), std::back_inserter(all));
-  return all;
-}
-
 /// The examples whose own loss is not finite. Each graph runs alone; in a lone graph, the nodes' outputs tell.
-std::vector<int64_t> find_culprits(Executor& executor, const Step& step) {
+std::vector<int64_t> find_culprits(Executor& executor, const PlannedStep& step) {
   std::vector<int64_t> culprits;
   if (step.num_packs() == 0) return culprits;
   if (!step.examples().share_a_graph()) {
-    const Step singles = step.repacked(0, [](const PackSize& /*size*/) { return false; });
+    const PlannedStep singles = step.repacked(0, [](const PackSize& /*size*/) { return false; });
     for (int64_t i = 0; i < singles.num_packs(); ++i) {
       if (!std::isfinite(executor.infer(singles.only(i)).loss)) culprits.push_back(singles.draws(i)[0].example);
     }
@@ -50,7 +44,7 @@ std::string explain_divergence(Executor& executor, const Step& step) {
     for (const Draw& draw : step.draws(i)) all.push_back(draw.example);
   }
   all = of_all_ranks(all);
-  std::vector<int64_t> culprits = of_all_ranks(find_culprits(executor, step));
+  std::vector<int64_t> culprits = of_all_ranks(find_culprits(executor, PlannedStep(step)));
   if (culprits.empty() || culprits.size() == all.size()) {
     return fmt::format("It holds {}. Lower optimizer.lr, set train.clip, or add scale to data.transforms.",
                        list_examples(step.examples(), all));

@@ -57,8 +57,8 @@ void warn_of_hidden_links(const Config& config, const Examples& links) {
 
 std::string checked_fingerprint(const Dataset& dataset, const std::optional<Resumption>& resumption) {
   std::string own = fingerprint_of(dataset);
-  if (first_ranks(Message().put_text(own)).take_text() != own)
-    fail("this rank read other data than rank 0. Give every host the same files.");
+  if (const auto rank = rank_that_differs(own))
+    fail("rank {} read other data than rank 0. Give every host the same files.", *rank);
   if (resumption && own != resumption->fingerprint) refuse_changed_data(*resumption);
   return own;
 }
@@ -86,6 +86,8 @@ PreparedData prepare_for_training(const Config& config, Dataset&& given, const s
   const Dataset dataset = std::move(given);
   PreparedData data =
       resumption ? prepare(dataset, config.data, resumption->schema, config.seed[0]) : prepare_for(config, dataset);
+  if (const auto rank = rank_that_differs(std::to_string(data.split_hash)))
+    fail("rank {} split the data differently from rank 0. Give every host the same seed and split file.", *rank);
   if (resumption && data.split_hash != data.schema.split_hash) refuse_changed_data(*resumption);
   if (data.train->count() == 0)
     fail("{}: the training split has no labelled example. Check data.split and data.target{}.", dataset.name,

@@ -7,7 +7,7 @@
 
 namespace graphfit {
 
-Setting CrossEntropy::ClassWeights::bind(const Field& field) {
+Setting CrossEntropyLoss::ClassWeights::bind(const Field& field) {
   if (field.given() != nullptr) *this = {};
   if (field.is(Setting::Shape::scalar)) balanced = field.choice({"balanced"}, "list, mapping or word") == 0;
   if (balanced) return Setting::scalar("balanced");
@@ -16,7 +16,7 @@ Setting CrossEntropy::ClassWeights::bind(const Field& field) {
   return {};
 }
 
-CrossEntropy::CrossEntropy(const Schema& schema, const Options& options) {
+CrossEntropyLoss::CrossEntropyLoss(const Schema& schema, const Options& options) {
   if (target_kind(schema.task) != TargetKind::classes) return;  // `suits` tells
   const auto& [balanced, in_order, by_name] = options.weights;
   const std::vector<std::string>& classes = schema.classes();
@@ -39,7 +39,7 @@ CrossEntropy::CrossEntropy(const Schema& schema, const Options& options) {
   if (!weights_.empty() && std::ranges::max(weights_) == 0) fail("weights are all 0, so nothing would be learnt.");
 }
 
-LossSum CrossEntropy::operator()(const Tensor& outputs, const Pack& pack) const {
+LossSum CrossEntropyLoss::operator()(const Tensor& outputs, const Pack& pack) const {
   if (weights_.empty())
     return {at::cross_entropy_loss(outputs, pack.targets, {}, at::Reduction::Sum),
             static_cast<double>(pack.targets.numel())};
@@ -49,7 +49,7 @@ LossSum CrossEntropy::operator()(const Tensor& outputs, const Pack& pack) const 
           weights.take(pack.cpu_targets()).sum().item<double>()};
 }
 
-LossSum TokenCrossEntropy::operator()(const Tensor& outputs, const Pack& pack) const {
+LossSum TokenCrossEntropyLoss::operator()(const Tensor& outputs, const Pack& pack) const {
   return {outputs.select(1, 0).sum(), static_cast<double>(count_targets(pack.cpu_targets(), 0, outputs.size(0)))};
 }
 

@@ -1,5 +1,6 @@
 #include "graphfit/train/plan.h"
 
+#include "batching/planned_step.h"
 #include "core/fail.h"
 #include "exec/keeper.h"
 #include "memory/device_name.h"
@@ -17,7 +18,8 @@ struct HighestPack {
   int64_t bytes() const { return running + prefetched; }
   void offer(const Step& step) {
     for (int64_t i = 0; i < step.num_packs(); ++i) {
-      const HighestPack pack{step.pack_size(i), step.predicted_bytes(i), step.prefetched_bytes(i)};
+      const PlannedStep planned(step);
+      const HighestPack pack{step.pack_size(i), planned.predicted_bytes(i), planned.prefetched_bytes(i)};
       if (pack.bytes() > bytes()) *this = pack;
     }
   }

@@ -43,11 +43,6 @@ void count_step(Position& position, const StepResult& result) {
   }
 }
 
-int64_t most_of_any_rank(int64_t own) {
-  for (Message& other : gather_to_all(Message().put(own))) own = std::max(own, other.take<int64_t>());
-  return own;
-}
-
 /// The course of one run, from wherever its job stands.
 class Fit {
  public:
@@ -172,7 +167,7 @@ class Fit {
     summary.val = best.report().val;
     if (summary.test.empty()) summary.val = evaluate(executor_, *job_.val, metrics, show);
     if (summary.val.empty()) summary.val = evaluate(executor_, *job_.val, metrics);
-    summary.parameters = executor_.model().parameter_count();
+    summary.parameters = executor_.model().num_parameters();
     summary.cut_tokens = job_.data.cut_tokens;
     summary.device = executor_.device().str();
     summary.kernels = kernel_name(executor_.device());

@@ -65,7 +65,7 @@ TEST(Manual, ItsOwnLoopTrains) {
   const auto sampler = std::make_shared<ShuffleSampler>(2);
   const uint64_t seed = 0;
 
-  gf::Executor executor(model, gf::CrossEntropy());
+  gf::Executor executor(model, gf::CrossEntropyLoss());
   gf::Adam optimizer(*model, {.lr = 0.003});
   const gf::Budget budget(executor, {.training = {data.train}, .batch = batch}, {.budget = "256MiB"});
   const gf::Loader loader(data.train, sampler, batch, seed, budget.training());

@@ -1,3 +1,4 @@
+#include "batching/planned_step.h"
 #include "support/checks.h"
 #include "support/graphs.h"
 
@@ -123,8 +124,9 @@ TEST(Packing, ALoneGraphIsOneStepByDefaultAndCannotBeSkipped) {
       all_for_training(std::move(builder).build(at::tensor({0}), at::tensor({1}), 50), Task::node_classification).train;
   EXPECT_EQ(Loader(nodes, nullptr, {}).epoch(1).size(), 1);
   EXPECT_EQ(Loader(nodes, nullptr, {.size = 20}).epoch(1).size(), 3);
-  EXPECT_FALSE(Loader(nodes, nullptr, {.max_nodes = 50}).epoch(1)[0].streams(0));
-  EXPECT_TRUE(Loader(nodes, nullptr, {.max_nodes = 10, .oversize = Oversize::skip}).epoch(1)[0].streams(0));
+  EXPECT_FALSE(PlannedStep(Loader(nodes, nullptr, {.max_nodes = 50}).epoch(1)[0]).streams(0));
+  EXPECT_TRUE(
+      PlannedStep(Loader(nodes, nullptr, {.max_nodes = 10, .oversize = Oversize::skip}).epoch(1)[0]).streams(0));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <boost/math/distributions/chi_squared.hpp>
 
+#include "batching/planned_step.h"
 #include "graph/storage.h"
 #include "large/large.h"
 #include "sampling/edge_draw.h"
@@ -102,7 +103,7 @@ TEST_P(SampledLayer, WithEveryNeighbourEqualsTheWholeGraphAndWithSomeSplitsExact
   for (const Norm norm : {Norm::layer, Norm::batch}) {
     options.norm = norm;
     const Step step = first_step(sampled(2));
-    const Step split = step.repacked(0, [](const PackSize& size) { return size.graphs <= 2; });
+    const PlannedStep split = PlannedStep(step).repacked(0, [](const PackSize& size) { return size.graphs <= 2; });
     ASSERT_EQ(split.num_packs(), 3);
     Stepped(options, data, split).expect_same_as(Stepped(options, data, step));
   }
@@ -127,7 +128,7 @@ TEST(Neighbors, EdgeAndLinkStepsSplitExactlyAndNoBlockHasALinkOfItsStep) {
   for (const Task task : {Task::edge_classification, Task::link_prediction}) {
     const PreparedData data = prepare(lone_dataset(), {.undirected = true}, task);
     const Step step = first_step(sample_neighbors(data.train, {{-1, 4}}), {.size = 12});
-    const Step split = step.repacked(0, [](const PackSize& size) { return size.graphs <= 5; });
+    const PlannedStep split = PlannedStep(step).repacked(0, [](const PackSize& size) { return size.graphs <= 5; });
     const ModelOptions options = model_of("gcn", 8, 2, Norm::batch, 0.3);
     Stepped(options, data, split).expect_same_as(Stepped(options, data, step));
 

@@ -1,3 +1,4 @@
+#include "batching/planned_step.h"
 #include "graphfit/testing/check_layer.h"
 #include "large/large.h"
 #include "sequences/sequences.h"
@@ -10,7 +11,7 @@ void expect_streaming_changes_nothing(const ModelOptions& options, const Prepare
   const Stepped actual(options, data, streamed);
   const Stepped whole(options, data, first_step(data.train));
   actual.expect_same_as(whole);
-  EXPECT_TRUE(streamed.streams(0));
+  EXPECT_TRUE(PlannedStep(streamed).streams(0));
   for (const PackReport& pack : actual.result.packs) EXPECT_LE(pack.size.edges, 30);
   if (streamed.num_packs() == 1) {
     EXPECT_LT(relative_error(actual.outputs, whole.outputs), 1e-9);

@@ -222,7 +222,7 @@ TEST(Budgets, ProbingLeavesNoTrace) {
   at::manual_seed(3);
   const Tensor expected = at::rand({4});
   at::manual_seed(3);
-  Executor executor(model, CrossEntropy());
+  Executor executor(model, CrossEntropyLoss());
   const Budget budget(executor, {{data.train}, {data.train}});
   EXPECT_TRUE(at::rand({4}).equal(expected));
   EXPECT_TRUE(model->is_training());

@@ -101,7 +101,7 @@ TEST(FakeDevice, TakingOnePeakKeepsTheOther) {
 
 TEST(FakeDevice, AJobIsRefusedByNameWhenAnotherProcessHolds21Of22GiB) {
   const PreparedData data = all_for_training(collection_of({{10, 20}, {2000, 90'000}, {50, 500}}));
-  Runner runner(std::make_shared<Model>(model_of("edge_conv", 256, 3), data.shape), CrossEntropy(), 0);
+  Runner runner(std::make_shared<Model>(model_of("edge_conv", 256, 3), data.shape), CrossEntropyLoss(), 0);
   const auto refusal = [&](int64_t others) {
     GpuMemory memory(std::make_shared<MirrorGpu>(others));
     return explain_refusal(Keeper(runner, memory, {{data.train}}, {}));

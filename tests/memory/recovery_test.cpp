@@ -9,7 +9,7 @@ namespace {
 struct SmallJob {
   explicit SmallJob(const std::string& layer, Norm norm = Norm::layer)
       : model(std::make_shared<Model>(model_of(layer, 8, 2, norm, 0.3), data.shape)),
-        executor((model->to(at::kDouble), model), CrossEntropy()) {}
+        executor((model->to(at::kDouble), model), CrossEntropyLoss()) {}
 
   FaultyAllocator allocator;  // first, so that it outlives the tensors that remember it
   PreparedData data = all_for_training(collection_of({{9, 20}, {4, 3}, {12, 30}, {1, 0}, {7, 9}, {6, 6}, {5, 5}}));
@@ -116,7 +116,7 @@ TEST(Recovery, EveryAllocationMayFailWhileAnEncoderRecomputes) {
                    .decoder = DecoderOptions{.width = 4}},
       data.shape);
   model->to(at::kDouble);
-  Executor executor(model, TokenCrossEntropy());
+  Executor executor(model, TokenCrossEntropyLoss());
   executor.set_chunking({8, Recompute::chunks});  // a failure falls back to layers
   const Step step = Loader(data.train, nullptr, {.prefetch = false}).epoch(1)[0];
   executor.accumulate(step);

@@ -65,7 +65,7 @@ std::vector<PygCase> pyg_cases() {
           {"gps-batch", with<Gps>({.heads = 2, .norm = Norm::batch}), 3, 6},
           {"graph_norm-plain", [](const Dims& dims) { return std::make_shared<GraphNorm>(dims.in); }},
           {"attention_readout-plain", plain<AttentionReadout>},
-          {"set2set-plain", with<Set2Set>({})}};
+          {"set2set-plain", with<Set2SetReadout>({})}};
 }
 
 /// Writes the case, and returns our outputs and gradients.

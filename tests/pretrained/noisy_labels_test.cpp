@@ -80,7 +80,7 @@ TEST(NoisyLabels, TheWeightsMoveTowardsTheCleanerSourceWithinTheBudget) {
 TEST(Replay, RepeatsTheTrainingPassAndChangesNothing) {
   const PreparedData data = all_for_training(collection_of({{5, 9}, {7, 12}, {4, 4}}));
   const auto model = std::make_shared<Model>(model_of("gin", 8, 2, Norm::batch, 0.5), data.shape);
-  Executor executor(model, CrossEntropy());
+  Executor executor(model, CrossEntropyLoss());
   const Step step = Loader(data.train, nullptr, {}).epoch(1)[0];
   const double loss = executor.accumulate(step).loss;
   const Tensor gradient = flat_gradient(*model);

@@ -93,7 +93,7 @@ TEST(Chunking, ThePlannerRecomputesOnlyAsMuchAsTheBudgetDemands) {
     config.memory.budget = budget;
     Trainer trainer(config);
     EXPECT_EQ(trainer.executor().chunking().recompute, expected);
-    EXPECT_EQ(trainer.budget()->minimum(), roomy.min_budget_bytes);
+    EXPECT_EQ(trainer.budget()->min_bytes(), roomy.min_budget_bytes);
     const std::vector<double> gradient = values_of(first_gradient(trainer));
     const Summary summary = trainer.fit();
     EXPECT_LT(relative_error(to_tensor(gradient), to_tensor(whole)), 1e-3);
@@ -185,12 +185,12 @@ class NoisyEncoder : public Encoder {
 TEST(Chunking, AnEncoderThatUsesLibTorchsGeneratorGetsTheSameNumbersAgain) {
   for (const Recompute recompute : {Recompute::chunks, Recompute::layers}) {
     Model model({.encoder = {{.type = recipe<NoisyEncoder>("noisy")}}}, {.sequences = {{9, 0}}});
-    Context context{.chunking = {6, recompute}};
+    Context context{.execution = {.chunking = {6, recompute}}};
     const Tensor total = model.stages()[1]
                              ->forward(nodes_with(random_sequences({5, 3, 4, 2}, {9, 0})), {at::empty({4, 0})}, context)
                              .node.sum();
     total.backward();
-    for (const auto& finish : context.after_backward) finish();
+    for (const auto& finish : context.execution.after_backward) finish();
     const Tensor table = model.stages()[1]->parameters().at(0);
     EXPECT_LT(relative_error((table * table.grad()).sum(), total), 1e-4);
   }

@@ -9,7 +9,7 @@ Tensor step_gradient(const ModelOptions& options, const DataShape& shape, const 
                      at::Device device = at::kCPU) {
   const auto model = std::make_shared<Model>(options, shape);
   model->to(device, dtype);
-  Executor(model, CrossEntropy(), 7).accumulate(step);
+  Executor(model, CrossEntropyLoss(), 7).accumulate(step);
   return flat_gradient(*model);
 }
 
@@ -60,7 +60,7 @@ TEST_P(EveryLayer, GivesTheCpuGradientOnAGpu) {
   const UnevenStep uneven;
   ModelOptions options = model_of(GetParam(), 8, 2, Norm::graph, 0.3);
   options.embedding = 8;
-  options.readout = recipe<Set2Set>("set2set");
+  options.readout = recipe<Set2SetReadout>("set2set");
   EXPECT_LT(
       relative_error(step_gradient(options, uneven.data.shape, uneven.step(32), at::kDouble, at::Device(at::kCUDA, 0)),
                      step_gradient(options, uneven.data.shape, uneven.step(32), at::kDouble)),

@@ -90,13 +90,13 @@ TEST(Losses, ClassWeightsComeAsAListByNameOrBalanced) {
   const Tensor outputs = at::randn({3, 2}, at::kDouble).requires_grad_();
   const Tensor each = -outputs.log_softmax(1);
   const auto expected = ((each[0][0] + each[1][0] + 3 * each[2][1]) / 5).item<double>();
-  using Weights = CrossEntropy::ClassWeights;
+  using Weights = CrossEntropyLoss::ClassWeights;
   for (const Weights& weights :
        {Weights{.balanced = true}, Weights{.in_order = {2, 6}}, Weights{.by_name = {{"yes", 3}}}})
-    EXPECT_NEAR(mean_loss(CrossEntropy(schema, {weights}), outputs, at::tensor({0L, 0L, 1L})), expected, 1e-12);
-  EXPECT_THAT(error_of([&] { CrossEntropy(schema, {{.by_name = {{"yess", 3}}}}); }),
+    EXPECT_NEAR(mean_loss(CrossEntropyLoss(schema, {weights}), outputs, at::tensor({0L, 0L, 1L})), expected, 1e-12);
+  EXPECT_THAT(error_of([&] { CrossEntropyLoss(schema, {{.by_name = {{"yess", 3}}}}); }),
               HasSubstr("Did you mean \"yes\"?"));
-  EXPECT_THAT(error_of([&] { CrossEntropy(schema, {{.in_order = {1}}}); }), Mentions("1 number", "no, yes"));
+  EXPECT_THAT(error_of([&] { CrossEntropyLoss(schema, {{.in_order = {1}}}); }), Mentions("1 number", "no, yes"));
 }
 
 }  // namespace

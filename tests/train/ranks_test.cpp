@@ -55,7 +55,7 @@ struct RankedStep {
   }
 
   StepResult expect_exact(const std::function<void()>& before_step = [] {}) const {
-    Executor executor(new_model(), CrossEntropy(), 7);
+    Executor executor(new_model(), CrossEntropyLoss(), 7);
     const Epoch epoch = loader.epoch(1);
     before_step();
     StepResult result = executor.accumulate(epoch[0]);
@@ -129,7 +129,7 @@ TEST(OnRanks, OneRankMayRunOutOfMemoryAtAnyMoment) {
 
 TEST(OnRanks, StepsAreEqualInNumberAndEvaluationCountsEachGraphOnce) {
   const PreparedData data = all_for_training(collection_of({{6, 4}, {6, 4}, {6, 4}, {2, 1}, {2, 1}, {2, 1}}));
-  Executor executor(std::make_shared<Model>(model_of("gcn", 4, 1), data.shape), CrossEntropy());
+  Executor executor(std::make_shared<Model>(model_of("gcn", 4, 1), data.shape), CrossEntropyLoss());
   for (const BatchSize size : {BatchSize(4), BatchSize::fill()}) {
     const Loader loader(data.train, nullptr, {.size = size, .max_nodes = 10});
     const int64_t steps = loader.epoch(1).size();
@@ -151,11 +151,23 @@ TEST(OnRanks, StepsAreEqualInNumberAndEvaluationCountsEachGraphOnce) {
 
 TEST(OnRanks, HandsAreEvenAndAnAutomaticBudgetIsShared) {
   const PreparedData data = all_for_training(MixingGenerator({.graphs = 96, .max_nodes = 100}).generate());
-  Executor executor(std::make_shared<Model>(model_of("gin", 8, 2), data.shape), CrossEntropy());
+  Executor executor(std::make_shared<Model>(model_of("gin", 8, 2), data.shape), CrossEntropyLoss());
   const Budget budget(executor, {.training = {data.train}});
   EXPECT_LT(budget.bytes() * Ranks::count(), memory_of(at::kCPU)->capacity().total);
   const Step step = Loader(data.train, nullptr, {.size = 96}, 0, budget.training()).epoch(1)[0];
   EXPECT_NEAR(step.size().nodes * Ranks::count(), data.graph.num_nodes(), 0.1 * data.graph.num_nodes());
+}
+
+TEST(OnRanks, AllRefuseWhereOneHasOtherDataOrAnotherSplit) {
+  if (Ranks::count() == 1) GTEST_SKIP() << "needs several ranks; a test of Mpirun runs it";
+  const int64_t last = Ranks::count() - 1;
+  const auto start_with = [&](const std::string& seed_key) {
+    const Trainer trainer(load_config(
+        source_path("configs/quickstart.yaml"),
+        {"device=cpu", "data.generate.graphs=60", fmt::format("{}={}", seed_key, Ranks::own() == last ? 1 : 0)}));
+  };
+  EXPECT_THAT(error_of([&] { start_with("data.generate.seed"); }), HasSubstr(fmt::format("rank {} read other", last)));
+  EXPECT_THAT(error_of([&] { start_with("data.split.seed"); }), HasSubstr(fmt::format("rank {} split the data", last)));
 }
 
 class Mpirun : public ::testing::Test {
@@ -183,7 +195,7 @@ TEST_F(Mpirun, TheTestsOnRanksPassOnTwoAndThree) {
   for (const int ranks : {2, 3}) {
     const Outcome outcome = launch(ranks, {program_path("graphfit_tests"), "--gtest_filter=OnRanks.*"});
     EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
-    EXPECT_THAT(outcome.out, HasSubstr("5 passed"));
+    EXPECT_THAT(outcome.out, HasSubstr("6 passed"));
   }
 }
 

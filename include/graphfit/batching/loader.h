@@ -6,13 +6,13 @@
 #include <span>
 #include <vector>
 
-#include "graphfit/batching/byte_cap.h"
 #include "graphfit/batching/options.h"
 #include "graphfit/data/examples.h"
 #include "graphfit/sampling/sampler.h"
 
 namespace graphfit {
 
+class ByteCap;
 class Dealer;
 class Schedule;
 
@@ -24,34 +24,19 @@ class Step {
   uint64_t number() const { return number_; }
   /// The draws of its epoch up to its end, skipped ones included.
   int64_t draws_so_far() const { return draws_so_far_; }
-  /// How many ranks have a part in it. 0 if it is this process's alone, as what `only` and `repacked` give is.
-  int64_t ranks() const { return ranks_; }
   /// All its packs together.
   PackSize size() const;
 
   int64_t num_packs() const { return end_pack_ - first_pack_; }
   PackSize pack_size(int64_t index) const;
   std::span<const Draw> draws(int64_t index) const;
-  /// What the loader's `ByteCap` expected, or 0: for the pack, and for the one that is prefetched beside it.
-  int64_t predicted_bytes(int64_t index) const;
-  int64_t prefetched_bytes(int64_t index) const;
   /// Collates a pack, and starts on the epoch's next one in the background if there is room.
-  Pack pack(int64_t index, bool may_prefetch = true) const;
-  /// Whether a pack is one graph that is too large to run whole. Its chunks then keep the caps of `options()`.
-  bool streams(int64_t index) const;
-  const BatchOptions& options() const;
-
-  /// One of its packs, as a step with the same random numbers.
-  Step only(int64_t index) const;
-
-  /// The packs from `first_pack` on, each split further until `fits` holds or it is a single example. Nothing is
-  /// prefetched for the result, and what was prefetched for this step is freed.
-  Step repacked(int64_t first_pack, const std::function<bool(const PackSize&)>& fits) const;
-
+  Pack pack(int64_t index) const;
   const Examples& examples() const;
 
  private:
   friend class Loader;
+  friend class PlannedStep;
   Step(std::shared_ptr<Schedule> schedule, uint64_t number, int64_t first_pack, int64_t end_pack);
   int64_t in_schedule(int64_t index) const;
 
@@ -83,7 +68,7 @@ class Epoch {
 class Loader {
  public:
   /// Without a sampler, every example comes once, in order. Throws `DoesNotFit`, naming the graph, if an example
-  /// breaks a cap on its own and may be neither skipped nor streamed.
+  /// breaks a cap on its own and may be neither skipped nor streamed. `byte_cap` comes from a `Budget`.
   Loader(std::shared_ptr<const Examples> examples, std::shared_ptr<const Sampler> sampler, const BatchOptions& options,
          uint64_t seed = 0, std::shared_ptr<const ByteCap> byte_cap = nullptr);
 
@@ -98,9 +83,9 @@ class Loader {
 
  private:
   bool streams(const PackSize& size, size_t draws) const;
-  struct Cut;
-  std::vector<Cut> cut_into_steps(std::span<const int64_t> drawn, int64_t draws_done,
-                                  const std::function<bool(const PackSize&)>& fits) const;
+  std::vector<int64_t> ends_of_steps(std::span<const int64_t> drawn, int64_t draws_done,
+                                     const std::function<bool(const PackSize&)>& fits) const;
+  bool skips(int64_t example) const;
 
   std::shared_ptr<const Examples> examples_;
   std::shared_ptr<const Sampler> sampler_;

@@ -13,6 +13,10 @@
 
 namespace graphfit {
 
+namespace detail {
+class AnyRecipe;
+}
+
 /// What an options struct tells about itself:
 ///
 ///     void describe(Fields& f) { f("hidden", hidden, at_least(1)); f("reduce", reduce); }
@@ -48,18 +52,17 @@ class Fields {
 
   /// Declares an option that the caller has read from `field()` itself.
   void record(std::string_view name, Setting resolved);
-  /// Names what the options belong to, for `gin has no option "widht"`.
-  void set_owner(std::string owner) { owner_ = std::move(owner); }
 
-  /// The options so far, with null for those that have no value.
-  const Setting& declared() const { return resolved_; }
   /// Throws `InputError` for an unknown key or a failed check; returns every option with its value.
   Setting finish();
 
  private:
+  friend class detail::AnyRecipe;
+  friend class Registry;
+
   Field field_;
   Setting resolved_ = Setting::map();
-  std::string owner_;
+  std::string owner_;  // what the options belong to, for `gin has no option "widht"`
   std::optional<std::pair<Field, std::string>> failure_;
 };
 

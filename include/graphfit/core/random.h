@@ -7,6 +7,8 @@
 
 namespace graphfit {
 
+namespace detail {
+
 /// The SplitMix64 finaliser: a bijection in which every input bit reaches every output bit.
 constexpr uint64_t mix_bits(uint64_t x) {
   x = (x ^ (x >> 30U)) * 0xBF58476D1CE4E5B9ULL;
@@ -14,11 +16,13 @@ constexpr uint64_t mix_bits(uint64_t x) {
   return x ^ (x >> 31U);
 }
 
+}  // namespace detail
+
 /// Names one source of random numbers by what it is for, such as `RandomKey(seed).with("sampler").with(epoch)`.
 /// Equal names give equal numbers, whatever was drawn before and on whichever thread.
 class RandomKey {
  public:
-  constexpr explicit RandomKey(uint64_t seed) : bits_(mix_bits(seed + golden_ratio)) {}
+  constexpr explicit RandomKey(uint64_t seed) : bits_(detail::mix_bits(seed + golden_ratio)) {}
 
   constexpr RandomKey with(uint64_t counter) const { return RandomKey(bits_ + counter * golden_ratio); }
   constexpr RandomKey with(std::string_view name) const {
@@ -28,9 +32,9 @@ class RandomKey {
   }
   constexpr uint64_t bits() const { return bits_; }
 
+ private:
   static constexpr uint64_t golden_ratio = 0x9E3779B97F4A7C15ULL;
 
- private:
   uint64_t bits_;
 };
 

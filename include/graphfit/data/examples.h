@@ -63,7 +63,7 @@ struct Pack {
 };
 
 /// The things that one part of a split offers to a sampler, numbered from 0: the graphs of a collection, or the
-/// labelled nodes or edges of one graph.
+/// labelled nodes or edges of one graph. They come from `prepare`; this is no base for classes outside graphfit.
 class Examples {
  public:
   virtual ~Examples() = default;

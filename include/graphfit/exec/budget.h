@@ -4,11 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "graphfit/batching/byte_cap.h"
 #include "graphfit/exec/executor.h"
 #include "graphfit/memory/options.h"
 
 namespace graphfit {
+
+class ByteCap;
 
 struct NamedBytes {
   std::string name;
@@ -40,11 +41,11 @@ class Budget {
 
   int64_t bytes() const;
   /// The smallest budget that works with the workload's `oversize` setting.
-  int64_t minimum() const;
+  int64_t min_bytes() const;
   /// The most that the device's allocator has held since the previous call, cached blocks included.
   int64_t take_peak();
 
-  /// For the loaders of the training split and of the others.
+  /// To hand to the loaders of the training split and of the others.
   std::shared_ptr<const ByteCap> training() const;
   std::shared_ptr<const ByteCap> evaluation() const;
 

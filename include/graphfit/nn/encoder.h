@@ -84,15 +84,19 @@ class RecurrentEncoder : public Encoder {
   RecurrentEncoder(Type type, const Setup& setup, const Options& options);
 };
 
+namespace detail {
+
 template <RecurrentEncoder::Type Which>
 class RecurrentEncoderOf : public RecurrentEncoder {
  public:
   RecurrentEncoderOf(const Setup& setup, const Options& options) : RecurrentEncoder(Which, setup, options) {}
 };
 
-using RnnEncoder = RecurrentEncoderOf<RecurrentEncoder::Type::rnn>;
-using GruEncoder = RecurrentEncoderOf<RecurrentEncoder::Type::gru>;
-using LstmEncoder = RecurrentEncoderOf<RecurrentEncoder::Type::lstm>;
+}  // namespace detail
+
+using RnnEncoder = detail::RecurrentEncoderOf<RecurrentEncoder::Type::rnn>;
+using GruEncoder = detail::RecurrentEncoderOf<RecurrentEncoder::Type::gru>;
+using LstmEncoder = detail::RecurrentEncoderOf<RecurrentEncoder::Type::lstm>;
 
 /// A Transformer (Vaswani et al. 2017) with sinusoidal positions and the norm before each branch. The result is the
 /// mean of its normalised tokens.

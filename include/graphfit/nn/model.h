@@ -81,12 +81,8 @@ class Model : public torch::nn::Module {
   const std::vector<std::shared_ptr<Stage>>& stages() const { return stages_; }
   State run(Stage& stage, const Graph& graph, const State& state, Context& context) const;
   Tensor output(const State& last, const Context& context) const;
-  /// The stages from this one on read only the rows or pairs that are wanted.
-  size_t first_head_stage() const { return first_head_stage_; }
   /// How many of the stages before a given one read one hop.
   int64_t hops(size_t end = SIZE_MAX) const;
-  /// What `run` gives a stage: `graph`, or where neighbours were sampled, its part of `Wanted::hops`.
-  Graph graph_for(size_t stage, const Graph& graph, const Context& context) const;
 
   /// Has frozen encoders work through all of a graph's texts that are not yet in their cache, which is faster than a
   /// pack at a time. Throws `InputError` if loaded weights were trained on top of other frozen ones.
@@ -99,11 +95,12 @@ class Model : public torch::nn::Module {
   /// between stages stay float32.
   void set_bfloat16(bool enabled);
 
-  int64_t parameter_count() const;
+  int64_t num_parameters() const;
 
  private:
   friend class ModelBuilder;
   friend class ModelEnding;
+  friend size_t first_head_stage(const Model& model);
 
   State run_on(Stage& stage, const Graph& graph, const State& state, Context& context) const;
 

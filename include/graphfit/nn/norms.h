@@ -11,6 +11,8 @@ struct NormTail {
   double dropout = 0;
 };
 
+namespace detail {
+
 /// What the norms share: a scale and a shift for each feature, and the tail.
 class NormBase : public Stage {
  protected:
@@ -24,8 +26,10 @@ class NormBase : public Stage {
   NormTail tail_;
 };
 
+}  // namespace detail
+
 /// Normalises each node over its features, then scales and shifts (Ba et al. 2016).
-class LayerNorm : public NormBase {
+class LayerNorm : public detail::NormBase {
  public:
   explicit LayerNorm(int64_t width, const NormTail& tail = {});
 
@@ -35,7 +39,7 @@ class LayerNorm : public NormBase {
 
 /// Normalises each feature over the nodes of each graph, less a learnt share of their mean, then scales and shifts
 /// (Cai et al. 2021).
-class GraphNorm : public NormBase, public Summarized {
+class GraphNorm : public detail::NormBase, public Summarized {
  public:
   explicit GraphNorm(int64_t width, const NormTail& tail = {});
 
@@ -50,7 +54,7 @@ class GraphNorm : public NormBase, public Summarized {
 
 /// Normalises each feature over the nodes of a step, then scales and shifts (Ioffe and Szegedy 2015). Evaluation uses
 /// running statistics, and so does training on fewer than two nodes, which have no variance to measure.
-class BatchNorm : public NormBase, public Summarized {
+class BatchNorm : public detail::NormBase, public Summarized {
  public:
   explicit BatchNorm(int64_t width, const NormTail& tail = {});
 

@@ -38,15 +38,19 @@ class ReductionReadout : public Readout, public Summarized {
   Reduce reduce_;
 };
 
+namespace detail {
+
 template <Reduce Reduction>
 class ReductionReadoutOf : public ReductionReadout {
  public:
   ReductionReadoutOf() : ReductionReadout(Reduction) {}
 };
 
-using SumReadout = ReductionReadoutOf<Reduce::sum>;
-using MeanReadout = ReductionReadoutOf<Reduce::mean>;
-using MaxReadout = ReductionReadoutOf<Reduce::max>;
+}  // namespace detail
+
+using SumReadout = detail::ReductionReadoutOf<Reduce::sum>;
+using MeanReadout = detail::ReductionReadoutOf<Reduce::mean>;
+using MaxReadout = detail::ReductionReadoutOf<Reduce::max>;
 
 /// A mean with learnt weights (Li et al. 2016): sum_i softmax_i(<w, x_i>) x_i.
 class AttentionReadout : public Readout, public Summarized {
@@ -65,14 +69,14 @@ class AttentionReadout : public Readout, public Summarized {
 
 /// Set2Set (Vinyals et al. 2016). In each step an LSTM makes a query q from the last [q, r], and
 /// r = sum_i softmax_i(<q, x_i>) x_i. The result is the last [q, r].
-class Set2Set : public Readout {
+class Set2SetReadout : public Readout {
  public:
   struct Options {
     int64_t steps = 3;
     void describe(Fields& f) { f("steps", steps, between(1, 1000)); }
   };
 
-  Set2Set(const Dims& dims, const Options& options);
+  Set2SetReadout(const Dims& dims, const Options& options);
   Tensor pool(const Graph& graph, const Tensor& x) override;
   int64_t width(int64_t node_width) const override { return 2 * node_width; }
 

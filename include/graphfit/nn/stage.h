@@ -78,6 +78,19 @@ struct Chunking {
   bool operator==(const Chunking&) const = default;
 };
 
+namespace detail {
+
+/// What an executor and the built-in stages tell each other about a pass.
+struct Execution {
+  Chunking chunking{};
+  /// Only the memory of this pass is being measured, so a stage may leave out work that cannot raise its peak.
+  bool is_rehearsal = false;
+  /// What stages that recompute have left to do. Whoever asks for that calls these after `backward`.
+  std::vector<std::function<void()>> after_backward{};
+};
+
+}  // namespace detail
+
 class Stage;
 
 /// What a forward pass knows besides its inputs. Whether it trains is the module's own `is_training()`.
@@ -87,11 +100,7 @@ struct Context {
   Wanted wanted{};
   Tensor targets{};  ///< `Pack::targets` on the CPU, which a decoder reads
 
-  Chunking chunking{};
-  /// Only the memory of this pass is being measured, so a stage may leave out work that cannot raise its peak.
-  bool is_rehearsal = false;
-  /// What stages that recompute have left to do. Whoever asks for that calls these after `backward`.
-  std::vector<std::function<void()>> after_backward{};
+  detail::Execution execution{};
 
   /// The key for a stage's random numbers in this step. It derives from the stage's path in the model, so it does not
   /// matter how often or in what order stages run.

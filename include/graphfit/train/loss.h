@@ -21,7 +21,7 @@ class Loss {
 };
 
 /// -w[target] log softmax(outputs)[target]. A step's loss is the sum of that over the sum of its w.
-class CrossEntropy : public Loss {
+class CrossEntropyLoss : public Loss {
  public:
   /// All 1; `balanced`, which gives each class of the training split the same total; or a number for each class, as a
   /// list or by name.
@@ -38,8 +38,8 @@ class CrossEntropy : public Loss {
     void describe(Fields& f) { f("weights", weights); }
   };
 
-  CrossEntropy() = default;
-  CrossEntropy(const Schema& schema, const Options& options);
+  CrossEntropyLoss() = default;
+  CrossEntropyLoss(const Schema& schema, const Options& options);
   LossSum operator()(const Tensor& outputs, const Pack& pack) const override;
   bool suits(TargetKind kind) const override { return kind == TargetKind::classes; }
 
@@ -48,7 +48,7 @@ class CrossEntropy : public Loss {
 };
 
 /// A decoder's cross-entropy, as a mean over tokens. The end of each sequence counts as one.
-class TokenCrossEntropy : public Loss {
+class TokenCrossEntropyLoss : public Loss {
  public:
   LossSum operator()(const Tensor& outputs, const Pack& pack) const override;
   bool suits(TargetKind kind) const override { return kind == TargetKind::sequence; }

@@ -15,7 +15,7 @@ Sweep::Sweep(Runner& runner, Mode mode, uint64_t step, int64_t device_bytes, Mee
       shelf_(runner.device(), device_bytes, runner.scratch(), runner.is_rehearsing()),
       ranks_(ranks) {
   const Model& model = runner.model();
-  for (size_t stage = 1; stage < model.first_head_stage() && mode != Mode::evaluate; ++stage) {
+  for (size_t stage = 1; stage < first_head_stage(model) && mode != Mode::evaluate; ++stage) {
     Summarized* own = summarized(model.stages()[stage]);
     if (own != nullptr && model.stages()[stage]->reach() == Reach::whole_step) of_step_.try_emplace(stage, *own);
   }
@@ -27,7 +27,7 @@ void Sweep::leave_rows_to_earlier_ranks(const std::vector<SweptSource>& sources)
     const Pack pack = sources[current_].fetch();
     const Context context = runner_.context_for(pack, step_);
     for (const auto& [stage, summary] : of_step_)
-      keys[stage].push_back(runner_.model().graph_for(stage, pack.graph, context).keys(Level::node));
+      keys[stage].push_back(graph_of_stage(runner_.model(), stage, pack.graph, context).keys(Level::node));
   }
   current_ = 0;
   for (auto& [stage, summary] : of_step_) {

@@ -36,8 +36,8 @@ Sweep::SweptPack::SweptPack(Sweep& sweep, SweptSource source, size_t index)
     : sweep_(sweep), source_(std::move(source)), index_(index) {
   const Model& model = sweep.runner_.model();
   if (const std::string reason = streams() ? why_cannot_stream(model) : ""; !reason.empty()) throw CannotStream(reason);
-  for (size_t first = 0, stage = 1; stage <= model.first_head_stage(); ++stage) {
-    const bool is_end = stage == model.first_head_stage();
+  for (size_t first = 0, stage = 1; stage <= first_head_stage(model); ++stage) {
+    const bool is_end = stage == first_head_stage(model);
     const bool hops = !is_end && stages()[stage]->reach() == Reach::one_hop;
     if (is_end ? streams() : (streams() && hops) || summary_for(stage) != nullptr)
       segments_.push_back({std::exchange(first, stage), stage});
@@ -64,7 +64,9 @@ const Pack& Sweep::SweptPack::pack() {
 
 Context Sweep::SweptPack::context_for(const Pack& pack) const {
   Context context = sweep_.runner_.context_for(pack, sweep_.step_);
-  if (streams()) context.chunking = {std::min(context.chunking.tokens, leanest_chunking.tokens), Recompute::layers};
+  if (streams())
+    context.execution.chunking = {std::min(context.execution.chunking.tokens, leanest_chunking.tokens),
+                                  Recompute::layers};
   return context;
 }
 
@@ -108,7 +110,7 @@ Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk) 
 Tensor Sweep::SweptPack::summarize(Segment& segment, const Ran& ran) {
   Summarized& stage = *summarized(stages()[segment.end]);
   if (ran.context.wanted.hops.empty()) return stage.summarize(ran.graph, ran.output);
-  const Graph& graph = sweep_.runner_.model().graph_for(segment.end, ran.graph, ran.context);
+  const Graph& graph = graph_of_stage(sweep_.runner_.model(), segment.end, ran.graph, ran.context);
   if (!segment.claimed_rows.defined())
     segment.claimed_rows = summary_for(segment.end)->claim_rows(graph.keys(Level::node));
   return stage.summarize(graph, {.node = ran.output.node.index_select(0, segment.claimed_rows)});

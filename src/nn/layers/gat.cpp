@@ -9,7 +9,7 @@
 
 namespace graphfit {
 
-void GatBase::Options::describe(Fields& f) {
+void detail::GatBase::Options::describe(Fields& f) {
   f("heads", heads, at_least(1));
   f("concat", concat);
   f("dropout", dropout, at_least_and_below(0, 1));
@@ -17,16 +17,16 @@ void GatBase::Options::describe(Fields& f) {
   f("loops", loops);
 }
 
-GatBase::GatBase(const Dims& dims, const Options& options)
+detail::GatBase::GatBase(const Dims& dims, const Options& options)
     : options_(options),
       channels_(head_width(dims.out, options.heads, options.concat)),
       bias_(register_parameter("bias", at::zeros({dims.out}))) {}
 
-Tensor GatBase::new_weight(int64_t in) const { return glorot({options_.heads * channels_, in}); }
+Tensor detail::GatBase::new_weight(int64_t in) const { return glorot({options_.heads * channels_, in}); }
 
-Tensor GatBase::new_vector() const { return glorot({options_.heads, channels_}); }
+Tensor detail::GatBase::new_vector() const { return glorot({options_.heads, channels_}); }
 
-State GatBase::forward(const Graph& graph, const State& state, Context& context) {
+State detail::GatBase::forward(const Graph& graph, const State& state, Context& context) {
   const Graph attended = options_.loops ? with_one_loop_each(graph) : graph;
   AttentionOptions options = attention_dropout(*this, options_.dropout, context);
   options.negative_slope = options_.negative_slope;

@@ -6,7 +6,7 @@
 
 namespace graphfit {
 
-GatedBase::GatedBase(const Dims& dims)
+detail::GatedBase::GatedBase(const Dims& dims)
     : self_(register_module("self", Linear(dims.in, dims.out))),
       value_(register_module("value", Linear(dims.in, dims.out))),
       target_(register_module("target", Linear(dims.in, dims.out))),
@@ -14,7 +14,7 @@ GatedBase::GatedBase(const Dims& dims)
   if (dims.edge > 0) edge_ = register_module("edge", linear_without_bias(dims.edge, dims.out));
 }
 
-GatedBase::Terms GatedBase::terms(const Graph& graph, const State& state) {
+detail::GatedBase::Terms detail::GatedBase::terms(const Graph& graph, const State& state) {
   const Tensor own = target_rows(graph, state.node);
   Tensor gate = gather_target(graph, target_(own)).add_(gather_source(graph, source_(state.node)));
   return {self_(own), value_(state.node), edge_ ? gate.add_(edge_(state.edge)) : gate};

@@ -57,7 +57,8 @@ Tensor PretrainedBlock::dropped(const Tensor& x, double rate, const Graph& token
 
 Tensor PretrainedBlock::residual(const Tensor& x, const Affine& norm, const Context& context,
                                  const std::function<Tensor(const Tensor&)>& branch) const {
-  if (context.is_rehearsal && is_frozen_ && layer_ > 1) return x;  // it would take what the layer before it took
+  if (context.execution.is_rehearsal && is_frozen_ && layer_ > 1)
+    return x;  // it would take what the layer before it took
   return architecture_.is_t5 ? x + branch(normalized(x, norm)) : normalized(x + branch(x), norm);
 }
 

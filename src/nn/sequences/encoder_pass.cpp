@@ -34,8 +34,7 @@ EncoderStage::Pass::Pass(EncoderStage& stage, const Graph& graph, const Context&
     : stage_(stage),
       context_{.seed = context.seed,
                .step = context.step,
-               .chunking = context.chunking,
-               .is_rehearsal = context.is_rehearsal},
+               .execution = {.chunking = context.execution.chunking, .is_rehearsal = context.execution.is_rehearsal}},
       options_(options),
       rounds_(Bfloat16Products::is_on(options.device().type()) && !stage.is_frozen()) {
   const Graph on_cpu = graph.to(at::kCPU);
@@ -46,13 +45,13 @@ EncoderStage::Pass::Pass(EncoderStage& stage, const Graph& graph, const Context&
   pool_ = pool->second.contiguous();
   sequences_ = by_falling_length(spans, on_cpu.keys(Level::node));
   for (Chunk rest = sequences_; !rest.empty() && rest[0].length > 0; rest = rest.subspan(chunks_.back().size()))
-    chunks_.push_back(first_chunk(rest, context.chunking.tokens));
+    chunks_.push_back(first_chunk(rest, context.execution.chunking.tokens));
 }
 
 // A token costs a + b * length + c / length, which is highest at one end of any range of lengths. So a chunk cannot
 // set the peak if it lies between two that have as many tokens.
 std::vector<EncoderStage::Pass::Chunk> EncoderStage::Pass::chunks_to_run() const {
-  if (!context_.is_rehearsal) return chunks_;
+  if (!context_.execution.is_rehearsal) return chunks_;
   std::vector<Chunk> chosen;
   const auto choose_from = [&](auto chunk, const auto& end) {
     for (int64_t most = 0; chunk != end; ++chunk) {
@@ -106,7 +105,8 @@ void EncoderStage::Pass::fill(EmbeddingCache& cache) {
   const std::string work = fmt::format("encoding {} texts", missing.size());
   const int64_t total = tokens_in(missing);
   // On the CPU, a chunk whose activations stay in the cache is the fastest.
-  int64_t most_tokens = std::min<int64_t>(context_.chunking.tokens, options_.device().is_cpu() ? 1536 : INT64_MAX);
+  int64_t most_tokens =
+      std::min<int64_t>(context_.execution.chunking.tokens, options_.device().is_cpu() ? 1536 : INT64_MAX);
   for (int64_t first = 0, done = 0; first < std::ssize(missing);) {
     report_progress(work, done, total);
     const Chunk chunk = first_chunk(std::span(missing).subspan(first), most_tokens);
@@ -124,11 +124,11 @@ void EncoderStage::Pass::fill(EmbeddingCache& cache) {
 
 Tensor EncoderStage::Pass::look_up(EmbeddingCache& cache) {
   // The budget must have room for the longest text, whatever the cache holds today.
-  if (context_.is_rehearsal && !chunks_.empty()) encode(chunks_[0].first(1));
+  if (context_.execution.is_rehearsal && !chunks_.empty()) encode(chunks_[0].first(1));
   Tensor result = at::empty({std::ssize(sequences_), stage_.width_}, at::kFloat);
   float* out = result.data_ptr<float>();
   for (const SequenceRow& sequence : sequences_) {
-    if (sequence.length == 0 || context_.is_rehearsal) {
+    if (sequence.length == 0 || context_.execution.is_rehearsal) {
       std::fill_n(out + sequence.row * stage_.width_, stage_.width_, 0.0F);
       continue;
     }
@@ -176,7 +176,8 @@ std::pair<Graph, State> EncoderStage::Pass::start(Chunk chunk) {
 State EncoderStage::Pass::run(Chunk chunk, const Graph& tokens, State state, size_t first, size_t end) {
   const Bfloat16Products rounds(options_.device().type(), rounds_);
   std::optional<GeneratorGuard> pinned;
-  if (stage_.is_training() && context_.chunking.recompute != Recompute::none) pinned.emplace(options_.device());
+  if (stage_.is_training() && context_.execution.chunking.recompute != Recompute::none)
+    pinned.emplace(options_.device());
   for (size_t i = first; i < end; ++i) {
     std::optional<GeneratorGuard> watched;
     if (pinned) {
@@ -200,7 +201,7 @@ Tensor EncoderStage::Pass::encode(Chunk chunk) {
 void EncoderStage::Pass::retrace(Chunk chunk, Tensor gradient) {
   auto [tokens, state] = start(chunk);
   std::vector<std::pair<size_t, Tensor>> checkpoints{{first_learning(), state.node}};  // a link, and its input
-  if (context_.chunking.recompute == Recompute::layers) {
+  if (context_.execution.chunking.recompute == Recompute::layers) {
     const at::NoGradGuard no_gradients;
     for (size_t i = first_learning() + 1; i < links().size(); ++i) {
       state = run(chunk, tokens, std::move(state), i - 1, i);

@@ -57,11 +57,11 @@ State EncoderStage::forward(const Graph& graph, const State& state, Context& con
     encoded = pass->look_up(*cache_);
   } else if (!at::GradMode::is_enabled()) {
     encoded = pass->encode_forgetting();
-  } else if (context.chunking.recompute == Recompute::none) {
+  } else if (context.execution.chunking.recompute == Recompute::none) {
     encoded = pass->encode_keeping();
   } else {
     encoded = pass->encode_forgetting().requires_grad_();
-    context.after_backward.emplace_back([pass, leaf = encoded]() mutable {
+    context.execution.after_backward.emplace_back([pass, leaf = encoded]() mutable {
       const Tensor gradient = std::exchange(leaf, {}).grad();
       if (gradient.defined()) pass->encode_backward(gradient);
     });

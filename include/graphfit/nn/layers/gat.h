@@ -6,6 +6,8 @@
 
 namespace graphfit {
 
+namespace detail {
+
 /// What GAT and GATv2 share: y_i = sum_j softmax_j(score) W x_j + b, in several heads.
 class GatBase : public Stage {
  public:
@@ -42,8 +44,10 @@ class GatBase : public Stage {
   Tensor bias_;
 };
 
+}  // namespace detail
+
 /// GAT (Velickovic et al. 2018): the score is LeakyReLU(<a_target, W x_i> + <a_source, W x_j> + <a_edge, W_edge e>).
-class Gat : public GatBase {
+class Gat : public detail::GatBase {
  public:
   Gat(const Dims& dims, const Options& options);
 
@@ -58,7 +62,7 @@ class Gat : public GatBase {
 };
 
 /// GATv2 (Brody et al. 2022): the score is <a, LeakyReLU(W_target x_i + W x_j + W_edge e)>.
-class GatV2 : public GatBase {
+class GatV2 : public detail::GatBase {
  public:
   GatV2(const Dims& dims, const Options& options);
 

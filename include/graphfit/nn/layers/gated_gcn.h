@@ -5,6 +5,8 @@
 
 namespace graphfit {
 
+namespace detail {
+
 /// What both forms of GatedGCN share, above all the gates g = W_target x_i + W_source x_j + W_edge e.
 class GatedBase : public Stage {
  public:
@@ -28,9 +30,11 @@ class GatedBase : public Stage {
   Linear edge_{nullptr};
 };
 
+}  // namespace detail
+
 /// GatedGCN after Dwivedi et al. (2023): y_i = W_self x_i + sum_j sigmoid(g) * W_value x_j / (sum_j sigmoid(g) + 1e-6).
 /// The next layers' edge features are ReLU(LN(g)), plus e where that has the same width.
-class GatedGcn : public GatedBase {
+class GatedGcn : public detail::GatedBase {
  public:
   explicit GatedGcn(const Dims& dims) : GatedBase(dims), width_(dims.out) {}
   State forward(const Graph& graph, const State& state, Context& context) override;
@@ -42,7 +46,7 @@ class GatedGcn : public GatedBase {
 
 /// Its first form (Bresson and Laurent 2017), with no division and no new edge features:
 /// y_i = W_self x_i + sum_j sigmoid(g) * (W_value x_j + W_edge_value e).
-class ResGatedGcn : public GatedBase {
+class ResGatedGcn : public detail::GatedBase {
  public:
   explicit ResGatedGcn(const Dims& dims);
   State forward(const Graph& graph, const State& state, Context& context) override;
