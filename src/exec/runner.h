@@ -16,6 +16,10 @@ enum class Mode { train, evaluate, replay };
 
 /// The way to encode that takes the least memory. Smaller chunks would save little, and cost much time.
 inline constexpr Chunking leanest_chunking{1024, Recompute::layers};
+/// The same, but with chunks no larger than those of `given`.
+inline Chunking leanest_within(const Chunking& given) {
+  return {std::min(given.tokens, leanest_chunking.tokens), leanest_chunking.recompute};
+}
 
 /// Is told where a pack is in its pass, so that memory can be measured between stages.
 class PassListener {

@@ -136,7 +136,7 @@ StepResult StepRun::finish() {
 }
 
 bool StepRun::make_leaner(int64_t pack) {
-  runner_.set_chunking({std::min(planned_chunking_.tokens, leanest_chunking.tokens), Recompute::layers});
+  runner_.set_chunking(leanest_within(planned_chunking_));
   const int64_t position = step_.draws(pack)[0].position;
   const bool is_first_failure = failed_alone_.insert(position).second;
   if (streams(pack)) {

@@ -124,6 +124,7 @@ Graph without_loops(const Graph& graph) {
 Graph append_features(const Graph& graph, Level level, const Tensor& columns) {
   Attributes attributes = graph.attributes();
   Tensor& numeric = attributes.at(level)[attribute::numeric];
+  // Not in one expression: when an allocation fails there, g++ 12 can destroy a temporary whose scope has ended.
   if (numeric.defined()) {
     numeric = at::cat({numeric, columns.to(numeric.scalar_type())}, 1);
   } else {

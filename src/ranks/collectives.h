@@ -2,12 +2,12 @@
 
 // All ranks make each of these calls, in the same order. With one rank they cost nothing.
 
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
-#include <optional>
 #include "graphfit/core/tensor.h"
 #include "graphfit/ranks/ranks.h"
 

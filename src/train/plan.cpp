@@ -16,10 +16,10 @@ struct HighestPack {
   int64_t prefetched = 0;
 
   int64_t bytes() const { return running + prefetched; }
-  void offer(const Step& step) {
+  void offer(const Step& given) {
+    const PlannedStep step(given);
     for (int64_t i = 0; i < step.num_packs(); ++i) {
-      const PlannedStep planned(step);
-      const HighestPack pack{step.pack_size(i), planned.predicted_bytes(i), planned.prefetched_bytes(i)};
+      const HighestPack pack{step.pack_size(i), step.predicted_bytes(i), step.prefetched_bytes(i)};
       if (pack.bytes() > bytes()) *this = pack;
     }
   }

@@ -64,9 +64,7 @@ const Pack& Sweep::SweptPack::pack() {
 
 Context Sweep::SweptPack::context_for(const Pack& pack) const {
   Context context = sweep_.runner_.context_for(pack, sweep_.step_);
-  if (streams())
-    context.execution.chunking = {std::min(context.execution.chunking.tokens, leanest_chunking.tokens),
-                                  Recompute::layers};
+  if (streams()) context.execution.chunking = leanest_within(context.execution.chunking);
   return context;
 }
 
