@@ -41,9 +41,7 @@ def main() -> int:
         verdict = Path(cache, fingerprint(unit, settings))
         if verdict.exists():
             return True
-        # The units that use a header check it too. Alone it only has to compile, which takes far less time.
-        fewer = ["--checks=-*,misc-definitions-in-headers"] if "verify_interface_header_sets" in unit["file"] else []
-        result = subprocess.run([*command, *fewer, unit["file"]], capture_output=True, text=True, check=False)
+        result = subprocess.run([*command, unit["file"]], capture_output=True, text=True, check=False)
         if result.returncode == 0:
             verdict.touch()
         else:
@@ -53,6 +51,8 @@ def main() -> int:
     # clang cannot parse this CUDA toolkit's headers, so nvcc's own warnings cover the .cu files.
     units = json.loads(Path(build, "compile_commands.json").read_text())
     units = [unit for unit in units if not unit["file"].endswith(".cu")]
+    # The units that use a header check it too. That each compiles alone is for scripts/package-check.
+    units = [unit for unit in units if "verify_interface_header_sets" not in unit["file"]]
     with ThreadPoolExecutor(int(jobs)) as pool:
         failures = list(pool.map(passes, units)).count(False)
     print(f"clang-tidy: {failures} of {len(units)} units have findings")
