@@ -33,9 +33,10 @@ endfunction()
 
 # After LibTorch. `find` is find_package or find_dependency.
 macro(graphfit_find_linked_libraries find)
-  foreach(_graphfit_package Threads LibArchive ZLIB CURL EXPAT fmt hwy yaml-cpp)
+  foreach(_graphfit_package Threads LibArchive ZLIB CURL EXPAT LibXml2 fmt hwy yaml-cpp)
     cmake_language(CALL ${find} ${_graphfit_package} ${ARGN})
   endforeach()
+  cmake_language(CALL ${find} ICU ${ARGN} COMPONENTS uc i18n)
   if(NOT TARGET yaml-cpp::yaml-cpp)  # named so from 0.8 on
     add_library(yaml-cpp::yaml-cpp INTERFACE IMPORTED)
     target_link_libraries(yaml-cpp::yaml-cpp INTERFACE yaml-cpp)

@@ -42,8 +42,10 @@ fmt/format.h libfmt-dev
 gmock/gmock.h libgmock-dev
 gtest/gtest.h libgtest-dev
 hwy/highway.h libhwy-dev
+libxml2/libxml/HTMLparser.h libxml2-dev
 nlohmann/json.hpp nlohmann-json3-dev
 sentencepiece_processor.h libsentencepiece-dev
+unicode/ucsdet.h libicu-dev
 utf8proc.h libutf8proc-dev
 xxhash.h libxxhash-dev
 yaml-cpp/yaml.h libyaml-cpp-dev

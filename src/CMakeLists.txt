@@ -20,7 +20,8 @@ target_sources(graphfit INTERFACE FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_D
 target_include_directories(graphfit PRIVATE . "${PROJECT_SOURCE_DIR}/include" "${CMAKE_CURRENT_BINARY_DIR}/generated")
 set_target_properties(graphfit PROPERTIES VERIFY_INTERFACE_HEADER_SETS ${PROJECT_IS_TOP_LEVEL})
 target_link_libraries(graphfit PUBLIC LibTorch::cpu
-                      PRIVATE graphfit_kernels CURL::libcurl EXPAT::EXPAT LibArchive::LibArchive
+                      PRIVATE graphfit_kernels CURL::libcurl EXPAT::EXPAT ICU::i18n ICU::uc LibArchive::LibArchive
+                              LibXml2::LibXml2
                               sentencepiece::sentencepiece Threads::Threads utf8proc::utf8proc xxHash::xxhash
                               yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:CLI11::CLI11>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)

@@ -75,6 +75,9 @@ void add_training_parts(Registry& registry) {
   registry.add<Accuracy>("accuracy");
   registry.add<MacroF1>("macro_f1");
   registry.add<MacroRecall>("macro_recall");
+  registry.add<PrecisionScore>("precision");
+  registry.add<RecallScore>("recall");
+  registry.add<F1Score>("f1");
   registry.add<RocAuc>("roc_auc");
   registry.add<AveragePrecision>("average_precision");
   registry.add<Hits>("hits");
@@ -115,7 +118,8 @@ Registry builtins() {
   add_training_parts(registry);
   add_data_parts(registry);
   // These came after the first release, so a program may already have given their names to parts of its own.
-  const std::set<std::string_view> later{"contrastive", "focal"};
+  const std::set<std::string_view> later{"contrastive",   "focal",     "gexf",   "pajek",
+                                         "content_cites", "precision", "recall", "f1"};
   for (Registry::Entry& entry : registry.entries_) entry.gives_way = later.contains(entry.name);
   return registry;
 }

@@ -4,7 +4,7 @@
 #include <iostream>
 
 #include "app/doctor.h"
-#include "app/first_config.h"
+#include "app/init/first_config.h"
 #include "app/inspect.h"
 #include "app/plan_report.h"
 #include "app/prediction_table.h"
@@ -16,6 +16,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/catalogue/catalogue.h"
+#include "data/columns/columns.h"
 #include "graphfit/app/config_file.h"
 #include "graphfit/data/convert.h"
 #include "graphfit/memory/arena.h"
@@ -41,6 +42,8 @@ struct Arguments {
   bool overwrite = false;
   bool resume = false;
   bool profile = false;
+  bool compare = false;
+  std::string threshold;
 };
 
 void train_command(const Arguments& arguments, const Registry& registry) {
@@ -49,7 +52,8 @@ void train_command(const Arguments& arguments, const Registry& registry) {
                                                                                .overwrite = arguments.overwrite,
                                                                                .resume = arguments.resume,
                                                                                .profile = arguments.profile,
-                                                                               .stop_on_signals = true});
+                                                                               .stop_on_signals = true,
+                                                                               .compare = arguments.compare});
   if (Ranks::own() > 0) return;
   std::cerr << "the run is in " << result.directory.string() << '\n';
   std::cout << open_file(result.directory / run_file::summary)->read_all();
@@ -98,7 +102,10 @@ DataOptions data_options(const Arguments& arguments, const Registry& registry) {
 
 void inspect_command(const Arguments& arguments, const Registry& registry) {
   const DataOptions options = data_options(arguments, registry);
-  const Json report = inspect(load_dataset(options), arguments.target.value_or(options.target.front()));
+  Dataset dataset = load_dataset(options);
+  if (options.adjacency.empty()) check_named_columns(dataset, options);
+  std::erase_if(dataset.columns, [&](const Column& column) { return is_among(column.name, options.exclude); });
+  const Json report = inspect(dataset, arguments.target.value_or(options.target.front()));
   std::cout << (arguments.json ? to_text(report) + "\n" : format_inspection(report));
 }
 
@@ -135,6 +142,7 @@ void predict_command(const Arguments& arguments, const Registry& registry) {
          arguments.output);
   PredictOptions options = arguments.predict;
   options.overrides = arguments.rest;
+  if (!arguments.threshold.empty()) options.overrides.push_back("threshold=" + arguments.threshold);
   options.embeddings |= output.extension() == ".npy";
   const Predictions predictions = predict(arguments.path, std::filesystem::path(arguments.data), options, registry);
   if (output.empty()) {
@@ -152,7 +160,14 @@ void list_datasets() {
 }
 
 void convert_command(const Arguments& arguments, const Registry& registry) {
-  convert(arguments.path, arguments.directory, {.undirected = arguments.undirected, .readers = registry.all<Reader>()});
+  if (arguments.rest.empty()) {
+    convert(arguments.path, arguments.directory,
+            {.undirected = arguments.undirected, .readers = registry.all<Reader>()});
+  } else {
+    Dataset dataset = load_dataset(data_options(arguments, registry));
+    if (arguments.undirected) dataset.graph = make_undirected(dataset.graph);
+    convert(dataset, arguments.directory);
+  }
   const Graph graph = read_dataset(arguments.directory).graph;
   std::cerr << fmt::format("{} and {} are in {}\n", counted(graph.num_nodes(), "node"),
                            counted(graph.num_edges(), "edge"), arguments.directory);
@@ -201,6 +216,7 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_flag("--overwrite", arguments.overwrite, "Replace an earlier run in the output folder");
   command->add_flag("--resume", arguments.resume, "Go on from the run's latest checkpoint, or start if there is none");
   command->add_flag("--profile", arguments.profile, "Show where the time went");
+  command->add_flag("--compare", arguments.compare, "Also train without edges, to show what the graph earns");
   take_rest(command, "After CONFIG come overrides, such as model.layers.0.width=32.");
 
   command = add("plan", "Show where the bytes will go, and train nothing", plan_command);
@@ -236,6 +252,8 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_option("--head", arguments.predict.head, "Which of the config's heads to predict with");
   command->add_option("--split", arguments.predict.split, "Only train, val or test, as the run split the data");
   command->add_option("--pairs", arguments.predict.pairs, "In link prediction, a table of source and target to score");
+  command->add_option("--threshold", arguments.threshold,
+                      "For two classes or links: a probability, or validation for the one that the run chose");
   command->add_option("--max-length", arguments.predict.max_length, "The most tokens that a decoder writes")
       ->capture_default_str();
   take_rest(command, "After DATA come overrides, such as memory.budget=1GiB.");
@@ -245,6 +263,7 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
       ->required();
   command->add_option("DIR", arguments.directory, "A new folder")->required();
   command->add_flag("--undirected", arguments.undirected, "Add the reverse edges that are missing");
+  take_rest(command, "After DIR come overrides of how DATA is read, such as data.edges=pairs.csv.");
 
   add("doctor", "Show the build, the devices, their free memory and who holds the rest", doctor_command)
       ->add_flag("--json", arguments.json, "Print JSON");

@@ -5,6 +5,7 @@
 #include "graphfit/app/run.h"
 #include "train/assembly.h"
 #include "train/evaluation.h"
+#include "train/yardsticks/decision.h"
 
 namespace graphfit {
 namespace {
@@ -28,6 +29,7 @@ Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>
   const JobScope scope(environment_of(run.config));
   const Schema schema = run.load_schema();
   Config& config = run.config;
+  check_threshold(config.threshold, schema, /*is_trained=*/true);
   bool whole = false;
   PreparedData data = [&] {
     const Dataset dataset = load_dataset(config.data);
@@ -52,7 +54,7 @@ Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>
   const auto add = [&](const std::shared_ptr<const Examples>& examples, std::string_view part,
                        const std::string& prefix) {
     for (const Score& score :
-         evaluation_of(config).run(executor, make_evaluation_loader(config, examples, part, budget))) {
+         evaluation_of(config, schema).run(executor, make_evaluation_loader(config, examples, part, budget))) {
       scores.push_back({prefix + score.name, score.value});
     }
   };

@@ -10,12 +10,15 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/preparation/task_rules.h"
+#include "data/tables/join.h"
 #include "graphfit/core/progress.h"
 #include "graphfit/ranks/ranks.h"
 #include "graphfit/train/trainer.h"
 #include "io/csv.h"
 #include "nn/model_ending.h"
+#include "tasks/classification/classification.h"
 #include "train/assembly.h"
+#include "train/yardsticks/decision.h"
 
 namespace graphfit {
 namespace {
@@ -23,16 +26,27 @@ namespace {
 using DatasetSource = std::function<Dataset(StoredRun& run)>;
 
 /// int64 [pairs, 2]
-Tensor read_pairs(const std::filesystem::path& path, const Dataset& dataset) {
-  const Table table = read_csv(decompressed(open_file(path)));
-  const std::array columns{table.require({"source", "src", "from"}), table.require({"target", "dst", "to"})};
-  std::unordered_map<std::string, int64_t> node_of;
-  for (int64_t node = 0; node < dataset.graph.num_nodes(); ++node) node_of.emplace(dataset.id(Level::node, node), node);
+Tensor read_pairs(const std::filesystem::path& path, const Dataset& dataset, const DataOptions& options) {
+  const Table table = read_csv(in_encoding(decompressed(open_file(path)), options.encoding));
+  const TableOptions named = options.edges.value_or(TableOptions());
+  std::optional<EndColumns> columns = usual_ends(table);
+  if (named.source && named.target && table.find(*named.source) && table.find(*named.target))
+    columns = {*table.find(*named.source), *table.find(*named.target)};
+  if (!columns) columns = {table.require("source"), table.require("target")};
+  // The two sides of a bipartite graph may share ids.
+  const Tensor sides = sides_of(dataset, options.bipartite);
+  std::array<std::unordered_map<std::string, int64_t>, 2> node_of;
+  for (int64_t node = 0; node < dataset.graph.num_nodes(); ++node)
+    node_of.at(sides.defined() && elements<const int32_t>(sides)[node] == 1 ? 1 : 0)
+        .emplace(dataset.id(Level::node, node), node);
   std::vector<int64_t> ends;
   for (int64_t row = 0; row < table.rows(); ++row) {
-    for (const size_t column : columns) {
-      const auto found = node_of.find(std::string(table.cell(row, column)));
-      if (found == node_of.end())
+    for (const size_t side : {0, 1}) {
+      const size_t column = columns->at(side);
+      const std::string id(table.cell(row, column));
+      const auto& own = node_of.at(options.bipartite == true || node_of.at(side).contains(id) ? side : 1 - side);
+      const auto found = own.find(id);
+      if (found == own.end())
         fail("{}: names the node {}, which {} does not have.", table.place(row), excerpt(table.cell(row, column)),
              dataset.name);
       ends.push_back(found->second);
@@ -74,11 +88,14 @@ size_t chosen_head(const Config& config, const PredictOptions& options) {
 /// The same run as if it had had only the chosen head, and no loss with weights.
 Trained with_one_head(Trained run, const PredictOptions& options) {
   if (run.config.heads.empty() && !options.head.empty()) fail("--head: this run has no heads to choose from.");
+  check_threshold(run.config.threshold, run.schema, /*is_trained=*/true);
   if (!run.config.heads.empty()) {
     if (options.split) fail("--split: does not go with heads. graphfit evaluate scores the parts of the run.");
     const Schema head = run.schema.heads.at(chosen_head(run.config, options));
     run.config.task = run.schema.task = head.task;
     run.schema.targets = head.targets;
+    run.schema.class_counts = head.class_counts;
+    run.schema.decision = head.decision;
     if (head.task->level() != Level::graph) run.config.model.readout = ModelOptions().readout;
     run.config.heads.clear();
     run.schema.heads.clear();
@@ -131,6 +148,29 @@ Tensor run_model(const Trained& run, Unlabelled& input, int64_t rows, const Pred
   return result;
 }
 
+/// A row is positive if that column of its probabilities exceeds the threshold.
+struct YesOrNo {
+  int64_t column;
+  double threshold;
+};
+
+std::optional<YesOrNo> rule_of(const Trained& run) {
+  const std::optional<double> threshold = threshold_in_use(run.schema, run.config.threshold);
+  return threshold ? std::optional(YesOrNo{run.schema.positive_class().value_or(0), *threshold}) : std::nullopt;
+}
+
+void relabel(Predictions& predictions, const YesOrNo& rule) {
+  const size_t width = predictions.columns.size();
+  for (size_t row = 0; row < predictions.labels.size(); ++row) {
+    const float chance = elements<const float>(predictions.values)[row * width + rule.column];
+    if (std::isnan(chance)) continue;
+    const bool is_yes = chance > rule.threshold;
+    predictions.labels[row] =
+        width == 1 ? std::to_string(static_cast<int>(is_yes))
+                   : predictions.columns[is_yes ? rule.column : 1 - rule.column].substr(chance_prefix.size());
+  }
+}
+
 Predictions predict_with(const Trained& run, const std::function<Dataset()>& load, const PredictOptions& options) {
   const JobScope scope(environment_of(run.config));
   Predictions result;
@@ -140,10 +180,10 @@ Predictions predict_with(const Trained& run, const std::function<Dataset()>& loa
     if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
     if (!options.pairs.empty() && (!rules.holds_out_edges() || options.embeddings))
       fail("--pairs: is for scoring links.");
-    Unlabelled own =
-        rules.prepare_unlabelled(dataset, run.config.data, run.schema,
-                                 {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
-                                  options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset)});
+    Unlabelled own = rules.prepare_unlabelled(
+        dataset, run.config.data, run.schema,
+        {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
+         options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data)});
     name_rows(result, dataset, own);
     own.rows.reset();
     own.edges.reset();
@@ -151,16 +191,20 @@ Predictions predict_with(const Trained& run, const std::function<Dataset()>& loa
   }();
   result.values = run_model(run, input, std::ssize(result.ids), options);
   if (!options.embeddings) run.schema.task->write_predictions(result, input.data.schema);
+  if (const auto rule = rule_of(run)) relabel(result, *rule);
   for (int64_t i = 0; options.embeddings && i < result.values.size(1); ++i)
     result.columns.push_back(fmt::format("embedding_{}", i));
   return result;
 }
 
-Predictions predict_single(StoredRun stored, const DatasetSource& source, const PredictOptions& options) {
+/// Adds the run's rule to `rules`, if it has one.
+Predictions predict_single(StoredRun stored, const DatasetSource& source, const PredictOptions& options,
+                           std::vector<YesOrNo>& rules) {
   Schema schema = stored.load_schema();
   const Trained run = with_one_head({stored.config, std::move(schema), [&] { return stored.load_weights(); }}, options);
   if (!rules_of(run.schema.task).reads_series())
     ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());
+  if (const auto rule = rule_of(run)) rules.push_back(*rule);
   return predict_with(run, [&] { return source(stored); }, options);
 }
 
@@ -175,7 +219,8 @@ Predictions predict_from(const std::filesystem::path& directory, const DatasetSo
   options.overrides.insert(options.overrides.begin(), "batch.oversize=stream");  // every graph gets an answer
   const StoredRun run(directory, options.overrides, registry);
   const std::vector<std::filesystem::path> inner = run.inner_runs();
-  if (inner.empty()) return predict_single(run, source, options);
+  std::vector<YesOrNo> rules;
+  if (inner.empty()) return predict_single(run, source, options, rules);
   if (options.embeddings || options.split || run.config.model.decoder) {
     fail("{}: holds {} runs, whose {} cannot be averaged. Name one, such as {}.", directory.string(), inner.size(),
          options.embeddings ? "embeddings"
@@ -183,12 +228,15 @@ Predictions predict_from(const std::filesystem::path& directory, const DatasetSo
                             : "texts",
          inner[0].string());
   }
-  Predictions mean = predict_single({inner[0], options.overrides, registry}, source, options);
+  Predictions mean = predict_single({inner[0], options.overrides, registry}, source, options, rules);
   for (const std::filesystem::path& other : std::span(inner).subspan(1))
-    mean.values += predict_single({other, options.overrides, registry}, source, options).values;
+    mean.values += predict_single({other, options.overrides, registry}, source, options, rules).values;
   mean.values /= std::ssize(inner);
   const Config& config = run.config;
   rules_of(config.heads.empty() ? config.task : config.heads[chosen_head(config, options)].task).choose_labels(mean);
+  double thresholds = 0;
+  for (const YesOrNo& rule : rules) thresholds += rule.column == rules[0].column ? rule.threshold : 1 - rule.threshold;
+  if (!rules.empty()) relabel(mean, {rules[0].column, thresholds / static_cast<double>(rules.size())});
   return mean;
 }
 

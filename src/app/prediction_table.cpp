@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "data/columns/sides.h"
 #include "io/csv.h"
 #include "io/numpy.h"
 #include "io/output_file.h"
@@ -18,7 +19,7 @@ std::string csv_of(const Predictions& predictions, bool with_values) {
   const Tensor values = predictions.values.contiguous();
   std::string text = has_labels ? "id,prediction" : "id";
   for (const std::string& column : std::span(predictions.columns).first(width)) text += ',' + csv_cell(column);
-  for (const Predictions::TextColumn& column : predictions.context) text += ',' + column.name;
+  for (const Predictions::TextColumn& column : predictions.context) text += ',' + csv_cell(column.name);
   for (size_t row = 0; row < predictions.ids.size(); ++row) {
     text += '\n' + csv_cell(predictions.ids[row]);
     if (has_labels) text += ',' + csv_cell(predictions.labels[row]);
@@ -53,6 +54,15 @@ void name_rows(Predictions& predictions, const Dataset& dataset, const Unlabelle
   if (dataset.is_collection && input.level != Level::graph) {
     const auto graphs = to_vector<int64_t>(dataset.graph.node_graphs());
     add_context("graph", count, [&](size_t row) { return dataset.id(Level::graph, graphs[rows[each * row]]); });
+  }
+  if (input.level == Level::node && !dataset.id_column.empty() && lower_case(dataset.id_column) != "id")
+    add_context(dataset.id_column.c_str(), count, id);
+  if (const Column* sides = dataset.find(Level::node, side_column);
+      input.level == Level::node && sides != nullptr &&
+      sides->categories == std::vector<std::string>{"source", "target"}) {
+    const auto codes = to_vector<int64_t>(dataset.values(*sides));
+    add_context(side_column, count,
+                [&](size_t row) { return codes[rows[row]] < 0 ? "" : sides->categories[codes[rows[row]]]; });
   }
   // igraph and others number their nodes, and keep the names apart.
   const Column* names = input.level == Level::node ? dataset.find(Level::node, "name") : nullptr;

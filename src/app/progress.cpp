@@ -82,11 +82,11 @@ void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
     if (!score.name.starts_with("last_value_")) scores_ += fmt::format("  val_{} {:.4f}", score.name, score.value);
   }
   if (columns_ > 0) return;
-  out_ << fmt::format("epoch {}/{}  {}  {} in {}  {:.2f} s{}{}{}\n", report.epoch, epochs_, scores_,
+  out_ << fmt::format("epoch {}/{}  {}  {} in {}  {:.2f} s{}{}  {} left{}\n", report.epoch, epochs_, scores_,
                       counted(report.steps, "step"), counted(report.packs, "pack"), report.train_seconds,
                       report.peak_bytes ? "  peak " + format_bytes(*report.peak_bytes) : "",
                       report.retries > 0 ? fmt::format("  retries {}", report.retries) : "",
-                      report.is_best ? "  *" : "");
+                      format_duration(seconds_left(static_cast<double>(report.epoch))), report.is_best ? "  *" : "");
 }
 
 void Progress::on_finish(const Trainer& trainer, const Summary& summary) {
@@ -99,16 +99,18 @@ void Progress::on_finish(const Trainer& trainer, const Summary& summary) {
                       epochs_before_ > 0 ? " since the checkpoint" : "", summary.best_epoch);
 }
 
+double Progress::seconds_left(double epochs_done) const {
+  return std::chrono::duration<double>(Clock::now() - start_).count() * (static_cast<double>(epochs_) - epochs_done) /
+         (epochs_done - static_cast<double>(epochs_before_));
+}
+
 void Progress::draw(int64_t epoch, double epochs_done) {
   constexpr size_t bar_width = 20;
   drawn_ = Clock::now();
   const double done = epochs_done / static_cast<double>(epochs_);
-  const double left = std::chrono::duration<double>(drawn_ - start_).count() *
-                      (static_cast<double>(epochs_) - epochs_done) /
-                      (epochs_done - static_cast<double>(epochs_before_));
-  const std::string line =
-      fmt::format("epoch {}/{} [{:.<{}}] {} left  {}", epoch, epochs_,
-                  std::string(static_cast<size_t>(done * bar_width), '#'), bar_width, format_duration(left), scores_);
+  const std::string line = fmt::format("epoch {}/{} [{:.<{}}] {} left  {}", epoch, epochs_,
+                                       std::string(static_cast<size_t>(done * bar_width), '#'), bar_width,
+                                       format_duration(seconds_left(epochs_done)), scores_);
   // A line that wrapped could not be redrawn, so scores that do not fit are left off whole.
   const size_t length =
       std::ssize(line) < columns_ ? line.size() : std::min<size_t>(line.rfind("  ", columns_ - 1), columns_ - 1);

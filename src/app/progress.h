@@ -8,7 +8,7 @@
 
 namespace graphfit {
 
-/// Shows a run's progress: on a terminal, one bar with the time left; elsewhere, a plain line for each epoch.
+/// Shows a run's progress: on a terminal, one bar; elsewhere, a plain line for each epoch.
 class Progress final : public Observer {
  public:
   /// `columns` is the terminal's width, or 0 if `out` is not a terminal.
@@ -25,6 +25,8 @@ class Progress final : public Observer {
 
  private:
   using Clock = std::chrono::steady_clock;
+  /// Unless patience runs out.
+  double seconds_left(double epochs_done) const;
   void draw(int64_t epoch, double epochs_done);
   void erase_bar();
 

@@ -2,6 +2,7 @@
 
 #include "app/json.h"
 #include "app/run_directory.h"
+#include "app/verdict.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "graphfit/io/safetensors.h"
@@ -25,6 +26,10 @@ std::string event_for(const Json& line) {
   return event_record(line.at("epoch"), scalars);
 }
 
+std::string of_head(const DecisionReport& decision, const std::string& key) {
+  return decision.head.empty() ? key : decision.head + "_" + key;
+}
+
 /// Without a last line that a crash has cut short.
 std::vector<std::string> whole_lines(const fs::path& file) {
   std::vector<std::string> lines = split_text(fs::exists(file) ? open_file(file)->read_all() : "", '\n');
@@ -34,17 +39,36 @@ std::vector<std::string> whole_lines(const fs::path& file) {
 
 }  // namespace
 
-void write_summary(const fs::path& directory, const std::vector<Summary>& summaries) {
+void write_summary(const fs::path& directory, const std::vector<Summary>& summaries,
+                   const std::vector<Summary>& without_edges) {
   std::vector<Scores> runs;
   for (const Summary& summary : summaries) {
     Scores& scores = runs.emplace_back();
     scores.push_back({"best_epoch", static_cast<double>(summary.best_epoch)});
     for (const Score& score : summary.val) scores.push_back({"val_" + score.name, score.value});
     for (const Score& score : summary.test) scores.push_back({"test_" + score.name, score.value});
+    for (const Yardstick& own : summary.yardsticks) {
+      if (own.baseline.empty()) continue;
+      if (!summary.val.empty()) scores.push_back({fmt::format("val_{}_{}", own.baseline, own.metric), own.val});
+      if (!summary.test.empty()) scores.push_back({fmt::format("test_{}_{}", own.baseline, own.metric), own.test});
+    }
+    for (const DecisionReport& own : summary.decisions) scores.push_back({of_head(own, "threshold"), own.threshold});
   }
   const Summary& first = summaries.front();
   Json json;
   for (const Score& score : mean_and_deviation(runs)) json[score.name] = score.value;
+  for (const Verdict& own : verdicts_of(summaries, without_edges)) {
+    json[fmt::format("{}_{}_low", own.part, own.metric)] = own.low;
+    json[fmt::format("{}_{}_high", own.part, own.metric)] = own.high;
+    if (own.without_edges) json[fmt::format("{}_without_edges_{}", own.part, own.metric)] = *own.without_edges;
+  }
+  for (size_t i = 0; i < first.decisions.size(); ++i) {
+    const DecisionReport& own = first.decisions[i];
+    if (!own.positive_class.empty()) json[of_head(own, "positive_class")] = own.positive_class;
+    if (std::ranges::any_of(
+            summaries, [&](const Summary& run) { return run.decisions.at(i).positive_class != own.positive_class; }))
+      warn("the rarer class is not the same in all runs, so their positive classes differ. Name one in data.positive.");
+  }
   if (summaries.size() == 1) json["best_epoch"] = first.best_epoch;
   if (summaries.size() > 1) json["runs"] = summaries.size();
   json["parameters"] = first.parameters;
@@ -73,6 +97,7 @@ void RunWriter::rewind(const Trainer& trainer) {
   const Job& job = job_of(trainer);
   const EpochReport& reached = job.position.epoch;
   reopen_run_directory(directory_, trainer.config());
+  job.data.schema.save(directory_ / run_file::schema);  // without the decision of an earlier end
   if (job.best->report().epoch > 0) save_safetensors(directory_ / run_file::weights, job.best->weights());
   std::string metrics;
   std::string events = event_file_header();
@@ -132,6 +157,9 @@ void RunWriter::on_epoch(const Trainer& trainer, const EpochReport& report) {
   write_trace();
 }
 
-void RunWriter::on_finish(const Trainer& /*trainer*/, const Summary& summary) { write_summary(directory_, {summary}); }
+void RunWriter::on_finish(const Trainer& trainer, const Summary& summary) {
+  if (!summary.decisions.empty()) trainer.data().schema.save(directory_ / run_file::schema);
+  write_summary(directory_, {summary});
+}
 
 }  // namespace graphfit

@@ -8,8 +8,9 @@
 
 namespace graphfit {
 
-/// Over several runs: the mean of each score, its `_std`, and `runs`.
-void write_summary(const std::filesystem::path& directory, const std::vector<Summary>& summaries);
+/// Over several runs: the mean of each score, its `_std`, and `runs`. `without_edges` are those of `--compare`.
+void write_summary(const std::filesystem::path& directory, const std::vector<Summary>& summaries,
+                   const std::vector<Summary>& without_edges = {});
 
 /// Writes one run's files as training goes, so that an interrupted run keeps its best weights.
 class RunWriter final : public Observer {

@@ -2,6 +2,7 @@
 
 #include "app/run_directory.h"
 #include "core/fail.h"
+#include "data/tables/table_files.h"
 #include "graphfit/app/config_file.h"
 #include "graphfit/io/safetensors.h"
 #include "train/runs.h"
@@ -15,9 +16,10 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
          directory.string(), run_file::config);
   }
   for (const std::string& assignment : overrides) {
-    constexpr std::array free_keys{"device",         "metrics",     "batch",           "memory",
-                                   "data.path",      "data.format", "data.types",      "data.repair",
-                                   "data.adjacency", "data.time",   "train.precision", "train.deterministic"};
+    constexpr std::array free_keys{
+        "device",     "metrics",     "batch",          "memory",      "data.path",       "data.format",
+        "data.types", "data.repair", "data.adjacency", "data.time",   "train.precision", "train.deterministic",
+        "threshold",  "data.nodes",  "data.edges",     "data.labels", "data.encoding",   "data.missing"};
     if (std::ranges::any_of(free_keys, [&](const char* free) { return assignment.starts_with(free); })) continue;
     // A pretrained model may have moved. Whether it is still the same is checked later.
     const std::string key = assignment.substr(0, assignment.find('='));
@@ -29,6 +31,7 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
     return std::ranges::any_of(overrides, [&](const std::string& given) { return given.starts_with(key); });
   };
   keeps_format_ = changes("data.format");
+  keeps_files_ = changes("data.nodes.file") || changes("data.edges.file") || changes("data.labels.file");
   keeps_adjacency_ = !changes("data.adjacency");
   std::vector<std::string> all{"train.monitor=null"};  // it may name a metric that an override leaves out
   all.insert(all.end(), overrides.begin(), overrides.end());
@@ -64,6 +67,15 @@ void StoredRun::read_from(const std::filesystem::path& data) {
   if (!keeps_format_ && data.extension() != config.data.path.extension()) config.data.format.reset();
   config.data.path = data;
   config.data.generate.reset();
+  // Other data may call its files otherwise, and needs no labels.
+  DataOptions& options = config.data;
+  if (std::error_code absent; !std::filesystem::exists(data, absent) || keeps_files_) return;
+  const TableFiles files(data, {});
+  if (options.labels && !files.has(options.labels->file)) options.labels.reset();
+  const bool is_the_table = files.is_one_file() && !(options.nodes && options.edges);
+  for (std::optional<TableOptions>* table : {&options.nodes, &options.edges}) {
+    if (*table && (is_the_table || !files.has((*table)->file))) (*table)->file.clear();
+  }
 }
 
 TensorMap StoredRun::load_weights() const { return load_safetensors(directory / run_file::weights); }

@@ -23,6 +23,7 @@ class StoredRun {
 
  private:
   bool keeps_format_ = false;
+  bool keeps_files_ = false;
   bool keeps_adjacency_ = true;
 };
 

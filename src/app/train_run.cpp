@@ -5,6 +5,7 @@
 #include "app/report/report.h"
 #include "app/run_directory.h"
 #include "core/fail.h"
+#include "core/muted_warnings.h"
 #include "graphfit/app/config_file.h"
 #include "ranks/collectives.h"
 #include "train/job.h"
@@ -34,7 +35,8 @@ void check_ranks_agree(Config config) {
     fail("rank {}'s config differs from rank 0's. Only device and memory may differ between ranks.", *rank);
 }
 
-Summary fit_in(const std::filesystem::path& directory, Trainer& trainer, const RunOptions& options) {
+/// `page` gets the body of its page.
+Summary fit_in(const std::filesystem::path& directory, Trainer& trainer, const RunOptions& options, std::string& page) {
   if (options.profile) trainer.executor().set_profile(std::make_shared<Profile>(trainer.executor().device()));
   RunWriter writer(directory);
   ReportWriter report(directory);
@@ -45,7 +47,29 @@ Summary fit_in(const std::filesystem::path& directory, Trainer& trainer, const R
   observers.insert(observers.end(), options.observers.begin(), options.observers.end());
   Checkpointer checkpointer(directory, Ranks::own() == 0 ? &writer : nullptr, options.stop_on_signals);
   observers.push_back(&checkpointer);
-  return trainer.fit(observers);
+  Summary summary = trainer.fit(observers);
+  page = report.body();
+  return summary;
+}
+
+void check_comparison(const Config& config) {
+  const MutedWarnings muted;  // they would repeat the run's own
+  if (load_dataset(config.data).graph.num_edges() == 0)
+    fail("--compare: trains again without edges, but this data has none. Leave it out.");
+  for_each_distinct_job(without_messages(config), [](Job& job) { job.make_loaders(); });
+}
+
+std::vector<Summary> train_without_edges(const Config& config, const std::filesystem::path& directory,
+                                         const RunOptions& options) {
+  if (options.progress && Ranks::own() == 0) std::cerr << "now the same without edges\n";
+  Config bare = without_messages(config);
+  bare.output = directory / run_without_edges;
+  const MutedWarnings muted;
+  return train(bare, {.overwrite = !options.resume,
+                      .resume = options.resume,
+                      .progress = options.progress,
+                      .stop_on_signals = options.stop_on_signals})
+      .summaries;
 }
 
 }  // namespace
@@ -66,6 +90,8 @@ RunResult train(const Config& config, const RunOptions& options) {
   const bool repeats = runs.size() > 1;
   const auto folder_of = [&](const SingleRun& run) { return repeats ? result.directory / run.name : result.directory; };
   // Nothing is written or removed until the job has shown that it can start, with every seed and fold.
+  if (options.compare) check_comparison(whole);
+  std::string page;
   if (repeats) {
     for_each_distinct_job(whole, [](Job& job) { job.make_loaders(); });
   }
@@ -76,13 +102,27 @@ RunResult train(const Config& config, const RunOptions& options) {
       result.directory = on_first_rank([&] { return claim.emplace(whole, options).path(); });
     if (claim && repeats && result.summaries.empty())
       (resumes ? reopen_run_directory : start_run_directory)(result.directory, whole);
-    result.summaries.push_back(fit_in(folder_of(run), trainer, options));
+    result.summaries.push_back(fit_in(folder_of(run), trainer, options, page));
   }
-  if (!repeats || !claim) return result;
-  write_summary(result.directory, result.summaries);
-  std::vector<std::string> names(runs.size());
-  std::ranges::transform(runs, names.begin(), &SingleRun::name);
-  write_overview(result.directory, names);
+  if (claim && repeats) {
+    std::vector<std::string> names(runs.size());
+    std::ranges::transform(runs, names.begin(), &SingleRun::name);
+    page = overview_of(result.directory, names);
+  }
+  const auto sum_up = [&] {
+    if (!claim) return;
+    write_summary(result.directory, result.summaries, result.without_edges);
+    write_report(result.directory, verdicts_of(result.summaries, result.without_edges),
+                 doubts_about(whole, result.summaries), page);
+  };
+  if (repeats) sum_up();
+  if (options.compare) {
+    result.without_edges = train_without_edges(whole, result.directory, options);
+    sum_up();
+  }
+  if (!claim) return result;
+  if (options.progress) std::cerr << format_verdicts(verdicts_of(result.summaries, result.without_edges));
+  for (const std::string& doubt : doubts_about(whole, result.summaries)) warn(doubt);
   return result;
 }
 

@@ -7,7 +7,11 @@
 
 namespace graphfit {
 
-std::vector<std::string> enum_names(ColumnType /*type*/) { return {"numeric", "categorical", "text", "series"}; }
+std::vector<std::string> enum_names(ColumnType /*type*/) {
+  return {"numeric", "categorical", "text", "series", "time"};
+}
+
+std::vector<std::string> enum_names(DateOrder /*order*/) { return {"day_first", "month_first", "year_first"}; }
 
 const Column* Dataset::find(Level level, std::string_view column) const {
   const Column* found = nullptr;

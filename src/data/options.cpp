@@ -5,10 +5,9 @@
 #include <set>
 
 #include "core/fail.h"
-#include "data/catalogue/catalogue.h"
-#include "data/columns/categories.h"
-#include "data/time/series.h"
+#include "core/text.h"
 #include "graphfit/core/registry.h"
+#include "io/text_encoding.h"
 
 namespace graphfit {
 
@@ -28,16 +27,50 @@ void describe_fixed_parts(Fields& f, const SplitOptions& split) {
   f.check(has_file || split.val < 1 - 1 / static_cast<double>(*split.folds), "val", "leaves nothing to train on.");
 }
 
+/// Returns whether the parts are given by where they start in time. A number below 1 is a fraction.
+bool describe_starts(Fields& f, SplitOptions& split) {
+  const auto is_start = [&](const char* key) {
+    const Field given = f.field().member(key);
+    return given.is(Setting::Shape::scalar) && parse_real(given.text()).value_or(1) >= 1;
+  };
+  if (!split.time || !(is_start("val") || is_start("test") || split.val_start || split.test_start)) return false;
+  for (const char* key : {"train", "val", "test"}) {
+    f.check(
+        !f.field().member(key).is(Setting::Shape::scalar) || (is_start(key) && key != std::string_view("train")), key,
+        "does not go with a time at which another part starts. Give val and test as times, or all parts as fractions.");
+  }
+  f.record("train", {});
+  f("val", split.val_start);
+  f("test", split.test_start);
+  return true;
+}
+
+/// An option that is left out of a resolved config while it has its default, as in the configs of earlier releases.
+template <class T>
+void describe_if_set(Fields& f, std::string_view name, T& value) {
+  f(name, value);
+  if (value == T()) f.record(name, {});
+}
+
 }  // namespace
 
 void SplitOptions::describe(Fields& f) {
-  f("train", train, between(0, 1));
-  f("val", val, between(0, 1));
-  f("test", test, between(0, 1));
+  f("time", time);
+  f("group", group);
+  const bool has_starts = describe_starts(f, *this);
+  if (!has_starts) {
+    f("train", train, between(0, 1));
+    f("val", val, between(0, 1));
+    f("test", test, between(0, 1));
+  }
   f("seed", seed, at_least(0));
   f("folds", folds, between(2, 100000));
   f("fold", fold, at_least(0));
   f("file", file);
+  f.check(!time || (!group && !folds && file.empty()), "time",
+          "cannot be combined with group, folds or file. Remove one.");
+  f.check(!group || file.empty(), "group", "cannot be combined with file. Remove one.");
+  if (has_starts) return;
   if (folds || !file.empty()) return describe_fixed_parts(f, *this);
   f.check(!fold, "fold", "needs folds or a file.");
 
@@ -59,7 +92,23 @@ void SplitOptions::describe(Fields& f) {
 std::vector<std::string> enum_names(Repairs::UnknownNodes /*choice*/) { return {"error", "drop", "add"}; }
 std::vector<std::string> enum_names(Repairs::RaggedRows /*choice*/) { return {"error", "drop", "fill"}; }
 std::vector<std::string> enum_names(Repairs::DuplicateIds /*choice*/) { return {"error", "drop"}; }
-std::vector<std::string> enum_names(Repairs::BlankNumbers /*choice*/) { return {"mean", "zero", "error"}; }
+std::vector<std::string> enum_names(Repairs::BlankNumbers /*choice*/) { return {"mean", "zero", "error", "flag"}; }
+std::vector<std::string> enum_names(Forecast /*forecast*/) { return {"value", "change"}; }
+
+Setting TableOptions::bind(const Field& field) {
+  const bool is_short = field.is(Setting::Shape::scalar);
+  if (is_short) file = field.text();
+  Fields f(is_short ? Field(nullptr, nullptr, field.path()) : field);
+  describe_if_set(f, "file", file);
+  if (field.path().ends_with("edges")) {
+    f("source", source);
+    f("target", target);
+  } else {
+    f("id", id);
+  }
+  f("header", header);
+  return f.finish();
+}
 
 void Repairs::describe(Fields& f) {
   f("unknown_nodes", unknown_nodes);
@@ -73,67 +122,42 @@ void DataOptions::describe(Fields& f) {
   f("name", name);
   f("generate", generate);
   f("format", format);
+  f("nodes", nodes);
+  f("edges", edges);
+  f("labels", labels);
+  f("bipartite", bipartite);
+  f("encoding", encoding);
+  f("dates", dates);
+  describe_if_set(f, "missing", missing);
   f("types", types);
   f("repair", repair);
   if (const Field given = f.field().member("split"); given.is(Setting::Shape::scalar) || given.is(Setting::Shape::list))
-    given.fail("takes the form {train: 0.8, val: 0.1, test: 0.1}, {folds: 10} or {file: PATH}.");
+    given.fail("takes the form {train: 0.8, val: 0.1, test: 0.1}, {folds: 10}, {time: COLUMN} or {file: PATH}.");
   f("split", split);
   f("target", target);
   if (target.size() == 1) f.record("target", Setting::scalar(target[0]));
+  f("positive", positive);
   f("features", features);
+  describe_if_set(f, "exclude", exclude);
+  describe_if_set(f, "skewed", skewed);
   f("undirected", undirected);
   f("negatives", negatives, between(1, 1000000));
   f("transforms", transforms);
   f("scaling", scaling);
   f("window", window, between(1, 1 << 30));
   f("horizon", horizon, between(1, 1 << 20));
+  describe_if_set(f, "forecast", forecast);
   f("time", time);
   f("adjacency", adjacency);
   if (const Registry* registry = f.field().registry()) readers = registry->all<Reader>();
   f.check(f.field().given() == nullptr || !path.empty() || name || generate, {}, "needs the key \"path\".");
+  f.check(!encoding || is_known_encoding(*encoding), "encoding",
+          "is not known. Use a name such as gbk, shift_jis, euc-kr, windows-1251 or utf-16le.");
+  f.check(!labels || !labels->file.empty(), "labels", "needs the key \"file\".");
   f.check(!name || !generate, "name", "cannot be combined with data.generate. Remove one, or set it to null.");
   f.check(!target.empty() && std::set(target.begin(), target.end()).size() == target.size(), "target",
           "needs one column, or a list of different columns.");
   f.check(path.empty() || !generate, "path", "cannot be combined with data.generate. Remove one, or set it to null.");
-}
-
-namespace {
-
-void add_id_column(Dataset& dataset) {
-  std::vector<std::string> ids(dataset.graph.num_nodes());
-  for (int64_t node = 0; node < std::ssize(ids); ++node) ids[node] = dataset.id(Level::node, node);
-  Categories found = categorize_texts(std::ssize(ids), [&](int64_t node) -> std::string_view { return ids[node]; });
-  Attributes attributes = dataset.graph.attributes();
-  attributes.node["id"] = found.codes;
-  dataset.graph = dataset.graph.with_attributes(std::move(attributes));
-  dataset.columns.push_back({"id", Level::node, ColumnType::categorical, std::move(found.names)});
-}
-
-Dataset read_or_generate(const DataOptions& options) {
-  if (!options.adjacency.empty()) {
-    DataOptions of_table = options;
-    of_table.adjacency.clear();
-    return series_on_graph(read_or_generate(of_table), options);
-  }
-  if (!options.generate) {
-    const ReadOptions reading{options.types, options.repair};
-    if (options.path.empty() && options.name) return read_published(find_published(*options.name), reading);
-    if (options.path.empty()) fail("data.path is empty. Name a file or a folder.");
-    return read_dataset(options.path, reading, options.format ? std::vector{*options.format} : options.readers);
-  }
-  Dataset dataset = options.generate->make()->generate();
-  dataset.name = "the generated data";
-  dataset.format = options.generate->name();
-  return dataset;
-}
-
-}  // namespace
-
-Dataset load_dataset(const DataOptions& options) {
-  Dataset dataset = read_or_generate(options);
-  if (options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
-    add_id_column(dataset);
-  return dataset;
 }
 
 }  // namespace graphfit

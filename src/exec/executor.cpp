@@ -23,7 +23,11 @@ QueuedStep run_forward(StepRun& run, const Executor::VisitHeads& visit, bool que
     run.attempt([&] { packs = run.advance(); });
     // Outside the attempt, since what `visit` has done cannot be undone.
     const at::NoGradGuard no_gradients;
-    for (size_t i = 0; visit && i < packs.size(); ++i) visit(packs[i].outputs, packs[i].pack());
+    for (size_t i = 0; visit && i < packs.size(); ++i) {
+      Pack pack = packs[i].pack();
+      pack.draws = packs[i].draws;
+      visit(packs[i].outputs, pack);
+    }
   }
   while (!run.attempt([&] { run.take_step_loss(); })) {
   }

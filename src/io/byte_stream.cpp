@@ -45,7 +45,8 @@ void ByteStream::check_expansion(int64_t bytes) const {
 }
 
 size_t ByteStream::read(std::span<char> buffer) {
-  size_t filled = 0;
+  size_t filled = peeked_.copy(buffer.data(), buffer.size());
+  peeked_.erase(0, filled);
   while (filled < buffer.size()) {
     const size_t count = read_some(buffer.subspan(filled));
     if (count == 0) break;
@@ -53,6 +54,12 @@ size_t ByteStream::read(std::span<char> buffer) {
     check_expansion(given_ += static_cast<int64_t>(count));
   }
   return filled;
+}
+
+std::string ByteStream::peek(size_t count) {
+  std::string start(count, '\0');
+  start.resize(read(start));
+  return peeked_ = start;
 }
 
 void ByteStream::read_exactly(std::span<char> buffer) {

@@ -24,11 +24,17 @@ class ByteStream {
   /// The length of the compressed file that it comes from, if any. `read` refuses to give far more than that.
   std::optional<int64_t> packed_size() const { return packed_size_; }
 
+  /// Of its text, as the user or its format says; empty if neither does.
+  const std::string& encoding() const { return encoding_; }
+  void set_encoding(std::string encoding) { encoding_ = std::move(encoding); }
+
   /// Fills `buffer`, and returns less than its size only at the end.
   size_t read(std::span<char> buffer);
   /// Fills `buffer`, or throws that the file is cut short.
   void read_exactly(std::span<char> buffer);
   std::string read_all();
+  /// The first bytes, before any is read. They are still to come.
+  std::string peek(size_t count);
 
  protected:
   void check_expansion(int64_t bytes) const;
@@ -38,10 +44,18 @@ class ByteStream {
 
   std::string name_;
   std::optional<int64_t> packed_size_;
+  std::string encoding_;
+  std::string peeked_;
   int64_t given_ = 0;
 };
 
 std::unique_ptr<ByteStream> open_file(const std::filesystem::path& path);
+
+inline std::unique_ptr<ByteStream> in_encoding(std::unique_ptr<ByteStream> stream,
+                                               const std::optional<std::string>& encoding) {
+  if (encoding) stream->set_encoding(*encoding);
+  return stream;
+}
 
 /// `name` without an ending such as ".gz".
 std::string without_compression_suffix(std::string name);

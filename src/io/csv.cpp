@@ -16,7 +16,7 @@ class CsvParser {
 
   Table parse() && {
     read_header();
-    while (lines_.next_filled()) read_row();
+    while (table_.rows() < options_.most_rows && lines_.next_filled()) read_row();
     if (ragged_rows_ > 0) {
       warn(fmt::format("{}:{}: {} with the wrong number of cells, from this one on.", table_.name_, first_ragged_line_,
                        (options_.drops_ragged_rows ? "dropping " : "filling ") + counted(ragged_rows_, "row")));
@@ -39,11 +39,13 @@ class CsvParser {
       if (line.starts_with("sep=") && line.size() >= 5) {  // Excel's hint
         declared = line[4];
         titles = options_.has_header ? count_titles(lines_.upcoming()) : 0;
+      } else if (options_.skips_comments && !options_.has_header && line.find_first_of("#%") == 0) {
+        continue;
       } else if (titles > 0) {
         if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
         if (--titles == 0) warn(fmt::format("{}: is read as a title above the header.", lines_.place()));
       } else {
-        table_.separator_ = declared.value_or((options_.has_header ? likeliest_separator : separator_of_numbers)(line));
+        table_.separator_ = declared.value_or(separator_of(line));
         table_.header_line_ = lines_.number();
         is_header_quoted_ = options_.has_header && line.starts_with('"') && !line.starts_with("\"\"");
         cut_back_to(0);
@@ -54,11 +56,30 @@ class CsvParser {
     for (size_t i = 0; starts[i] < table_.text_.size(); ++i)
       table_.header_.emplace_back(trim(table_.text_.substr(starts[i], starts[i + 1] - starts[i])));
     cut_back_to(options_.has_header ? 0 : table_.header_.size());
-    if (!options_.has_header) return table_.end_row(table_.header_line_);
+    if (options_.has_header) return check_names();
+    for (size_t i = 0; i < table_.header_.size(); ++i) table_.header_[i] = fmt::format("c{}", i);
+    table_.end_row(table_.header_line_);
+  }
+
+  char separator_of(std::string_view first_line) const {
+    const char likeliest = likeliest_separator(first_line);
+    if (first_line.find(likeliest) == std::string_view::npos)
+      return options_.has_header && !options_.may_have_spaces ? likeliest : ' ';
+    // Decimal commas may outnumber the separators, but a quoted cell may hold any.
+    const bool may_be_numbers =
+        !options_.has_header && likeliest == ',' && first_line.find('"') == std::string_view::npos;
+    return may_be_numbers ? separator_of_numbers(first_line) : likeliest;
+  }
+
+  void check_names() {
     std::set<std::string> seen;
-    for (const std::string& column : table_.header_) {
-      if (!column.empty() && !seen.insert(column).second)
-        fail("{}:{}: has two columns named {}. Rename one.", table_.name_, table_.header_line_, excerpt(column));
+    for (std::string& column : table_.header_) {
+      if (options_.may_repeat_names && seen.contains(column) && !column.empty()) column += "_2";
+      if (column.empty() || seen.insert(column).second) continue;
+      fail("{}:{}: has two columns named {}. {}", table_.name_, table_.header_line_, excerpt(column),
+           parse_real(column) ? "If that line is no header, say so, as in data.nodes: {header: false}; graphfit init "
+                                "proposes such keys."
+                              : "Rename one.");
     }
   }
 

@@ -8,9 +8,13 @@
 namespace graphfit {
 
 struct CsvOptions {
-  bool has_header = true;  ///< without one, `Table::header` only has its size
+  bool has_header = true;  ///< without one, the columns are called c0, c1 and so on
   bool drops_ragged_rows = false;
   bool fills_short_rows = false;
+  bool may_have_spaces = false;   ///< as its separator, under a header that has no other
+  bool skips_comments = false;    ///< the lines that start with # or %, above a table with no header
+  bool may_repeat_names = false;  ///< the second "a" is then called "a_2"
+  int64_t most_rows = INT64_MAX;
 };
 
 /// Quoting follows RFC 4180, and space around an unquoted cell is dropped. Blank rows are passed over, and so, with a

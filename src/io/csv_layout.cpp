@@ -9,7 +9,7 @@
 namespace graphfit {
 namespace {
 
-/// Good enough to count them: a quote is only noted, and a record is one line.
+/// Good enough to count them: a quote is only noted.
 std::vector<std::string> rough_cells(std::string_view line, char separator) {
   std::vector<std::string> cells(1);
   bool quoted = false;
@@ -25,11 +25,22 @@ std::vector<std::string> rough_cells(std::string_view line, char separator) {
   return cells;
 }
 
+/// Up to the first line end that lies outside a quoted cell.
+std::string_view first_record(std::string_view text) {
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const bool may_open = i == 0 || std::string_view(",;\t|\"").find(text[i - 1]) != std::string_view::npos;
+    if (text[i] == '"') quoted = !quoted && may_open;
+    if (!quoted && (text[i] == '\r' || text[i] == '\n')) return text.substr(0, i);
+  }
+  return text;
+}
+
 std::vector<std::string_view> first_filled_lines(std::string_view text) {
   constexpr size_t enough = 40;
   std::vector<std::string_view> lines;
   while (!text.empty() && lines.size() < enough) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    const std::string_view line = first_record(text);
     if (line.find_first_not_of(" \t,;") != std::string_view::npos) lines.push_back(line);
     text.remove_prefix(std::min(line.size() + 1, text.size()));
   }

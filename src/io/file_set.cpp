@@ -14,11 +14,13 @@ FileSet::FileSet(std::filesystem::path path) : path_(std::move(path)) {
   }
 }
 
+std::string FileSet::name_of(const std::filesystem::path& file) {
+  std::filesystem::path name = without_compression_suffix(lower_case(file.filename().string()));
+  return name.extension() == ".tsv" ? name.replace_extension(".csv") : name;
+}
+
 void FileSet::add(const std::filesystem::path& file) {
-  const std::string name = file.filename().string();
-  std::filesystem::path key = without_compression_suffix(lower_case(name));
-  if (key.extension() == ".tsv") key.replace_extension(".csv");
-  if (!name.starts_with('.')) files_.emplace(key.string(), file.string());
+  if (!file.filename().string().starts_with('.')) files_.emplace(name_of(file), file.string());
 }
 
 // Unzipping leaves the files in a lone subfolder, and PyG keeps them in raw/.

@@ -18,6 +18,9 @@ class FileSet {
   /// A path that is neither a folder nor an archive gives an empty set.
   explicit FileSet(std::filesystem::path path);
 
+  /// The name that a file goes by.
+  static std::string name_of(const std::filesystem::path& file);
+
   const std::filesystem::path& path() const { return path_; }
   bool has(const std::string& name) const { return files_.contains(name); }
   std::vector<std::string> names_ending_in(std::string_view suffix) const;

@@ -1,53 +1,28 @@
 #include "io/line_reader.h"
 
-#include <iconv.h>
-
 #include <algorithm>
-
 #include <cstring>
+
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/unicode.h"
 #include "io/limits.h"
+#include "io/text_encoding.h"
 
 namespace graphfit {
-namespace {
-
-/// Nothing if `text` is not valid in `encoding`.
-std::optional<std::string> to_utf8(std::string text, const char* encoding) {
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
-  std::string converted(3 * text.size(), '\0');
-  char* in = text.data();
-  char* out = converted.data();
-  size_t in_left = text.size();
-  size_t out_left = converted.size();
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  converted.resize(converted.size() - out_left);
-  return in_left == 0 ? std::optional(std::move(converted)) : std::nullopt;
-}
-
-/// By its byte-order mark, or else by the zeros beside its first letters. Null for any other text.
-const char* wide_encoding(std::string_view start) {
-  if (start.starts_with("\xFF\xFE") || start.starts_with("\xFE\xFF")) return "UTF-16";
-  if (start.size() < 4 || (start[0] == 0) == (start[1] == 0) || (start[0] == 0) != (start[2] == 0) ||
-      (start[1] == 0) != (start[3] == 0))
-    return nullptr;
-  return start[0] == 0 ? "UTF-16BE" : "UTF-16LE";
-}
-
-}  // namespace
 
 LineReader::LineReader(std::unique_ptr<ByteStream> stream) : stream_(std::move(stream)) {
   refill();
-  if (buffer_.starts_with("\xEF\xBB\xBF")) position_ = 3;
-  if (const char* encoding = wide_encoding(buffer_)) {
-    auto converted = to_utf8(buffer_ + stream_->read_all(), encoding);
-    if (!converted) fail("{}: starts as UTF-16 but is not valid UTF-16. Save it as UTF-8.", name());
-    buffer_ = std::move(*converted);
+  std::string encoding = evident_encoding(buffer_);
+  if (!encoding.starts_with("UTF") && !stream_->encoding().empty()) encoding = stream_->encoding();
+  if (!encoding.empty() && encoding != "UTF-8") {
+    std::optional<std::string> text = decoded(buffer_ + stream_->read_all(), encoding);
+    if (!text)
+      fail("{}: is not valid {}, or is over 2 GiB. Correct data.encoding, or save it as UTF-8.", name(), encoding);
+    buffer_ = std::move(*text);
     exhausted_ = true;
   }
+  if (buffer_.starts_with("\xEF\xBB\xBF")) position_ = 3;
   if (buffer_.find('\0') != std::string::npos) fail("{}: is not a text file. Save it as UTF-8 text.", name());
 }
 
@@ -79,14 +54,14 @@ bool LineReader::next() {
   if (is_ascii(line_)) return true;
   if (line_.starts_with("\xEF\xBB\xBF")) line_.remove_prefix(3);  // where files were joined
   if (is_utf8(line_)) return true;
-  for (const char* encoding : {"WINDOWS-1252", "ISO-8859-1"}) {
-    if (auto converted = to_utf8(std::string(line_), encoding)) {
-      converted_ = std::move(*converted);
-      line_ = converted_;
-      return true;
-    }
+  if (converted_.empty()) {
+    warn(fmt::format(
+        "{}: is not UTF-8, so it is read as Windows-1252. For data in another encoding, set data.encoding, such "
+        "as to gbk or shift_jis.",
+        place()));
   }
-  fail("{}: is in an unknown encoding. Save the file as UTF-8.", place());
+  line_ = converted_ = decoded(line_, "windows-1252").value();  // which has a character for every byte
+  return true;
 }
 
 bool LineReader::next_filled() {

@@ -8,8 +8,8 @@
 
 namespace graphfit {
 
-/// The lines of a text file as UTF-8, whatever its line ends. It reads UTF-8, UTF-16, and
-/// Windows-1252 (so Latin-1) wherever a line is not valid UTF-8.
+/// The lines of a text file as UTF-8, whatever its line ends. Where its encoding is neither evident nor given with the
+/// stream, a line that is not UTF-8 is Windows-1252.
 class LineReader {
  public:
   explicit LineReader(std::unique_ptr<ByteStream> stream);

@@ -36,6 +36,17 @@ std::optional<double> Table::number(int64_t row, size_t column) const {
   return parse_real(plain);
 }
 
+Table Table::with_blanks(const std::function<bool(int64_t, size_t)>& is_blank) const {
+  Table copy = *this;
+  copy.text_.clear();
+  copy.starts_ = {0};
+  for (int64_t row = 0; row < rows(); ++row) {
+    for (size_t column = 0; column < header_.size(); ++column)
+      copy.add_cell(is_blank(row, column) ? "" : cell(row, column));
+  }
+  return copy;
+}
+
 std::string Table::place(int64_t row) const {
   if (row < 0) return name_;
   return places_ == Places::lines ? fmt::format("{}:{}", name_, lines_[row])

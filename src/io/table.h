@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -26,9 +27,14 @@ class Table {
   /// Takes its name away, and a column without one is not read.
   void ignore_column(size_t column) { header_.at(column).clear(); }
 
+  void rename_column(size_t column, std::string name) { header_.at(column) = std::move(name); }
+  Table with_blanks(const std::function<bool(int64_t row, size_t column)>& is_blank) const;
+
   const std::string& name() const { return name_; }
   const std::vector<std::string>& header() const { return header_; }
   int64_t rows() const { return std::ssize(lines_); }
+  /// "nodes.csv:1"
+  std::string header_place() const { return name_ + ":" + std::to_string(header_line_); }
   bool is_string(size_t column) const { return strings_.contains(column); }
   /// The first line of only separators that was passed over between two rows, or 0.
   int64_t inner_blank_line() const { return inner_blank_line_; }

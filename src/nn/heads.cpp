@@ -25,7 +25,11 @@ std::vector<NamedStage> make_head(int64_t width, const DataShape& shape) {
 LinearHead::LinearHead(int64_t in, const DataShape& shape)
     : shape_(shape),
       linear_(register_module("linear", Linear(in + (shape.output_level == Level::graph ? shape.graph.width() : 0),
-                                               shape.outputs * shape.horizon))) {}
+                                               shape.outputs * shape.horizon))) {
+  // It then starts as the last value, which is hard to beat.
+  for (const Tensor& parameter : shape.predicts_change ? parameters() : std::vector<Tensor>())
+    parameter.detach().zero_();
+}
 
 State LinearHead::forward(const Graph& graph, const State& state, Context& /*context*/) {
   if (shape_.output_level == Level::node) return {.node = linear_(state.node)};
@@ -56,12 +60,17 @@ State LinkHead::forward(const Graph& graph, const State& state, Context& context
 
 TargetUnits::TargetUnits(const DataShape& shape)
     : member_(shape.output_level == Level::node ? &State::node : &State::graph),
+      adds_last_value_(shape.predicts_change),
       means_(register_buffer("means", to_tensor(shape.output_means).to(at::kFloat))),
       deviations_(register_buffer("deviations", to_tensor(shape.output_deviations).to(at::kFloat))) {
   if (shape.output_level == Level::edge) member_ = &State::edge;
 }
 
-State TargetUnits::forward(const Graph& /*graph*/, const State& state, Context& /*context*/) {
+State TargetUnits::forward(const Graph& graph, const State& state, Context& /*context*/) {
+  if (adds_last_value_) {
+    const Tensor last = graph.attribute(Level::node, attribute::last_value).to(deviations_.scalar_type()).unsqueeze(1);
+    return {.node = at::addcmul(last, state.node.unflatten(1, {-1, means_.numel()}), deviations_).flatten(0, 1)};
+  }
   State next;
   next.*member_ = at::addcmul(means_, (state.*member_).reshape({-1, means_.numel()}), deviations_);
   return next;

@@ -52,6 +52,7 @@ class TargetUnits final : public Stage {
 
  private:
   Tensor State::* member_;
+  bool adds_last_value_;
   Tensor means_;
   Tensor deviations_;
 };

@@ -32,6 +32,17 @@ std::vector<std::shared_ptr<Loss>> make_losses(const Config& config, const Schem
   return losses;
 }
 
+/// The layer itself would only know that the edges have no types.
+void check_types_are_no_target(const Config& config, const Schema& schema) {
+  const bool reads_types =
+      std::ranges::any_of(config.model.layers, [](const LayerOptions& layer) { return layer.type.name() == "rgcn"; });
+  if (reads_types && std::ranges::any_of(schema.targets, is_relation_type)) {
+    fail(
+        "model.layers: rgcn reads the edge column \"type\", but that is the target here, so no layer may see it. Use "
+        "another layer, such as sage.");
+  }
+}
+
 HeadOrder order_of(const Schema& schema, std::string name, const DataShape& shape) {
   return {std::move(name), shape,
           [task = schema.task](int64_t width, const DataShape& own) { return task->head(width, own); }};
@@ -41,6 +52,7 @@ std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
                                 const std::vector<std::shared_ptr<Loss>>& losses) {
   const at::Device device = choose_device_within(config.device, config.memory.budget).device;
   memory_of(device);  // a GPU's allocator takes its settings before its first tensor
+  check_types_are_no_target(config, data.schema);
   std::vector<HeadOrder> heads;
   heads.reserve(data.schema.heads.size() + 1);
   for (const Schema& head : data.schema.heads)

@@ -39,7 +39,12 @@ std::optional<double> BestEpoch::merit(const EpochReport& report) const {
 }
 
 bool BestEpoch::offer(const EpochReport& report, const Model& model) {
-  if (!merit(report) || (best_.epoch > 0 && merit(report) <= merit(best_) && merit(best_) > -HUGE_VAL)) return false;
+  if (!merit(report)) return false;
+  if (best_.epoch > 0 && merit(best_) > -HUGE_VAL) {
+    const bool wins_a_tie =
+        merit(report) == merit(best_) && monitor_.starts_with("val_") && report.val.of("loss") < best_.val.of("loss");
+    if (merit(report) <= merit(best_) && !wins_a_tie) return false;
+  }
   best_ = report;
   for (const auto& [name, tensor] : downloaded(weights_of(model))) weights_.at(name).copy_(tensor);
   return true;

@@ -12,7 +12,7 @@ class BestEpoch {
  public:
   BestEpoch(const Config& config, bool has_validation, const Model& model);
 
-  /// Returns whether this epoch is the best so far. Of equal scores, the first stays.
+  /// Returns whether this epoch is the best so far. Of equal scores, that with the lower validation loss is.
   bool offer(const EpochReport& report, const Model& model);
   /// Nothing if this epoch was not scored.
   std::optional<int64_t> epochs_since(const EpochReport& report) const;

@@ -78,6 +78,14 @@ Recipe<Loss> default_loss(Task task) { return TaskRecipe(task)->default_loss(); 
 
 std::vector<Recipe<Metric>> default_metrics(Task task) { return TaskRecipe(task)->default_metrics(); }
 
+Setting Threshold::bind(const Field& field) {
+  if (field.given() != nullptr) *this = {};
+  if (field.is(Setting::Shape::scalar) && !parse_real(field.text()))
+    from_validation = field.choice({"validation"}, "number or word") == 0;
+  if (from_validation) return Setting::scalar("validation");
+  return detail::bind_option(field, probability, {.low = 0, .high = 1, .excludes_low = true, .excludes_high = true});
+}
+
 void HeadOptions::describe(Fields& f) {
   f.required("name", name);
   f.required("task", task);
@@ -122,6 +130,7 @@ void Config::describe(Fields& f) {
   f.required("model", model);
   share_sequences(*this);
   if (heads.empty()) describe_scoring(f, task, loss, metrics);
+  f("threshold", threshold);
   f("sampler", sampler);
   f("batch", batch);
   f("memory", memory);

@@ -8,6 +8,7 @@
 #include "ranks/collectives.h"
 #include "train/evaluation.h"
 #include "train/heads/heads.h"
+#include "train/yardsticks/decision.h"
 
 namespace graphfit {
 
@@ -37,7 +38,7 @@ Scores evaluate(Executor& executor, const Loader& loader, const std::vector<Reci
                 const std::function<void(const Tensor&, const Tensor&)>& visit) {
   Config config;
   config.metrics = metrics;
-  return Evaluation{metrics_of(config), {}, visit}.run(executor, loader);
+  return Evaluation{.metrics = metrics_of(config), .visit = visit}.run(executor, loader);
 }
 
 std::vector<NamedMetric> metrics_of(const Config& config) {
@@ -51,6 +52,12 @@ std::vector<NamedMetric> metrics_of(const Config& config) {
   return all;
 }
 
+Evaluation evaluation_of(const Config& config, const Schema& schema) {
+  Evaluation evaluation{metrics_of(config), config.heads};
+  for (const Schema* head : heads_of(schema)) evaluation.cuts.push_back(cut_for(*head, config.threshold));
+  return evaluation;
+}
+
 Scores Evaluation::run(Executor& executor, const Loader& loader) const {
   if (loader.examples().count() == 0) return {};
   Downloads own_downloads;
@@ -59,13 +66,16 @@ Scores Evaluation::run(Executor& executor, const Loader& loader) const {
   std::vector<std::shared_ptr<Metric>> of_baseline;
   for (const NamedMetric& named : metrics) {
     running.push_back(named.metric.make());
+    if (!cuts.empty()) running.back()->set_cut(cuts.at(named.head));
     of_baseline.push_back(named.metric.make());
   }
 
   double loss = 0;
   double weight = 0;
   bool has_baseline = false;
-  const auto score = [&](size_t head, const Tensor& outputs, const Tensor& targets, const Tensor& baseline) {
+  const auto score = [&](const ScoredRows& rows) {
+    const auto& [head, outputs, targets, baseline, numbers] = rows;
+    if (keep) keep(rows);
     const int64_t rows_at_once =
         (1 << 15) / std::max<int64_t>(outputs.size(-1), 1) + 1;  // a metric's copies stay small
     for (int64_t first = 0; first < outputs.size(0); first += rows_at_once) {
@@ -85,11 +95,9 @@ Scores Evaluation::run(Executor& executor, const Loader& loader) const {
     fetches.fetch();
     for (; !unsent.empty(); unsent.pop_front()) {
       for (Message& rank : gather_to_first(unsent.front())) {
-        while (!rank.is_read()) {
-          const auto head = rank.take<size_t>();
-          const std::array sent{rank.take_tensor(), rank.take_tensor(), rank.take_tensor()};
-          score(head, sent[0], sent[1], sent[2]);
-        }
+        while (!rank.is_read())
+          score({rank.take<size_t>(), rank.take_tensor(), rank.take_tensor(), rank.take_tensor(),
+                 rank.take_all<int64_t>()});
       }
     }
   };
@@ -100,11 +108,12 @@ Scores Evaluation::run(Executor& executor, const Loader& loader) const {
   for (const Step& step : steps) {
     Message& rows = unsent.emplace_back();
     const auto fetch = [&](size_t head, const Tensor& outputs, const Pack& pack) {
-      fetches.add(outputs,
-                  [&score, &rows, head, targets = pack.cpu_targets(), baseline = pack.baseline](const Tensor& on_cpu) {
-                    if (Ranks::own() == 0) return score(head, on_cpu, targets, baseline);
-                    rows.put(head).put_tensor(on_cpu).put_tensor(targets).put_tensor(baseline);
-                  });
+      ScoredRows own{head, {}, pack.cpu_targets(), pack.baseline, {}};
+      if (keep && heads.empty()) own.numbers = loader.examples().target_numbers(pack.draws);
+      fetches.add(outputs, [&score, &rows, own = std::move(own)](const Tensor& on_cpu) mutable {
+        if (Ranks::own() == 0) return score({own.head, on_cpu, own.targets, own.baseline, std::move(own.numbers)});
+        rows.put(own.head).put_tensor(on_cpu).put_tensor(own.targets).put_tensor(own.baseline).put_all(own.numbers);
+      });
     };
     const QueuedStep queued = queue.infer(step, [&](const Outputs& outputs, const Pack& pack) {
       if (heads.empty()) fetch(0, outputs.at(executor.model().heads()[0].name), pack);

@@ -13,12 +13,23 @@ struct NamedMetric {
 };
 std::vector<NamedMetric> metrics_of(const Config& config);
 
+/// Some rows of one head, on the CPU.
+struct ScoredRows {
+  size_t head = 0;
+  Tensor outputs;
+  Tensor targets;
+  Tensor baseline;               ///< `Pack::baseline`
+  std::vector<int64_t> numbers;  ///< `Examples::target_numbers`, if they are kept and there is one head
+};
+
 /// What an evaluation scores, and who hears of it.
 struct Evaluation {
   std::vector<NamedMetric> metrics;
   std::vector<HeadOptions> heads{};
+  std::vector<Cut> cuts{};  ///< by head
   /// Of the first head.
   std::function<void(const Tensor& outputs, const Tensor& targets)> visit{};
+  std::function<void(const ScoredRows& rows)> keep{};
   /// Where the outputs go, so that one wait for a GPU serves what is there already too.
   Downloads* downloads = nullptr;
   /// All ranks call it after the last fetch, and before any warning.
@@ -27,6 +38,6 @@ struct Evaluation {
   Scores run(Executor& executor, const Loader& loader) const;
 };
 
-inline Evaluation evaluation_of(const Config& config) { return {metrics_of(config), config.heads}; }
+Evaluation evaluation_of(const Config& config, const Schema& schema);
 
 }  // namespace graphfit

@@ -3,6 +3,7 @@
 #include "batching/count_caps.h"
 #include "core/fail.h"
 #include "data/fingerprint.h"
+#include "data/preparation/column_checks.h"
 #include "data/preparation/task_rules.h"
 #include "data/splits/split.h"
 #include "exec/budget/ledger.h"
@@ -15,6 +16,7 @@
 #include "train/assembly.h"
 #include "train/runs.h"
 #include "train/warm_start.h"
+#include "train/yardsticks/decision.h"
 
 namespace graphfit {
 namespace {
@@ -37,6 +39,8 @@ void warn_of_idle_keys(const Config& config) {
     warn("data.negatives does nothing outside link_prediction.");
   if ((config.data.window != usual.window || config.data.horizon != usual.horizon) && !rules.reads_series())
     warn("data.window and data.horizon do nothing outside forecasting.");
+  if (config.data.forecast != usual.forecast && !rules.reads_series())
+    warn("data.forecast does nothing outside forecasting.");
   if (config.batch.max_tokens && config.model.encoder.empty())
     warn("batch.max_tokens does nothing without an encoder.");
 }
@@ -67,8 +71,7 @@ void warn_of_idle_ranks(const PreparedData& data) {
 bool split_varies_in(const Config& config, const Dataset& dataset) {
   const std::optional<SplitOptions>& split = config.data.split;
   if (split && split->fold) return true;
-  const bool follows_seed =
-      split ? !split->seed && split->file.empty() : own_split(dataset, level_of(config.task)) == nullptr;
+  const bool follows_seed = splits_by_seed(dataset, level_of(config.task), split);
   const bool sizes_differ = dataset.is_collection || rules_of(config.task).holds_out_edges() ||
                             !config.model.encoder.empty() || config.model.decoder;
   return follows_seed && sizes_differ && !rules_of(config.task).reads_series();
@@ -79,7 +82,8 @@ PreparedData prepare_for_training(const Config& config, Dataset&& given, const s
   const Dataset dataset = std::move(given);
   PreparedData data;
   if (resumption) {
-    const Schema schema = with_tasks_of(config, resumption->schema);
+    Schema schema = with_tasks_of(config, resumption->schema);
+    for (Schema* head : heads_of(schema)) head->decision.reset();  // it is for the weights that the run ends with
     data = prepare(dataset, with_columns_of_losses(config, schema), schema, config.seed[0]);
   } else {
     data = prepare_for(config, dataset);
@@ -91,7 +95,14 @@ PreparedData prepare_for_training(const Config& config, Dataset&& given, const s
     fail("{}: the training split has no labelled example. Check data.split and data.target{}.", dataset.name,
          config.data.transforms.empty() ? "" : ", and whether data.transforms removes the labelled rows");
   warn_of_idle_keys(config);
+  check_threshold(config.threshold, data.schema, /*is_trained=*/false);
+  if (config.threshold.from_validation && data.val->count() == 0)
+    fail(
+        "threshold: needs a validation split to be chosen on. Give data.split a val part, or set threshold to a "
+        "number.");
   sampler = config.sampler.make({dataset, *data.train});
+  if (!rules_of(config.task).reads_series())
+    warn_of_unread_columns(dataset, with_columns_of_losses(config, data.schema), data.schema, {sampler->column()});
   const Column* weights = dataset.find(data.train->level(), sampler->column());
   for (const Schema::Feature& feature : data.schema.features) {
     if (weights == nullptr || config.data.features ||

@@ -14,6 +14,8 @@
 
 namespace graphfit {
 
+class HeldOut;
+
 /// Checks what can be checked without data, since reading may take long, and then reads.
 Dataset load_job_data(const Config& config);
 
@@ -53,6 +55,7 @@ struct Job {
   std::optional<Loader> val;
   std::optional<Loader> test;
   Position position;
+  std::shared_ptr<const HeldOut> held_out;  ///< of the first head, once the run has ended, on rank 0
   TensorMap user_state;
   bool has_started = false;
   bool was_fitted = false;

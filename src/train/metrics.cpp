@@ -60,6 +60,17 @@ double mean_over(const std::vector<double>& outputs, const Score& score) {
   return sum / static_cast<double>(outputs.size());
 }
 
+constexpr auto f1_of = [](const auto& counts) {
+  return 2 * static_cast<double>(counts.both) / static_cast<double>(counts.actual + counts.predicted);
+};
+constexpr auto recall_of = [](const auto& counts) {
+  return static_cast<double>(counts.both) / static_cast<double>(counts.actual);
+};
+constexpr auto precision_of = [](const auto& counts) {
+  return static_cast<double>(counts.both) /
+         static_cast<double>(counts.predicted > 0 ? counts.predicted : counts.actual);
+};
+
 /// Logits to log-probabilities.
 void normalize_logits(std::vector<double>& logits) {
   const double largest = std::ranges::max(logits);
@@ -73,7 +84,9 @@ void normalize_logits(std::vector<double>& logits) {
 void DecisionMetric::update(const Tensor& outputs, const Tensor& targets) {
   const bool has_classes = !targets.is_floating_point();
   columns_.resize(outputs.size(-1));
-  for_each_scored_row(outputs, targets, [&](const std::vector<double>& output, const std::vector<double>& target) {
+  has_two_classes_ = has_classes && columns_.size() == 2;
+  for_each_scored_row(outputs, targets, [&](std::vector<double>& output, const std::vector<double>& target) {
+    if (has_two_classes_ || output.size() == 1) output[has_two_classes_ ? cut_.positive : 0] -= cut_.margin;
     const auto largest = static_cast<size_t>(std::ranges::max_element(output) - output.begin());
     for (size_t i = 0; i < output.size(); ++i) {
       if (!has_classes && std::isnan(target[i])) continue;
@@ -95,16 +108,15 @@ double DecisionMetric::mean_over_columns(double (*score)(const Counts&)) const {
   return mean_of_numbers(scores);
 }
 
-double MacroF1::value() const {
-  return mean_over_columns([](const Counts& counts) {
-    return 2 * static_cast<double>(counts.both) / static_cast<double>(counts.actual + counts.predicted);
-  });
+double DecisionMetric::of_positives(double (*score)(const Counts&)) const {
+  return has_two_classes_ ? score(columns_[cut_.positive]) : mean_over_columns(score);
 }
 
-double MacroRecall::value() const {
-  return mean_over_columns(
-      [](const Counts& counts) { return static_cast<double>(counts.both) / static_cast<double>(counts.actual); });
-}
+double MacroF1::value() const { return mean_over_columns(f1_of); }
+double MacroRecall::value() const { return mean_over_columns(recall_of); }
+double PrecisionScore::value() const { return of_positives(precision_of); }
+double RecallScore::value() const { return of_positives(recall_of); }
+double F1Score::value() const { return of_positives(f1_of); }
 
 void RankingMetric::update(const Tensor& outputs, const Tensor& targets) {
   const bool has_classes = !targets.is_floating_point();
@@ -115,7 +127,8 @@ void RankingMetric::update(const Tensor& outputs, const Tensor& targets) {
     (is_positive ? positives_ : negatives_)[label].push_back(std::isnan(output) ? -HUGE_VAL : output);
   };
   for_each_scored_row(outputs, targets, [&](std::vector<double>& output, const std::vector<double>& target) {
-    if (has_classes && output.size() == 2) return add(1, output[1] - output[0], target[0] == 1);
+    if (has_classes && output.size() == 2)
+      return add(1, output[positive_] - output[1 - positive_], std::llround(target[0]) == positive_);
     if (has_classes) normalize_logits(output);
     for (size_t i = 0; i < output.size(); ++i) {
       if (has_classes || !std::isnan(target[i]))

@@ -4,6 +4,8 @@
 #include "core/text.h"
 #include "data/preparation/task_rules.h"
 #include "data/splits/split_file.h"
+#include "graphfit/nn/layers/linear.h"
+#include "graphfit/sampling/neighbor_sampler.h"
 #include "nn/pretrained/architecture.h"
 #include "train/heads/heads.h"
 
@@ -91,7 +93,25 @@ std::vector<SingleRun> runs_of(const Config& config) {
   return runs;
 }
 
+Config without_messages(Config config) {
+  config.train.start_from.clear();
+  if (config.task->level() == Level::edge && !rules_of(config.task).holds_out_edges()) {
+    // These edges are the examples, and have to stay.
+    for (LayerOptions& layer : config.model.layers) layer.type = recipe<LinearLayer>("linear");
+    config.model.edge_embedding.reset();
+    if (config.sampler.options<NeighborSampler>() != nullptr) config.sampler = Config().sampler;
+    return config;
+  }
+  // Before any transform that counts edges, but after one that chooses the nodes by them.
+  std::vector<Recipe<Transform>>& transforms = config.data.transforms;
+  const auto chooser = std::ranges::find(transforms, "largest_component", &Recipe<Transform>::name);
+  transforms.insert(chooser == transforms.end() ? transforms.begin() : chooser + 1,
+                    recipe<PlainTransform<without_edges>>("remove_edges"));
+  return config;
+}
+
 bool is_run_name(const std::string& name) {
+  if (name == run_without_edges) return true;
   const std::vector<std::string> words = split_text(name, '-');
   if (words.size() == 4)
     return words[0] == "seed" && parse_integer(words[1]) && words[2] == "fold" && parse_integer(words[3]);

@@ -25,7 +25,12 @@ Schema with_tasks_of(const Config& config, Schema stored);
 /// Each seed with each fold of a completed config.
 std::vector<SingleRun> runs_of(const Config& config);
 
-/// Whether `runs_of` could give this name.
+/// The folder of the run that `--compare` adds.
+inline constexpr const char* run_without_edges = "without-edges";
+/// The same job, but no node hears of another.
+Config without_messages(Config config);
+
+/// Whether `runs_of` could give this name, or it is that one.
 bool is_run_name(const std::string& name);
 
 }  // namespace graphfit

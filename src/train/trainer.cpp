@@ -13,6 +13,7 @@
 #include "train/divergence.h"
 #include "train/evaluation.h"
 #include "train/job.h"
+#include "train/yardsticks/final_scores.h"
 
 namespace graphfit {
 namespace {
@@ -201,7 +202,7 @@ class Fit {
     const int64_t epoch = at_.epoch.epoch;
     const TrainOptions& options = job_.config.train;
     const bool is_scored = epoch % options.eval_every == 0 || epoch == options.epochs;
-    Evaluation evaluation = evaluation_of(job_.config);
+    Evaluation evaluation = evaluation_of(job_.config, job_.data.schema);
     evaluation.downloads = &downloads_;
     evaluation.once_fetched = [this] { check_ledger(); };
     Scores val;
@@ -246,13 +247,9 @@ Summary Fit::finish() {
   Summary& summary = at_.summary;
   summary.best_epoch = best.report().epoch;
   with_generators_at(RandomKey(0).with("evaluation"), [&] {
-    Evaluation shown = evaluation_of(job_.config);
-    shown.visit = [&](const Tensor& outputs, const Tensor& targets) {
+    score_at_end(job_, summary, [&](const Tensor& outputs, const Tensor& targets) {
       for (Observer* observer : observers_) observer->on_outputs(trainer_, outputs, targets);
-    };
-    summary.test = shown.run(executor_, *job_.test);
-    summary.val = summary.test.empty() ? shown.run(executor_, *job_.val) : best.report().val;
-    if (summary.val.empty()) summary.val = evaluation_of(job_.config).run(executor_, *job_.val);
+    });
   });
   summary.parameters = executor_.model().num_parameters();
   summary.cut_tokens = job_.data.cut_tokens;

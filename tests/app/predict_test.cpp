@@ -1,4 +1,4 @@
-#include "app/first_config.h"
+#include "app/init/first_config.h"
 #include "io/csv.h"
 #include "io/numpy.h"
 #include "support/checks.h"

@@ -1,4 +1,4 @@
-#include "data/time/time_fields.h"
+#include "data/time/moments.h"
 #include "data/time/time_order.h"
 #include "support/checks.h"
 #include "support/files.h"
@@ -7,14 +7,50 @@ namespace graphfit::test {
 namespace {
 
 TEST(Times, TheUsualSpellingsGiveTheSameMoment) {
-  const auto moment = [](const char* text) { return on_one_scale(time_fields(text, DateOrder::day_first)); };
+  const auto moment = [](const char* text) {
+    return parse_moment(text, DateOrder::day_first).value_or(Moment{NAN}).utc;
+  };
   constexpr double midnight = 1709596800;  // date -u -d 2024-03-05 +%s
   for (const char* text : {"2024-03-05", "5.3.2024", "05/03/24", "20240305", "5 Mar 2024", "March 5th, 2024",
                            "5-Mar-24", "Tuesday, 5 March 2024", "2024/3/5 12:00 AM", "2024-03-05T00:00:00.000Z",
                            "2024-03-05 02:00+02:00", "Mon, 04 Mar 2024 18:30:00 -0530"})
-    EXPECT_THAT(moment(text), ElementsAre(midnight)) << text;
-  EXPECT_THAT(moment("5 Mar 2024 9pm"), ElementsAre(midnight + 21 * 3600));
-  for (const char* text : {"30.02.2024", "Total", "13/13/2024"}) EXPECT_THAT(moment(text), IsEmpty()) << text;
+    EXPECT_EQ(moment(text), midnight) << text;
+  EXPECT_EQ(moment("5 Mar 2024 9pm"), midnight + 21 * 3600);
+  EXPECT_EQ(moment("2024-03-04 24:00"), midnight);
+  EXPECT_EQ(parse_moment("2024-03-05 02:00+02:00", DateOrder::day_first)->local, midnight + 7200);
+  for (const char* text : {"30.02.2024", "Total", "13/13/2024", "12345", "1-2", "a:b"})
+    EXPECT_TRUE(std::isnan(moment(text))) << text;
+}
+
+TEST(Times, RandomMomentsSurviveTheCLibrarysSpellings) {
+  RandomStream random{RandomKey(0)};
+  for (int i = 0; i < 300; ++i) {
+    const std::time_t moment = random.below(2'000'000'000);
+    std::tm fields{};
+    gmtime_r(&moment, &fields);
+    for (const auto& [format, order] : {std::pair("%FT%TZ", DateOrder::month_first),
+                                        {"%m/%d/%Y %I:%M:%S %p", DateOrder::month_first},
+                                        {"%d.%m.%y %T", DateOrder::day_first},
+                                        {"%a, %d %b %Y %T GMT", DateOrder::year_first}}) {
+      std::string text(64, ' ');
+      text.resize(std::strftime(text.data(), text.size(), format, &fields));
+      ASSERT_EQ(parse_moment(text, order).value_or(Moment()).utc, moment) << text;
+    }
+  }
+}
+
+TEST(Times, AColumnTellsItsOrderOrAsks) {
+  const auto first_of = [](const std::string& cells, std::optional<DateOrder> order = {}) {
+    const Dataset table = read_dataset(Scratch().write("t.csv", "when\n" + cells));
+    return times_of(table, table.columns[0], order).utc[0].item<double>();
+  };
+  constexpr double march_5 = 1709596800;
+  EXPECT_EQ(first_of("05/03/2024\n13/03/2024\n"), march_5);
+  EXPECT_EQ(first_of("03/05/2024\n03/13/2024\n"), march_5);
+  EXPECT_EQ(first_of("1709596800000\n"), march_5);
+  EXPECT_THAT(error_of([&] { first_of("03/05/2024\n"); }), Mentions("03/05/2024", "data.dates"));
+  EXPECT_EQ(first_of("03/05/2024\n", DateOrder::month_first), march_5);
+  EXPECT_THAT(error_of([&] { first_of("2024-03-05\nsoon\n"); }), Mentions("soon", "data.missing.when"));
 }
 
 TEST(Times, AMissingStepIsNamedButShortMonthsAreNone) {

@@ -33,9 +33,19 @@ SEEDS = {
         'Title\nid,x,v,c\na,1.5,"[1, 2]",é\nb,NA,"[3]","q""\n"\nTotal,1.5,,\n\fSource,Target,Type\na,b,Undirected\n',
         "sep=;\ngraph;id;x\ng;1;1,5\nh;1;2\n\fgraph\tsource\ttarget\ng\t1\t1\n\fgraph,label\ng,a\nh,b\n",
         "Mon, 4th Mar 2024 6:30:00 pm -05:30\n1/2/03\n",
+        "a:ID(P),x:int,:LABEL\n1,2,A\n\f:START_ID(P),:END_ID(Q)\n1,1.0\n",
+        "1,0.5\n2,0.7\n\fuser_id,item_id\n1,2\n1,1\n",
         "id,x\na,1\n".encode("utf-16"),
     ],
     "graphml": [GRAPHML],
+    "gexf": [
+        '<gexf><graph><attributes class="node"><attribute id="0" title="x" type="boolean"><default>1</default></attribute>'
+        '</attributes><node id="a" label="A"><attvalue for="0" value="true"/></node><edge source="a" target="a"/></graph></gexf>'
+    ],
+    "pajek": [
+        '*Vertices 3 1\n1 "a b"\n*Arcs :1 "r"\n1 2 0.5\n*Edgeslist\n1 2 3\n*Matrix\n0 1\n*Vector v\n*Vertices 3\n1\n'
+    ],
+    "content_cites": ["1 0 1 x\n2 1 1 y\n\f1 2\n"],
     "dot": [
         'strict graph g {node [a=<b>]; /*c*/ subgraph cluster_a {a:p -- {b, "c\\"" + "d"} [w=1e-5]} x=y} digraph {a->b}'
     ],

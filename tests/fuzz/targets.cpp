@@ -6,7 +6,7 @@
 
 #include "core/environment.h"
 #include "data/subwords/character_map.h"
-#include "data/time/time_fields.h"
+#include "data/time/moments.h"
 #include "graphfit/core/error.h"
 #include "graphfit/data/reader.h"
 #include "graphfit/io/safetensors.h"
@@ -28,6 +28,9 @@ struct FuzzedFiles {
 const std::map<std::string, FuzzedFiles> fuzzed_files{
     {"csv", {{"nodes.csv", "edges.csv", "graphs.csv"}, "csv"}},
     {"graphml", {{"g.graphml"}, "graphml"}},
+    {"gexf", {{"g.gexf"}, "gexf"}},
+    {"pajek", {{"g.net"}, "pajek"}},
+    {"content_cites", {{"p.content", "p.cites"}, "content_cites"}},
     {"dot", {{"g.dot"}, "dot"}},
     {"gml", {{"g.gml"}, "gml"}},
     {"matrix_market", {{"m.mtx"}, "matrix_market"}},
@@ -42,8 +45,7 @@ const std::map<std::string, FuzzedFiles> fuzzed_files{
 
 void fuzz(const std::string& target, std::string_view input) {
   // Dates are cells of tables.
-  if (target == "csv")
-    on_one_scale(time_fields(input.substr(0, input.find('\n')), static_cast<DateOrder>(input.size() % 3)));
+  if (target == "csv") parse_moment(input.substr(0, input.find('\n')), static_cast<DateOrder>(input.size() % 3));
   if (target == "character_map") return static_cast<void>(CharacterMap(input).apply(U"a\u00e9e\u0301\uff21 "));
   static const FuzzedFiles& files = fuzzed_files.at(target);
   static const fs::path folder = fs::temp_directory_path() / ("graphfit-fuzz-" + std::to_string(getpid()));

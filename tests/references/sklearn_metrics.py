@@ -25,7 +25,11 @@ def classes(targets, outputs):
     chances, predicted = softmax(outputs, axis=1), outputs.argmax(1)
     is_binary = outputs.shape[1] == 2
     ranked = outputs[:, 1] - outputs[:, 0] if is_binary else chances
+    of_positives = {"average": "binary" if is_binary else "macro", "zero_division": 0}
     return {
+        "precision": metrics.precision_score(targets, predicted, **of_positives),
+        "recall": metrics.recall_score(targets, predicted, **of_positives),
+        "f1": metrics.f1_score(targets, predicted, **of_positives),
         "accuracy": metrics.accuracy_score(targets, predicted),
         "macro_f1": metrics.f1_score(targets, predicted, average="macro"),
         "macro_recall": metrics.balanced_accuracy_score(targets, predicted),
@@ -39,6 +43,7 @@ def labels(targets, outputs):
     return {
         "accuracy": metrics.accuracy_score(targets[known], outputs[known] > 0),
         "macro_f1": by_column(metrics.f1_score, targets, outputs > 0),
+        "precision": by_column(metrics.precision_score, targets, outputs > 0),
         "macro_recall": by_column(metrics.recall_score, targets, outputs > 0),
         "roc_auc": by_column(metrics.roc_auc_score, targets, outputs),
         "average_precision": by_column(metrics.average_precision_score, targets, outputs),

@@ -18,11 +18,13 @@ struct RunOptions {
   std::vector<Observer*> observers{};
   bool profile = false;          ///< prints where the time went, with the progress
   bool stop_on_signals = false;  ///< SIGINT and SIGTERM then finish the step, save, and throw `Error`
+  bool compare = false;          ///< also trains without edges, in a folder within the run's
 };
 
 struct RunResult {
   std::filesystem::path directory;
-  std::vector<Summary> summaries;  ///< one for each seed and fold
+  std::vector<Summary> summaries;      ///< one for each seed and fold
+  std::vector<Summary> without_edges;  ///< likewise, under `compare`
 };
 
 /// What `graphfit train` does: trains once for each seed and fold, and writes the run directory.

@@ -8,13 +8,17 @@
 
 namespace graphfit {
 
-enum class ColumnType { numeric, categorical, text, series };
+enum class ColumnType { numeric, categorical, text, series, time };
 std::vector<std::string> enum_names(ColumnType);
+
+/// How to take a date such as 01/02/03.
+enum class DateOrder { day_first, month_first, year_first };
+std::vector<std::string> enum_names(DateOrder);
 
 /// Describes one attribute of a dataset's graph.
 ///
 /// A numeric column is floating point [rows, width], with NaN for a blank. The others are int32 [rows], indexing
-/// `categories`, with -1 for a blank. A series is spelt as text, such as "1 2 3".
+/// `categories`, with -1 for a blank. Series and times are spelt as text, such as "1 2 3".
 struct Column {
   std::string name;
   Level level = Level::node;
@@ -26,7 +30,8 @@ struct Column {
 };
 
 /// Data as it was read: one graph, or a collection side by side, with typed columns. It knows nothing of a task.
-/// A categorical column named `split`, with the values train, val and test, is the data's own split.
+/// A categorical column named `split`, with the values train, val and test, is the data's own split. A node column
+/// named `bipartite` tells the two sides of such a graph apart.
 struct Dataset {
   std::string name;    ///< what messages call it
   std::string format;  ///< the reader or generator that made it
@@ -39,6 +44,7 @@ struct Dataset {
   /// undefined.
   Tensor edge_places;
   std::vector<std::string> edge_ids;  ///< by n; empty where edges have none
+  std::string id_column;              ///< the name of the nodes' ids, where `data.nodes.id` gave it
 
   /// The column of that name, preferably in the same letter case, or null.
   const Column* find(Level level, std::string_view column) const;

@@ -51,10 +51,11 @@ PackSize size_of(const Graph& graph, int64_t first_node, int64_t end_node);
 /// What a model sees in one forward pass: a whole step, or the part of one that fits the caps.
 struct Pack {
   Graph graph;
-  Wanted wanted;            ///< the outputs that have a loss
-  Tensor targets;           ///< a row for each of those, as `TargetKind` describes
-  Tensor baseline{};        ///< in forecasting, the last known value for each target; it stays on the CPU
-  Tensor targets_on_cpu{};  ///< kept by `to`
+  Wanted wanted;                  ///< the outputs that have a loss
+  Tensor targets;                 ///< a row for each of those, as `TargetKind` describes
+  Tensor baseline{};              ///< in forecasting, the last known value for each target; it stays on the CPU
+  Tensor targets_on_cpu{};        ///< kept by `to`
+  std::span<const Draw> draws{};  ///< while `Executor::infer` shows it to a visitor
 
   /// The targets on the CPU, with no wait for a GPU.
   const Tensor& cpu_targets() const { return targets_on_cpu.defined() ? targets_on_cpu : targets; }
@@ -83,6 +84,11 @@ class Examples {
   virtual int64_t label(int64_t example) const = 0;
   /// What messages call it, such as "graph 81".
   virtual std::string name(int64_t example) const = 0;
+
+  /// A number for each row of targets in a pack of these draws, which does not depend on how examples are packed.
+  virtual std::vector<int64_t> target_numbers(std::span<const Draw> draws) const;
+  virtual int64_t example_of_target(int64_t number) const { return number; }
+  virtual std::string target_name(int64_t number) const { return name(example_of_target(number)); }
 
   /// A pack's size is the shared size (the whole graph, where its rows are drawn) plus that of each of its examples.
   virtual PackSize shared_size() const = 0;

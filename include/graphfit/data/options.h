@@ -10,7 +10,7 @@
 
 namespace graphfit {
 
-/// A random split, stratified by class or value, whose fractions sum to at most 1; or folds; or a file.
+/// A random split, stratified by class or value, whose fractions sum to at most 1; or folds; or a file; or by a column.
 struct SplitOptions {
   double train = 0.8;
   double val = 0.1;
@@ -23,8 +23,18 @@ struct SplitOptions {
   std::optional<int64_t> fold{};  ///< runs only this one, counted from 0
   std::filesystem::path file{};   ///< the ids in each part; docs/data.md has the formats
 
+  std::optional<std::string> group{};  ///< a column; the rows of each value stay together
+  std::optional<std::string> time{};   ///< a column, in whose order the parts follow each other
+  /// With `time`, where these parts start, in place of all fractions. Their keys are `val` and `test`.
+  std::optional<std::string> val_start{};
+  std::optional<std::string> test_start{};
+
   void describe(Fields& f);
 };
+
+/// What a forecasting model learns to give.
+enum class Forecast { value, change };
+std::vector<std::string> enum_names(Forecast);
 
 /// The `data` section of a config.
 struct DataOptions {
@@ -55,6 +65,20 @@ struct DataOptions {
   std::vector<Recipe<Reader>> readers = builtin_readers();
   std::vector<std::string> series_order{};  ///< from a run's schema
   std::vector<std::string> columns{};       ///< for `Pack::column`; they are features only if `features` lists them
+
+  // What the files are, where their names do not tell.
+  std::optional<TableOptions> nodes{};
+  std::optional<TableOptions> edges{};
+  std::optional<TableOptions> labels{};  ///< further node columns, joined by id
+  std::optional<bool> bipartite{};     ///< whether sources and targets are different sets; otherwise as the data shows
+  std::vector<std::string> exclude{};  ///< columns that no model reads, and files that are left out
+  Blanks missing{};
+  std::optional<std::string> encoding{};  ///< of text files whose own is not evident
+  std::optional<DateOrder> dates{};       ///< where they could be read in several orders
+
+  std::optional<std::string> positive{};  ///< of two classes; see `Schema::positive_class`
+  std::vector<std::string> skewed{};      ///< numeric features that go on a logarithmic scale
+  Forecast forecast = Forecast::value;    ///< `change` is from the window's last known value
 
   void describe(Fields& f);
 };

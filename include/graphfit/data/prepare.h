@@ -7,6 +7,8 @@
 
 namespace graphfit {
 
+struct Baseline;
+
 /// A dataset made ready for one task: encoded, transformed and split. It does not keep the dataset's columns alive.
 struct PreparedData {
   Schema schema{};
@@ -17,8 +19,9 @@ struct PreparedData {
   std::shared_ptr<const Examples> train{};  ///< each part may be empty, but is never null
   std::shared_ptr<const Examples> val{};
   std::shared_ptr<const Examples> test{};
-  int64_t split_hash = 0;  ///< see `Schema::split_hash`
-  int64_t cut_tokens = 0;  ///< by `max_length`
+  int64_t split_hash = 0;                      ///< see `Schema::split_hash`
+  int64_t cut_tokens = 0;                      ///< by `max_length`
+  std::shared_ptr<const Baseline> baseline{};  ///< of a built-in task whose yardstick is no constant
 };
 
 /// Fits a schema to the dataset and applies it. `seed` decides a random split.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,10 +17,10 @@ using ColumnTypes = std::map<std::string, ColumnType>;
 
 /// `data.repair`: what to do about a fault in the data, in place of stopping. Each repair gives a warning.
 struct Repairs {
-  enum class UnknownNodes { error, drop, add };  ///< drop the edge, or add the node with blanks
-  enum class RaggedRows { error, drop, fill };   ///< only a row that is too short can be filled
-  enum class DuplicateIds { error, drop };       ///< the first stays
-  enum class BlankNumbers { mean, zero, error };
+  enum class UnknownNodes { error, drop, add };         ///< drop the edge, or add the node with blanks
+  enum class RaggedRows { error, drop, fill };          ///< only a row that is too short can be filled
+  enum class DuplicateIds { error, drop };              ///< the first stays
+  enum class BlankNumbers { mean, zero, error, flag };  ///< `flag` is the mean, and a feature that is 1 for a blank
 
   UnknownNodes unknown_nodes = UnknownNodes::error;
   RaggedRows ragged_rows = RaggedRows::error;
@@ -33,9 +34,32 @@ std::vector<std::string> enum_names(Repairs::RaggedRows);
 std::vector<std::string> enum_names(Repairs::DuplicateIds);
 std::vector<std::string> enum_names(Repairs::BlankNumbers);
 
+/// `data.nodes`, `data.edges` or `data.labels`. A column is a name, or a number from 0. What is left out is found by
+/// its usual name.
+struct TableOptions {
+  std::string file{};  ///< in the folder or archive of the data, or beside its one file
+  std::optional<std::string> id{};
+  std::optional<std::string> source{};
+  std::optional<std::string> target{};
+  std::optional<bool> header{};  ///< without one, the columns are called c0, c1 and so on
+
+  Setting bind(const Field& field);
+};
+
+/// Further spellings of a blank, by column name. "*" stands for every column.
+using Blanks = std::map<std::string, std::vector<std::string>>;
+
+/// The members are those of `DataOptions`.
 struct ReadOptions {
   ColumnTypes types{};  ///< a format that stores its types may ignore them
   Repairs repair{};
+  std::optional<TableOptions> nodes{};
+  std::optional<TableOptions> edges{};
+  std::optional<TableOptions> labels{};
+  std::optional<bool> bipartite{};
+  std::vector<std::string> exclude{};
+  Blanks missing{};
+  std::optional<std::string> encoding{};
 };
 
 /// A file format.

@@ -19,6 +19,25 @@ struct Schema {
     /// For a numeric column, each component's mean over the training split. In a feature it replaces blanks.
     std::vector<double> means{};
     std::vector<double> deviations{};  ///< of a target in regression; in forecasting, the two are its shift and scale
+
+    /// Of a skewed column, which becomes asinh(x / unit) before all else; otherwise 0.
+    double unit = 0;
+    /// Taken off in float64, where float32 could not tell the column's values apart.
+    double origin = 0;
+    bool flags_blanks = false;
+    /// Of a time, in seconds. Its mean and deviation are the middle and half the length of the training period.
+    std::vector<double> cycles{};
+    DateOrder dates = DateOrder::day_first;
+    std::string positive{};  ///< of a target, if `data.positive` named it
+  };
+
+  /// From the outputs for two classes, or for links, to a decision. It is fitted to the validation split when a run
+  /// ends.
+  struct Decision {
+    double threshold = 0.5;  ///< the least probability that counts as positive
+    /// The probability of a link is sigmoid(slope * output + shift).
+    double slope = 1;
+    double shift = 0;
   };
 
   /// What an encoder reads, or a decoder writes.
@@ -50,8 +69,11 @@ struct Schema {
   /// Under a config's `heads`, each one's name, task, targets and class counts.
   std::vector<Schema> heads{};
   std::string head_name{};
+  std::optional<Decision> decision{};
 
   const std::vector<std::string>& classes() const { return targets.at(0).column.categories; }
+  /// Of two classes: the one that was named; or 1, yes or true against 0, -1, no or false; or the rarer in training.
+  std::optional<int64_t> positive_class() const;
   int64_t outputs() const;
 
   /// The types that make a reader see these columns as they were seen in training.

@@ -15,6 +15,8 @@ inline constexpr const char* numeric = "x";               ///< float [rows, Feat
 inline constexpr const char* categorical = "categories";  ///< int32 [rows, columns]; -1 is blank or unknown
 inline constexpr const char* weight = "weight";           ///< float [edges]
 inline constexpr const char* type = "type";               ///< int32 [edges]; -1 is blank or unknown
+/// float [nodes, series] In forecasts of a change, the last known value of each node's window.
+inline constexpr const char* last_value = "last_value";
 }  // namespace attribute
 
 /// The features of one level. Categories stay integers until a model expands them, a pack at a time.
@@ -44,8 +46,9 @@ struct DataShape {
   std::vector<double> output_deviations{};
 
   bool has_edge_weights = false;
-  int64_t relations = 0;       ///< how many types of edge there are; 0 if edges have none
-  double mean_log_degree = 1;  ///< of log(1 + in-degree), over the training split
+  int64_t relations = 0;         ///< how many types of edge there are; 0 if edges have none
+  double mean_log_degree = 1;    ///< of log(1 + in-degree), over the training split
+  bool predicts_change = false;  ///< `attribute::last_value` then takes the place of `output_means`
 };
 
 /// The outputs that are wanted from a model. With neither member, that is all nodes, edges or graphs.

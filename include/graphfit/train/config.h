@@ -51,6 +51,15 @@ struct CheckpointOptions {
   }
 };
 
+/// `threshold`: the probability above which two classes give the positive one, and a pair is a link. Without either
+/// member it is 0.5 for classes, and chosen on validation for links.
+struct Threshold {
+  bool from_validation = false;
+  std::optional<double> probability{};
+
+  Setting bind(const Field& field);
+};
+
 Recipe<Loss> default_loss(Task task);
 std::vector<Recipe<Metric>> default_metrics(Task task);
 
@@ -83,6 +92,7 @@ struct Config {
   CheckpointOptions checkpoint{};
   std::filesystem::path output{};    ///< relative to the working directory
   std::vector<HeadOptions> heads{};  ///< in place of `task`, `data.target`, `loss` and `metrics`
+  Threshold threshold{};
 
   void describe(Fields& f);
 };

@@ -11,6 +11,12 @@
 
 namespace graphfit {
 
+/// How outputs become a yes or a no, where there are two classes or there is one output.
+struct Cut {
+  int64_t positive = 1;  ///< of two classes
+  double margin = 0;     ///< a yes needs the positive class's output to exceed the other's, or a lone output 0, by more
+};
+
 /// A score over a whole split. Each evaluation makes a new one and shows it every pack.
 /// The built-in ones pass over targets that are missing, and are NaN where they are not defined.
 class Metric {
@@ -21,6 +27,8 @@ class Metric {
 
   virtual ~Metric() = default;
 
+  /// Comes before the first `update`.
+  virtual void set_cut(const Cut& /*cut*/) {}
   /// Both are on the CPU, and shaped as `TargetKind` says.
   virtual void update(const Tensor& outputs, const Tensor& targets) = 0;
   virtual double value() const = 0;
@@ -36,6 +44,7 @@ inline std::string score_name(const Recipe<Metric>& metric) { return metric.name
 /// The base of scores of decisions: the class with the largest output, or yes for each output above 0.
 class DecisionMetric : public Metric {
  public:
+  void set_cut(const Cut& cut) override { cut_ = cut; }
   void update(const Tensor& outputs, const Tensor& targets) final;
   bool suits(TargetKind kind) const final { return is_decision(kind); }
 
@@ -51,8 +60,12 @@ class DecisionMetric : public Metric {
 
   /// The mean of `score` over the columns for which it is a number.
   double mean_over_columns(double (*score)(const Counts&)) const;
+  /// The same, but of two classes only the positive one's.
+  double of_positives(double (*score)(const Counts&)) const;
 
  private:
+  Cut cut_;
+  bool has_two_classes_ = false;
   std::vector<Counts> columns_;
   int64_t decisions_ = 0;
   int64_t correct_ = 0;
@@ -76,10 +89,32 @@ class MacroRecall : public DecisionMetric {
   double value() const override;
 };
 
+/// The base of scores of the positive class, where there are two. Otherwise they are means over the classes or labels.
+class PositiveClassMetric : public DecisionMetric {};
+
+/// The share of those called positive that are. It is 0 if there are positives and none is called.
+class PrecisionScore : public PositiveClassMetric {
+ public:
+  double value() const override;
+};
+
+/// The share of the positives that are called so.
+class RecallScore : public PositiveClassMetric {
+ public:
+  double value() const override;
+};
+
+/// The harmonic mean of those two.
+class F1Score : public PositiveClassMetric {
+ public:
+  double value() const override;
+};
+
 /// The base of scores of an order. They are means over the labels that have both a positive and a negative. Two classes
-/// count as the one label "is the second class", and more as one label each, ranked by probability.
+/// count as the one label "is the positive class", and more as one label each, ranked by probability.
 class RankingMetric : public Metric {
  public:
+  void set_cut(const Cut& cut) override { positive_ = cut.positive; }
   void update(const Tensor& outputs, const Tensor& targets) final;
   double value() const final;
   bool suits(TargetKind kind) const final { return is_decision(kind); }
@@ -91,6 +126,7 @@ class RankingMetric : public Metric {
  private:
   virtual double of_label(const Ranked& positives, const Ranked& negatives) const = 0;
 
+  int64_t positive_ = 1;
   std::vector<Ranked> positives_;  // by label, and not yet sorted
   std::vector<Ranked> negatives_;
 };

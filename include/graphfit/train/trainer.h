@@ -37,6 +37,26 @@ struct EpochReport {
   int64_t skipped = 0;
 };
 
+/// What a score is to be measured against, and how far chance could move it.
+struct Yardstick {
+  std::string metric;
+  std::string baseline;  ///< "constant", "last_value" or "popularity"; empty if the task has none
+  bool higher_is_better = true;
+  double val = 0;  ///< the baseline's score
+  double test = 0;
+  /// On each bootstrap resample of the test split, or else of the validation split, how far the model's score and the
+  /// baseline's lie from their own.
+  std::vector<double> model_shifts{};
+  std::vector<double> baseline_shifts{};
+};
+
+/// Of a task or head with two classes, one label, or links.
+struct DecisionReport {
+  std::string head;
+  std::string positive_class;  ///< empty unless there are classes
+  double threshold = 0;        ///< chosen on validation; NaN if that lacks a class
+};
+
 /// The scores are those of the best epoch.
 struct Summary {
   int64_t best_epoch = 0;
@@ -51,7 +71,9 @@ struct Summary {
   std::optional<int64_t> peak_bytes;
   std::map<int64_t, int64_t> packs_by_nodes;  ///< how many training packs had about that many
   std::map<int64_t, int64_t> packs_by_edges;
-  bool exact = true;  ///< false when the caps changed the maths
+  bool exact = true;                  ///< false when the caps changed the maths
+  std::vector<Yardstick> yardsticks;  ///< one for each metric, on rank 0
+  std::vector<DecisionReport> decisions;
 };
 
 class Trainer;

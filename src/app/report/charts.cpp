@@ -117,6 +117,17 @@ std::string draw_chart(const Chart& chart) {
       escape_html(chart.title), legend, svg, escape_html(chart.x_label));
 }
 
+std::string draw_table(const std::vector<std::vector<std::string>>& rows) {
+  std::string html = R"(<div class="wide"><table class="rows">)";
+  for (const std::vector<std::string>& row : rows) {
+    html += "<tr>";
+    for (const std::string& cell : row)
+      html += fmt::format("<{0}>{1}</{0}>", &row == rows.data() ? "th" : "td", escape_html(cell));
+    html += "</tr>";
+  }
+  return html + "</table></div>";
+}
+
 std::string draw_confusion(const std::vector<std::string>& classes, const Confusion& counts) {
   constexpr size_t most_shown = 20;
   std::vector<int64_t> totals(classes.size());

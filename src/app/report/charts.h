@@ -30,6 +30,9 @@ struct Chart {
 /// Empty if no series has a finite point.
 std::string draw_chart(const Chart& chart);
 
+/// The first row is the header.
+std::string draw_table(const std::vector<std::vector<std::string>>& rows);
+
 /// By actual and predicted class.
 using Confusion = std::map<std::pair<int64_t, int64_t>, int64_t>;
 

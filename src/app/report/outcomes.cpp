@@ -5,9 +5,11 @@
 
 namespace graphfit {
 
-void Outcomes::add(TargetKind kind, const Tensor& outputs, const Tensor& targets) {
+void Outcomes::add(TargetKind kind, const Cut& cut, const Tensor& outputs, const Tensor& targets) {
   if (!is_decision(kind) && kind != TargetKind::values) return;
-  const auto predicted = to_vector<double>(kind == TargetKind::classes ? outputs.argmax(1) : outputs);
+  Tensor shifted = outputs;
+  if (cut.margin != 0) (shifted = outputs.clone()).select(1, outputs.size(1) == 2 ? cut.positive : 0).sub_(cut.margin);
+  const auto predicted = to_vector<double>(kind == TargetKind::classes ? shifted.argmax(1) : shifted);
   const auto actual = to_vector<double>(targets);
   for (size_t i = 0; i < actual.size(); ++i) {
     if (std::isnan(actual[i]) || !std::isfinite(predicted[i])) continue;

@@ -10,7 +10,7 @@ namespace graphfit {
 /// How the best weights did on each held-out example, in bounded memory.
 class Outcomes {
  public:
-  void add(TargetKind kind, const Tensor& outputs, const Tensor& targets);
+  void add(TargetKind kind, const Cut& cut, const Tensor& outputs, const Tensor& targets);
   /// A confusion matrix or residuals; empty if nothing was added.
   std::string draw(const Schema& schema) const;
 

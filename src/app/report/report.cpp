@@ -2,11 +2,13 @@
 
 #include "app/json.h"
 #include "app/report/charts.h"
+#include "app/report/held_out_charts.h"
 #include "app/run_directory.h"
 #include "core/fail.h"
 #include "graphfit/core/bytes.h"
 #include "io/line_reader.h"
 #include "io/output_file.h"
+#include "train/yardsticks/decision.h"
 
 namespace graphfit {
 namespace {
@@ -29,6 +31,9 @@ figcaption i { display: inline-block; width: .8em; height: .8em; margin-right: .
 svg { width: 100% } svg text { font-size: 11px; fill: var(--soft) } svg path { stroke: var(--faint) }
 svg path.mark { stroke: var(--soft); stroke-dasharray: 2 3 }
 .wide, pre { overflow-x: auto } pre { background: #8881; padding: 1em; font-size: 13px }
+.rows { border-collapse: collapse; margin: 1em 0 } .rows th { color: var(--soft); font-weight: normal; font-size: 13px }
+.rows th, .rows td { text-align: left; padding: .3em 1.6em .3em 0; border-bottom: 1px solid var(--faint); overflow-wrap: anywhere }
+.doubt { border-left: 4px solid #d9730d; background: #d9730d18; padding: .5em .8em }
 .confusion { border-collapse: collapse; font-size: 13px }
 .confusion td { border: 1px solid var(--faint); min-width: 2.4em; padding: .25em; text-align: center }
 .confusion th { font-weight: normal; text-align: right; padding: .25em .5em; max-width: 16em; overflow-wrap: anywhere }
@@ -75,10 +80,30 @@ std::string in_grid(const std::string& charts) {
   return charts.empty() ? "" : R"(<div class="charts">)" + charts + "</div>";
 }
 
-void write_page(const fs::path& directory, const Json& summary, const std::string& body) {
+std::string draw_scores(const std::vector<Verdict>& verdicts, const std::vector<std::string>& doubts) {
+  if (verdicts.empty()) return "";
+  const auto number = [](double value) { return std::isfinite(value) ? fmt::format("{:.4g}", value) : "not defined"; };
+  std::vector<std::vector<std::string>> rows{{"metric", "model", "95% interval", "yardstick", "clearly better"}};
+  if (verdicts[0].without_edges) rows[0].emplace_back("without edges");
+  for (const Verdict& own : verdicts) {
+    rows.push_back({own.metric, number(own.score),
+                    std::isfinite(own.low) ? number(own.low) + " to " + number(own.high) : "",
+                    own.baseline.empty() ? "" : number(own.baseline_score) + ", " + baseline_in_words(own.baseline),
+                    !own.beats_baseline   ? ""
+                    : *own.beats_baseline ? "yes"
+                                          : "no"});
+    if (own.without_edges) rows.back().push_back(number(*own.without_edges));
+  }
+  std::string html = draw_table(rows);
+  for (const std::string& doubt : doubts)
+    html += fmt::format(R"(<p class="doubt">Warning: {}</p>)", escape_html(doubt));
+  return section(verdicts[0].part == "test" ? "Scores on the test split" : "Scores on the validation split", html);
+}
+
+std::string draw_summary(const Json& summary) {
   std::string facts;
   for (const auto& [key, value] : summary.items()) {
-    if (key.ends_with("_std")) continue;
+    if (key.ends_with("_std") || key.ends_with("_low") || key.ends_with("_high")) continue;
     std::string text = value.is_string() ? value.get<std::string>() : value.is_null() ? "not defined" : value.dump();
     if (value.is_number_float()) text = fmt::format("{:.4g}", value.get<double>());
     if (key.ends_with("_bytes")) text = format_bytes(value);
@@ -86,12 +111,7 @@ void write_page(const fs::path& directory, const Json& summary, const std::strin
       text += fmt::format(" \u00b1 {:.2g}", spread.get<double>());
     facts += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>", escape_html(key), escape_html(text));
   }
-  const std::string name = escape_html(fs::weakly_canonical(directory).filename().string());
-  write_atomically(
-      directory / run_file::report,
-      {page_start, fmt::format("<title>{0} - graphfit</title></head>\n<body><h1>{0}</h1>\n<dl>{1}</dl>\n", name, facts),
-       body, section("Config", "<pre>" + escape_html(text_of_file(directory / run_file::config)) + "</pre>"),
-       "</body></html>\n"});
+  return "<dl>" + facts + "</dl>";
 }
 
 std::string draw_memory(const std::vector<Json>& epochs, const Summary& summary) {
@@ -111,7 +131,8 @@ std::string draw_memory(const std::vector<Json>& epochs, const Summary& summary)
 }  // namespace
 
 void ReportWriter::on_outputs(const Trainer& trainer, const Tensor& outputs, const Tensor& targets) {
-  outcomes_.add(target_kind(trainer.config().task), outputs, targets);
+  outcomes_.add(target_kind(trainer.config().task), cut_for(trainer.data().schema, trainer.config().threshold), outputs,
+                targets);
 }
 
 void ReportWriter::on_finish(const Trainer& trainer, const Summary& summary) {
@@ -134,18 +155,19 @@ void ReportWriter::on_finish(const Trainer& trainer, const Summary& summary) {
     return fmt::format("<p>Every pack had about {} {}.</p>",
                        epochs.back().value(fmt::format("max_pack_{}", noun), int64_t{0}), noun);
   };
-  write_page(
-      directory_, Json::parse(text_of_file(directory_ / run_file::summary)),
+  body_ =
+      section(summary.test.empty() ? "On the validation split" : "On the test split",
+              in_grid(draw_held_out(job_of(trainer))) + outcomes_.draw(trainer.data().schema)) +
+      section("The worst rows", draw_worst_rows(job_of(trainer))) +
       section("Learning", in_grid(curves) + "<p>The dotted line marks the best epoch, whose weights are kept.</p>") +
-          section(summary.test.empty() ? "On the validation split" : "On the test split",
-                  outcomes_.draw(trainer.data().schema)) +
-          section("Memory, time and packs",
-                  in_grid(draw_memory(epochs, summary) +
-                          draw_chart({"Seconds of training", "epoch", {curve(epochs, "train_seconds", "")}, true}) +
-                          sizes("nodes", summary.packs_by_nodes) + sizes("edges", summary.packs_by_edges))));
+      section("Memory, time and packs",
+              in_grid(draw_memory(epochs, summary) +
+                      draw_chart({"Seconds of training", "epoch", {curve(epochs, "train_seconds", "")}, true}) +
+                      sizes("nodes", summary.packs_by_nodes) + sizes("edges", summary.packs_by_edges)));
+  write_report(directory_, verdicts_of({summary}), doubts_about(trainer.config(), {summary}), body_);
 }
 
-void write_overview(const fs::path& directory, const std::vector<std::string>& runs) {
+std::string overview_of(const fs::path& directory, const std::vector<std::string>& runs) {
   std::vector<Chart> charts{{"train_loss", "epoch"}};
   std::string links;
   for (const std::string& run : runs) {
@@ -157,8 +179,18 @@ void write_overview(const fs::path& directory, const std::vector<std::string>& r
   }
   std::string curves;
   for (const Chart& chart : charts) curves += draw_chart(chart);
-  write_page(directory, Json::parse(text_of_file(directory / run_file::summary)),
-             section("Learning", in_grid(curves)) + section("Runs", "<ul>" + links + "</ul>"));
+  return section("Runs", "<ul>" + links + "</ul>") + section("Learning", in_grid(curves));
+}
+
+void write_report(const fs::path& directory, const std::vector<Verdict>& verdicts,
+                  const std::vector<std::string>& doubts, const std::string& body) {
+  const std::string name = escape_html(fs::weakly_canonical(directory).filename().string());
+  write_atomically(directory / run_file::report,
+                   {page_start, fmt::format("<title>{0} - graphfit</title></head>\n<body><h1>{0}</h1>\n", name),
+                    draw_scores(verdicts, doubts), body,
+                    section("Summary", draw_summary(Json::parse(text_of_file(directory / run_file::summary)))),
+                    section("Config", "<pre>" + escape_html(text_of_file(directory / run_file::config)) + "</pre>"),
+                    "</body></html>\n"});
 }
 
 }  // namespace graphfit

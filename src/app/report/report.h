@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "app/report/outcomes.h"
+#include "app/verdict.h"
 
 namespace graphfit {
 
@@ -14,14 +15,20 @@ class ReportWriter final : public Observer {
   bool reads_step_losses() const override { return false; }
   void on_outputs(const Trainer& trainer, const Tensor& outputs, const Tensor& targets) override;
   void on_finish(const Trainer& trainer, const Summary& summary) override;
+  /// What follows the scores, once the run has ended.
+  const std::string& body() const { return body_; }
 
  private:
   std::filesystem::path directory_;
-
+  std::string body_;
   Outcomes outcomes_;
 };
 
-/// The page of a run of several seeds or folds, with their curves side by side.
-void write_overview(const std::filesystem::path& directory, const std::vector<std::string>& runs);
+/// The body for a run of several seeds or folds, with their curves side by side.
+std::string overview_of(const std::filesystem::path& directory, const std::vector<std::string>& runs);
+
+/// The scores, then `body`, and then the rest of the summary and the config.
+void write_report(const std::filesystem::path& directory, const std::vector<Verdict>& verdicts,
+                  const std::vector<std::string>& doubts, const std::string& body);
 
 }  // namespace graphfit

@@ -4,6 +4,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "graph/storage.h"
+#include "io/file_set.h"
 
 namespace graphfit {
 
@@ -16,6 +17,39 @@ std::vector<std::string> column_names(const Dataset& dataset, std::optional<Leve
 }
 
 bool is_named(const Column& column, std::string_view name) { return lower_case(column.name) == lower_case(name); }
+
+bool is_among(std::string_view name, const std::vector<std::string>& names) {
+  return std::ranges::any_of(
+      names, [&](const std::string& own) { return own.size() == name.size() && lower_case(own) == lower_case(name); });
+}
+
+bool is_named_like_an_id(std::string_view name) {
+  std::string word = lower_case(name);
+  std::ranges::replace_if(word, [](char letter) { return letter == ' ' || letter == '-' || letter == '.'; }, '_');
+  const bool is_camel = name.size() > 2 && (name.ends_with("Id") || name.ends_with("ID")) &&
+                        word[name.size() - 3] == name[name.size() - 3];
+  return word == "id" || word.ends_with("_id") || word.starts_with("id_") || is_camel || word == "userid" ||
+         word == "itemid" || word == "txid" || word == "nodeid";
+}
+
+void check_columns_exist(const Dataset& dataset, const std::vector<std::string>& names, std::string_view key) {
+  for (const std::string& name : names) {
+    if (std::ranges::none_of(dataset.columns, [&](const Column& column) { return is_named(column, name); })) {
+      fail("{}: {} has no column \"{}\". {}", key, dataset.name, name, suggest(name, column_names(dataset)));
+    }
+  }
+}
+
+void check_named_columns(const Dataset& dataset, const DataOptions& options) {
+  for (const std::string& name : options.exclude) {
+    const bool is_file = name.find('.') != std::string::npos && FileSet(options.path).has(FileSet::name_of(name));
+    if (!is_file) check_columns_exist(dataset, {name}, "data.exclude");
+  }
+  for (const auto& [name, spellings] : options.missing) {
+    if (name != "*") check_columns_exist(dataset, {name}, "data.missing");
+  }
+  check_columns_exist(dataset, options.skewed, "data.skewed");
+}
 
 const Column& require_column(const Dataset& dataset, const Column& wanted) {
   if (const Column* column = dataset.find(wanted.level, wanted.name)) return *column;

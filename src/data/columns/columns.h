@@ -11,8 +11,17 @@ std::vector<std::string> column_names(const Dataset& dataset, std::optional<Leve
 /// In any letter case.
 bool is_named(const Column& column, std::string_view name);
 
+bool is_among(std::string_view name, const std::vector<std::string>& names);
+/// Such as "id", "account_id", "txId" or "ID_client".
+bool is_named_like_an_id(std::string_view name);
+
 /// Only an encoder reads these.
 inline bool holds_sequences(ColumnType type) { return type == ColumnType::text || type == ColumnType::series; }
+
+/// `key` is the option to blame.
+void check_columns_exist(const Dataset& dataset, const std::vector<std::string>& names, std::string_view key);
+/// Those of `data.exclude`, `data.missing` and `data.skewed`.
+void check_named_columns(const Dataset& dataset, const DataOptions& options);
 
 /// The column that a schema names.
 const Column& require_column(const Dataset& dataset, const Column& wanted);

@@ -1,41 +1,15 @@
 #include "data/encoding/encoding.h"
 
 #include "core/fail.h"
-#include "core/statistics.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
+#include "data/encoding/calendar.h"
+#include "data/encoding/numbers.h"
 
 namespace graphfit {
 namespace {
-
-void check_columns_exist(const Dataset& dataset, const std::vector<std::string>& names, std::string_view key) {
-  for (const std::string& name : names) {
-    if (std::ranges::none_of(dataset.columns, [&](const Column& column) { return is_named(column, name); })) {
-      fail("{}: {} has no column \"{}\". {}", key, dataset.name, name, suggest(name, column_names(dataset)));
-    }
-  }
-}
-
-Tensor encode_numeric(const Dataset& dataset, const Schema::Feature& feature, Repairs::BlankNumbers remedy) {
-  const Column& column = require_column(dataset, feature.column);
-  if (!column.means.empty() && column.means.size() == feature.means.size()) return dataset.values(column);
-  Tensor values = checked_floats(dataset, column, numbers_of(dataset, column), std::ssize(feature.means));
-  const auto cells = elements<const float>(values);
-  const int64_t blanks = std::ranges::count_if(cells, [](float cell) { return std::isnan(cell); });
-  if (blanks == 0) return values;
-  const auto first_row = values.isnan().any(1).nonzero()[0].item<int64_t>();
-  const std::string fault =
-      fmt::format("column \"{}\" has {}, the first at {}", column.name, counted(blanks, "blank"),
-                  column.first_blank.empty() ? row_name(dataset, column.level, first_row) + " of " + dataset.name
-                                             : column.first_blank);
-  if (remedy == Repairs::BlankNumbers::error)
-    fail("{}. Fill them in, or set data.repair.blank_numbers to mean or zero.", fault);
-  const bool takes_mean = remedy == Repairs::BlankNumbers::mean;
-  warn(fmt::format("{}; {} stands in.", fault, takes_mean ? "the training mean" : "0"));
-  return at::where(values.isnan(), to_tensor(feature.means).to(at::kFloat) * (takes_mean ? 1 : 0), values);
-}
 
 Tensor encode_categorical(const Dataset& dataset, const Column& wanted) {
   const Categories found = categorize(dataset, require_column(dataset, wanted));
@@ -48,7 +22,16 @@ Tensor encode_categorical(const Dataset& dataset, const Column& wanted) {
 }
 
 /// For columns that other tools write with a meaning of their own.
-void warn_of_odd_feature(const Column& column) {
+void warn_of_odd_feature(const Dataset& dataset, const Column& column, const DataOptions& options) {
+  const bool is_typed =
+      std::ranges::any_of(options.types, [&](const auto& given) { return is_named(column, given.first); });
+  if (column.type == ColumnType::numeric && !is_typed && is_named_like_an_id(column.name) &&
+      holds_whole_numbers(dataset.values(column))) {
+    warn(
+        fmt::format("column \"{0}\" is named like ids, but is read as a quantity. Set data.types.{0} to categorical, "
+                    "or list it in data.exclude.",
+                    column.name));
+  }
   if (is_named(column, "train_mask")) {
     warn(
         "the column train_mask is a feature here, and not a split. Write a column named split, with train, val and "
@@ -91,9 +74,7 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
     check_columns_exist(dataset, options.target, "data.target");
   std::vector<Schema::Feature> features;
   for (const Column& column : dataset.columns) {
-    const auto is_among = [&](const std::vector<std::string>& names) {
-      return std::ranges::any_of(names, [&](const std::string& name) { return is_named(column, name); });
-    };
+    const auto is_among = [&](const std::vector<std::string>& names) { return graphfit::is_among(column.name, names); };
     const bool listed = options.features && is_among(*options.features);
     const ColumnType type = type_of(column, options);
     // A node column named like a graph target is usually that target, repeated on each row.
@@ -104,7 +85,9 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
         });
     const bool is_encoded =
         column.level == Level::node && std::ranges::any_of(options.sequences, is_among, &SequenceOptions::input);
-    if (listed && is_encoded) continue;
+    if (is_among(options.exclude) && (listed || is_encoded || (is_target && has_targets && column.level == level)))
+      fail("data.exclude: \"{}\" is also named as {}. Remove one.", column.name, is_target ? "the target" : "an input");
+    if ((listed && is_encoded) || is_among(options.exclude)) continue;
     const bool out_of_reach = column.level == Level::graph && level != Level::graph;
     if (listed && is_target) fail("data.features: \"{}\" is the target, so it cannot be a feature.", column.name);
     if (listed && out_of_reach)
@@ -129,14 +112,15 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
       }
       continue;
     }
-    warn_of_odd_feature(column);
+    warn_of_odd_feature(dataset, column, options);
     Schema::Feature& feature = features.emplace_back(Column{column.name, column.level, type});
-    if (type == ColumnType::numeric && !column.means.empty()) {
-      feature.means = column.means;
-    } else if (type == ColumnType::numeric) {
-      for (const ColumnStatistics& component :
-           column_statistics(numbers_of(dataset, column), training.at(static_cast<size_t>(column.level))))
-        feature.means.push_back(component.mean);
+    const Tensor& is_training = training.at(static_cast<size_t>(column.level));
+    if (type != ColumnType::numeric && is_among(options.skewed))
+      fail("data.skewed: \"{}\" is {}, and not numeric. Remove it there.", column.name, name_of(type));
+    if (type == ColumnType::numeric) {
+      fit_numbers(feature, dataset, options, is_training);
+    } else if (type == ColumnType::time) {
+      fit_calendar(feature, dataset, options, is_training);
     } else {
       feature.column.categories = categorize(dataset, column).names;
     }
@@ -152,7 +136,9 @@ Attributes encode_features(const Dataset& dataset, const Schema& schema, const R
     std::vector<Tensor> categorical;
     for (const Schema::Feature& feature : schema.features) {
       if (feature.column.level != level) continue;
-      if (feature.column.type != ColumnType::numeric) {
+      if (feature.column.type == ColumnType::time) {
+        numeric.push_back(encode_calendar(dataset, feature));
+      } else if (feature.column.type != ColumnType::numeric) {
         Tensor codes = encode_categorical(dataset, feature.column);
         if (is_relation_type(feature)) {
           encoded[attribute::type] = codes;
@@ -160,9 +146,9 @@ Attributes encode_features(const Dataset& dataset, const Schema& schema, const R
           categorical.push_back(codes.unsqueeze(1));
         }
       } else if (is_edge_weight(feature)) {
-        encoded[attribute::weight] = encode_numeric(dataset, feature, repair.blank_numbers).flatten();
+        encoded[attribute::weight] = encode_numbers(dataset, feature, repair.blank_numbers).flatten();
       } else {
-        numeric.push_back(encode_numeric(dataset, feature, repair.blank_numbers));
+        numeric.push_back(encode_numbers(dataset, feature, repair.blank_numbers));
       }
     }
     // A lone column is shared with the dataset instead of copied.

@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/fail.h"
+#include "core/text.h"
+#include "data/columns/columns.h"
 #include "data/encoding/encoding.h"
 #include "data/encoding/schema_text.h"
 #include "data/preparation/task_rules.h"
@@ -23,11 +25,18 @@ Enum enum_from_json(const nlohmann::ordered_json& json) {
 
 nlohmann::ordered_json features_to_json(const std::vector<Schema::Feature>& features) {
   auto list = nlohmann::ordered_json::array();
-  for (const auto& [column, means, deviations] : features) {
-    list.push_back({{"name", column.name}, {"level", name_of(column.level)}, {"type", name_of(column.type)}});
-    if (column.type != ColumnType::numeric) list.back()["categories"] = column.categories;
-    if (!means.empty()) list.back()["means"] = means;
-    if (!deviations.empty()) list.back()["deviations"] = deviations;
+  for (const Schema::Feature& feature : features) {
+    const Column& column = feature.column;
+    auto& json = list.emplace_back(nlohmann::ordered_json{
+        {"name", column.name}, {"level", name_of(column.level)}, {"type", name_of(column.type)}});
+    if (column.type != ColumnType::numeric) json["categories"] = column.categories;
+    if (!feature.means.empty()) json["means"] = feature.means;
+    if (!feature.deviations.empty()) json["deviations"] = feature.deviations;
+    if (feature.unit != 0) json["unit"] = feature.unit;
+    if (feature.origin != 0) json["origin"] = feature.origin;
+    if (feature.flags_blanks) json["flags_blanks"] = true;
+    if (column.type == ColumnType::time) json.update({{"cycles", feature.cycles}, {"dates", name_of(feature.dates)}});
+    if (!feature.positive.empty()) json["positive"] = feature.positive;
   }
   return list;
 }
@@ -39,9 +48,26 @@ std::vector<Schema::Feature> features_from_json(const nlohmann::ordered_json& li
         {{json.at("name"), enum_from_json<Level>(json.at("level")), enum_from_json<ColumnType>(json.at("type")),
           json.value("categories", std::vector<std::string>{})},
          json.value("means", std::vector<double>{}),
-         json.value("deviations", std::vector<double>{})});
+         json.value("deviations", std::vector<double>{}),
+         json.value("unit", 0.0),
+         json.value("origin", 0.0),
+         json.value("flags_blanks", false),
+         json.value("cycles", std::vector<double>{}),
+         enum_from_json<DateOrder>(json.value("dates", "day_first")),
+         json.value("positive", "")});
   }
   return features;
+}
+
+void add_decision(nlohmann::ordered_json& json, const std::optional<Schema::Decision>& decision) {
+  if (decision)
+    json["decision"] = {{"threshold", decision->threshold}, {"slope", decision->slope}, {"shift", decision->shift}};
+}
+
+std::optional<Schema::Decision> decision_in(const nlohmann::ordered_json& json) {
+  if (!json.contains("decision")) return std::nullopt;
+  const auto& own = json.at("decision");
+  return Schema::Decision{own.at("threshold"), own.at("slope"), own.at("shift")};
 }
 
 nlohmann::ordered_json sequence_to_json(const Schema::Sequence& sequence) {
@@ -77,6 +103,20 @@ Schema::Sequence sequence_from_json(const nlohmann::ordered_json& json) {
 
 int64_t Schema::outputs() const { return task->outputs(*this); }
 
+std::optional<int64_t> Schema::positive_class() const {
+  if (task->kind() != TargetKind::classes || targets.size() != 1 || classes().size() != 2) return std::nullopt;
+  const auto is_no = [](const std::string& name) {
+    return is_among(name, {"no", "false"}) || parse_real(name) == 0 || parse_real(name) == -1;
+  };
+  const auto is_yes = [](const std::string& name) { return is_among(name, {"yes", "true"}) || parse_real(name) == 1; };
+  for (const int64_t own : {0, 1}) {
+    if (targets[0].positive.empty() ? is_yes(classes()[own]) && is_no(classes()[1 - own])
+                                    : targets[0].positive == classes()[own])
+      return own;
+  }
+  return class_counts.size() == 2 && class_counts[0] < class_counts[1] ? 0 : 1;
+}
+
 ColumnTypes Schema::column_types() const {
   ColumnTypes types;
   for (const Sequence& sequence : sequences) {
@@ -110,7 +150,9 @@ std::string schema_to_text(const Schema& schema) {
                              {"task", head.task.name()},
                              {"targets", features_to_json(head.targets)},
                              {"class_counts", head.class_counts}});
+    add_decision(json["heads"].back(), head.decision);
   }
+  add_decision(json, schema.decision);
   return json.dump(2) + "\n";
 }
 
@@ -130,7 +172,9 @@ Schema schema_from_text(std::string_view text, const std::filesystem::path& path
       schema.heads.push_back(
           {TaskRecipe::named(head.at("task")), features_from_json(head.at("targets")), head.at("class_counts")});
       schema.heads.back().head_name = head.at("name");
+      schema.heads.back().decision = decision_in(head);
     }
+    schema.decision = decision_in(json);
     return schema;
   } catch (const std::exception& error) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());

@@ -71,6 +71,10 @@ std::vector<double> fit_means(Schema& schema, const Tensor& targets, const Tenso
   return deviations;
 }
 
+bool means_unlabelled(const std::string& name) {
+  return is_among(name, {"unknown", "unlabeled", "unlabelled", "missing", "undefined", "n/a", "?", "-"});
+}
+
 Tensor is_labelled(const Tensor& targets) {
   return targets.is_floating_point() ? ~targets.isnan().all(1) : targets.ge(0);
 }

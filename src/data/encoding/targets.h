@@ -18,6 +18,9 @@ Tensor read_targets(const Dataset& dataset, const Schema& schema, Tensor (*read)
 /// Fills in the targets' means, and returns their deviations.
 std::vector<double> fit_means(Schema& schema, const Tensor& targets, const Tensor& is_training);
 
+/// Whether a class has a name such as "unknown".
+bool means_unlabelled(const std::string& name);
+
 /// bool [rows]
 Tensor is_labelled(const Tensor& targets);
 

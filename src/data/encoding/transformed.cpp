@@ -28,7 +28,7 @@ FeatureLayout layout_of(const Graph& graph, const Schema& schema, Level level) {
   const Tensor numeric = graph.attribute(level, attribute::numeric);
   FeatureLayout layout{numeric.defined() ? numeric.size(1) : 0};
   for (const Schema::Feature& feature : schema.features) {
-    if (feature.column.level == level && feature.column.type != ColumnType::numeric && !is_relation_type(feature)) {
+    if (feature.column.level == level && feature.column.type == ColumnType::categorical && !is_relation_type(feature)) {
       layout.categories.push_back(std::ssize(feature.column.categories));
     }
   }

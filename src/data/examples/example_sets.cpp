@@ -45,6 +45,23 @@ class GraphExamples final : public Examples, public GpuExamples {
     return "graph " + (ids_.empty() ? std::to_string(row(example)) : ids_.at(example));
   }
 
+  std::vector<int64_t> target_numbers(std::span<const Draw> draws) const override {
+    std::vector<int64_t> numbers;
+    for (const Draw& draw : draws) {
+      for (int64_t i = members_.at(draw.example).first; i < members_[draw.example].end; ++i) numbers.push_back(i);
+    }
+    return numbers;
+  }
+  int64_t example_of_target(int64_t number) const override {
+    return std::ranges::upper_bound(members_, number, {}, &Member::end) - members_.begin();
+  }
+  std::string target_name(int64_t number) const override {
+    const int64_t example = example_of_target(number);
+    if (labelled_.level == Level::graph) return name(example);
+    return fmt::format("{}, its {} {} from 0", name(example), name_of(labelled_.level),
+                       index_at(labelled_.rows, number) - first_row(collection_, labelled_.level, row(example)));
+  }
+
   PackSize shared_size() const override { return {}; }
   PackSize size(int64_t example) const override { return members_.at(example).size; }
 

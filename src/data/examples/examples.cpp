@@ -22,6 +22,12 @@ PackSize size_of(const Graph& graph, int64_t first_node, int64_t end_node) {
   return size;
 }
 
+std::vector<int64_t> Examples::target_numbers(std::span<const Draw> draws) const {
+  std::vector<int64_t> numbers(draws.size());
+  std::ranges::transform(draws, numbers.begin(), &Draw::example);
+  return numbers;
+}
+
 int64_t count_targets(const Tensor& targets, int64_t first, int64_t end) {
   int64_t count = end - first;
   for (int64_t i = first; are_sequences(targets) && i < end; ++i) count += targets.const_data_ptr<int64_t>()[2 * i + 1];

@@ -15,6 +15,16 @@ std::string PairExamples::name(int64_t example) const {
   return fmt::format("edge {} > {}", names_(source), names_(target));
 }
 
+// In a pack they are the edges of a graph, which go by target and then by source.
+std::vector<int64_t> PairExamples::target_numbers(std::span<const Draw> draws) const {
+  std::vector<int64_t> numbers = Examples::target_numbers(draws);
+  std::ranges::stable_sort(numbers, {}, [&](int64_t example) {
+    const auto [source, target] = ends(example);
+    return std::pair(target, source);
+  });
+  return numbers;
+}
+
 Picked PairExamples::picked(const Tensor& examples, std::span<const Draw> /*draws*/, RandomKey /*step*/) const {
   Picked own{ends_.index_select(0, examples), labelled().targets.index_select(0, examples)};
   if (!labelled().rows.defined()) return own;

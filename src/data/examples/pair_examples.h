@@ -14,9 +14,10 @@ class PairExamples : public LoneGraphExamples {
 
   std::string name(int64_t example) const override;
   PackSize size(int64_t /*example*/) const override { return {.targets = 1}; }
+  std::vector<int64_t> target_numbers(std::span<const Draw> draws) const override;
+  std::pair<int64_t, int64_t> ends(int64_t example) const;
 
  protected:
-  std::pair<int64_t, int64_t> ends(int64_t example) const;
   Picked picked(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const override;
 
  private:

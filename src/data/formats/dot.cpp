@@ -22,6 +22,7 @@ class DotParser {
   explicit DotParser(std::unique_ptr<ByteStream> stream) : in_(std::move(stream)), records_(in_.file()) {}
 
   GraphRecords parse() && {
+    records_.set_multigraph();
     for (skip_blanks(); !in_.rest().empty(); accept(";")) {
       is_strict_ = accept_word("strict");
       is_undirected_ = accept_word("graph");
@@ -29,6 +30,7 @@ class DotParser {
       graph_ = records_.add_graph(in_.rest().starts_with('{') ? "" : identifier(), in_.line());
       nodes_.clear();
       edges_.clear();
+      clusters_.clear();
       block({}, 0);
     }
     return std::move(records_);
@@ -40,7 +42,7 @@ class DotParser {
   struct Scope {
     Settings node{};
     Settings edge{};
-    std::string cluster{};
+    Names clusters{};  ///< the outermost first
   };
 
   static bool is_in_name(char letter) {
@@ -158,7 +160,7 @@ class DotParser {
     if (const bool is_named = accept_word("subgraph"); is_named || in_.rest().starts_with('{')) {
       Scope inner = scope;
       if (std::string name = in_.rest().starts_with('{') ? "" : identifier(); name.starts_with("cluster"))
-        inner.cluster = std::move(name);
+        inner.clusters.push_back(std::move(name));
       return block(std::move(inner), depth + 1);
     }
     Names names;
@@ -172,9 +174,17 @@ class DotParser {
       while (accept(":")) identifier();  // a port
       const auto [node, is_new] = nodes_.try_emplace(name);
       if (is_new) set_all(Level::node, node->second = records_.add_node(name, line), scope.node);
-      if (!scope.cluster.empty()) records_.set(Level::node, node->second, "cluster", scope.cluster);
+      put_in_cluster(node->second, scope.clusters);
     }
     return names;
+  }
+
+  /// As in Graphviz, a node stays in its first cluster, or goes into one within that.
+  void put_in_cluster(int64_t node, const Names& clusters) {
+    Names& own = clusters_[node];
+    if (clusters.size() <= own.size() || !std::equal(own.begin(), own.end(), clusters.begin())) return;
+    own = clusters;
+    records_.set(Level::node, node, "cluster", own.back());
   }
 
   void statement(const Scope& scope, int64_t depth, Names& members) {
@@ -187,7 +197,8 @@ class DotParser {
       members.insert(members.end(), names->begin(), names->end());
       chain.push_back(std::move(*names));
     }
-    const Settings settings = attributes(chain.size() > 1 ? scope.edge : Settings());
+    Settings settings = attributes(chain.size() > 1 ? scope.edge : Settings());
+    if (chain.size() > 1) settings.erase("key");  // it only tells parallel edges apart
     for (size_t i = 0; chain.size() == 1 && i < chain[0].size(); ++i)
       set_all(Level::node, nodes_[chain[0][i]], settings);
     for (size_t link = 1; link < chain.size(); ++link) {
@@ -211,6 +222,7 @@ class DotParser {
   bool is_undirected_ = false;
   int64_t graph_ = 0;
   std::unordered_map<std::string, int64_t> nodes_;
+  std::unordered_map<int64_t, Names> clusters_;
   std::map<std::pair<int64_t, int64_t>, int64_t> edges_;  // of a strict graph
 };
 

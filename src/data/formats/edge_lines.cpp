@@ -48,7 +48,10 @@ class EdgeLines {
         if (!edges_) read_comment(trim(line.substr(1)));
         continue;
       }
-      const std::vector<std::string_view> cells = cells_of(line);
+      std::vector<std::string_view> cells = cells_of(line);
+      // Of the blank cells at the end of a line, those that a column is there for.
+      const size_t written = separator_ == ' ' ? 0 : std::ranges::count(lines_.line(), separator_) + 1;
+      cells.resize(std::max(cells.size(), std::min<size_t>(written, edges_ ? edges_->header().size() : 3)));
       if (!edges_ && !start_table(cells)) continue;
       const size_t width = edges_->header().size();
       if (cells.size() != width) {
@@ -122,7 +125,7 @@ class EdgeLines {
     }
     std::vector<std::string> header{"source", "target"};
     for (size_t i = 2; i < cells.size(); ++i)
-      header.push_back(is_named ? names_[i] : i == 2 ? "weight" : fmt::format("column{}", i + 1));
+      header.push_back(is_named && !names_[i].empty() ? names_[i] : i == 2 ? "weight" : fmt::format("column{}", i + 1));
     edges_.emplace(lines_.name(), std::move(header)).set_separator(separator_);
     return !is_header;
   }
@@ -151,10 +154,14 @@ bool starts_as_table(const LineReader& lines) {
 
 }  // namespace
 
-Dataset read_edge_lines(std::unique_ptr<ByteStream> stream, const ReadOptions& options) {
+GraphTables parse_edge_lines(std::unique_ptr<ByteStream> stream, const ReadOptions& options) {
   LineReader lines(std::move(stream));
-  if (starts_as_table(lines)) return join_tables({.edges = read_csv(std::move(lines), csv_options(options))}, options);
-  return join_tables(EdgeLines(std::move(lines), options).parse(), options);
+  if (starts_as_table(lines)) return {.edges = read_csv(std::move(lines), csv_options(options))};
+  return EdgeLines(std::move(lines), options).parse();
+}
+
+Dataset read_edge_lines(std::unique_ptr<ByteStream> stream, const ReadOptions& options) {
+  return join_tables(parse_edge_lines(std::move(stream), options), options);
 }
 
 }  // namespace graphfit

@@ -2,7 +2,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "io/file_set.h"
+#include "data/tables/table_files.h"
 #include "io/line_reader.h"
 
 namespace graphfit {
@@ -17,6 +17,8 @@ std::vector<std::string> members_of(const FileSet& files, Extensions extensions)
 }
 
 const Extensions graphml_files{".graphml", ".xml"};
+const Extensions gexf_files{".gexf"};
+const Extensions pajek_files{".net", ".paj"};
 const Extensions dot_files{".dot", ".gv"};
 const Extensions gml_files{".gml"};
 const Extensions matrix_market_files{".mtx", ".mm"};
@@ -31,7 +33,10 @@ class FileReader : public Reader {
     return is_file_of(path, Names) || members_of(FileSet(path), Names).size() == 1;
   }
   Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override {
-    return Read(open_only_file(path, Names), options);
+    std::unique_ptr<ByteStream> stream = in_encoding(open_only_file(path, Names), options.encoding);
+    const FileSet files(path);
+    warn_of_unread_files(files, members_of(files, Names), options);
+    return Read(std::move(stream), options);
   }
 };
 
@@ -69,6 +74,8 @@ void add_graph_formats(Registry& registry) {
   registry.add<NodeLinkReader>("node_link");
   registry.add<FileReader<npy_files, read_single_array>>("npy");
   registry.add<FileReader<edge_list_files, read_edge_lines>>("edge_list");
+  registry.add<FileReader<gexf_files, read_gexf>>("gexf");
+  registry.add<FileReader<pajek_files, read_pajek>>("pajek");
 }
 
 }  // namespace graphfit

@@ -1,3 +1,5 @@
+#include <libxml/HTMLparser.h>
+
 #include <charconv>
 
 #include "core/unicode.h"
@@ -26,9 +28,8 @@ struct GmlValue {
 
 /// The character that `name` stands for between & and ;, or 0.
 char32_t entity(std::string_view name) {
-  for (const auto& [word, letter] : {std::pair("amp", '&'), {"quot", '"'}, {"lt", '<'}, {"gt", '>'}, {"apos", '\''}}) {
-    if (name == word) return letter;
-  }
+  if (const htmlEntityDesc* named = htmlEntityLookup(reinterpret_cast<const xmlChar*>(std::string(name).c_str())))
+    return named->value;
   if (!name.starts_with('#')) return 0;
   const bool is_hex = name.starts_with("#x");
   uint32_t point = 0;
@@ -87,8 +88,12 @@ void set_gml_attributes(GraphRecords& records, Level level, int64_t row, const G
     if (own.empty()) continue;
     const std::string text = fmt::to_string(fmt::join(own, ", "));
     if (value.is_string || own.size() == 1) {
+      using enum GraphRecords::Kind;
+      const int64_t whole = parse_integer(text).value_or(0);  // NetworkX quotes what 32 bits cannot hold
       records.set(level, row, prefix + value.key, text,
-                  value.is_string ? GraphRecords::Kind::string : GraphRecords::Kind::plain);
+                  !value.is_string                         ? plain
+                  : whole > INT32_MAX || whole < INT32_MIN ? quoted_number
+                                                           : string);
     } else {
       records.set(level, row, prefix + value.key, "[" + text + "]", GraphRecords::Kind::list);
     }
@@ -122,6 +127,7 @@ void add_gml_graph(GraphRecords& records, const GmlValue& graph, const std::stri
   };
   const bool is_undirected = graph.text_of("directed") != "1";
   const bool is_multigraph = graph.text_of("multigraph") == "1";
+  if (is_multigraph) records.set_multigraph();
   for (const GmlValue& item : graph.items) {
     if (item.key == "node") {
       set_gml_attributes(records, Level::node, records.add_node(name(item, "id"), item.line), item,

@@ -1,40 +1,19 @@
-// On Expat. Boost.Graph's reader needs a type for every key, which yEd's files lack, and knows no line numbers.
+// Boost.Graph's reader needs a type for every key, which yEd's files lack, and knows no line numbers.
 
-#include <expat.h>
-
-#include <span>
+#include "core/fail.h"
 #include "core/text.h"
 #include "data/formats/formats.h"
+#include "data/formats/xml.h"
 #include "data/tables/records.h"
-#include "io/limits.h"
-#include "io/line_reader.h"
 
 namespace graphfit {
 namespace {
 
-class GraphmlParser {
+class GraphmlParser final : public XmlListener {
  public:
-  explicit GraphmlParser(std::string file) : file_(std::move(file)), records_(file_) {
-    if (!parser_) throw std::bad_alloc();
-    XML_SetUserData(parser_.get(), this);
-    XML_SetElementHandler(parser_.get(), guarded<&GraphmlParser::open, const char*, const char**>,
-                          guarded<&GraphmlParser::close, const char*>);
-    XML_SetCharacterDataHandler(parser_.get(), guarded<&GraphmlParser::add_text, const char*, int>);
-  }
+  explicit GraphmlParser(std::string file) : file_(std::move(file)), records_(file_) { records_.set_multigraph(); }
 
-  GraphRecords parse(std::string_view text) && {
-    constexpr size_t piece = 1 << 26;
-    skipped_lines_ = std::count(text.begin(), trim(text).begin(), '\n');  // XML allows none before its declaration
-    for (text = trim(text);; text.remove_prefix(piece)) {
-      const bool is_last = text.size() <= piece;
-      const std::span<const char> next = std::span(text).first(std::min(piece, text.size()));
-      const auto status = XML_Parse(parser_.get(), next.data(), static_cast<int>(next.size()), is_last ? 1 : 0);
-      if (failure_) std::rethrow_exception(failure_);
-      if (status != XML_STATUS_OK)
-        fail("{}:{}: is not valid XML: {}.", file_, line(), XML_ErrorString(XML_GetErrorCode(parser_.get())));
-      if (is_last) return std::move(records_);
-    }
-  }
+  GraphRecords take() && { return std::move(records_); }
 
  private:
   struct Key {
@@ -51,59 +30,41 @@ class GraphmlParser {
     std::string text{};
   };
 
-  /// No exception may pass through Expat.
-  template <auto Handle, class... Arguments>
-  static void guarded(void* user, Arguments... arguments) {
-    auto& self = *static_cast<GraphmlParser*>(user);
-    try {
-      if (!self.failure_) (self.*Handle)(arguments...);
-    } catch (const std::exception&) {
-      self.failure_ = std::current_exception();
-      XML_StopParser(self.parser_.get(), XML_FALSE);
-    }
+  /// Keys of different levels may share an id.
+  Key& key_for(const std::string& id, std::optional<Level> level) {
+    if (const auto own = keys_.find({id, level ? name_of(*level) : ""}); own != keys_.end()) return own->second;
+    const auto any = keys_.lower_bound({id, ""});
+    return any != keys_.end() && any->first.first == id ? any->second : keys_[{id, ""}] = {id, "", ""};
   }
 
-  int64_t line() const { return skipped_lines_ + static_cast<int64_t>(XML_GetCurrentLineNumber(parser_.get())); }
-
-  void open(const char* qualified, const char** attributes) {
-    const auto get = [&](std::string_view name) -> std::string {
-      for (const char** pair = attributes; *pair != nullptr; pair += 2) {
-        if (name == pair[0]) return pair[1];
-      }
-      return "";
-    };
-    const std::string_view name(qualified);
+  void open(const XmlTag& tag) override {
     Element own;
     if (!open_.empty())
       own = {"", open_.back().level, open_.back().row, open_.back().is_undirected, open_.back().is_content};
-    own.name = name.substr(name.find(':') + 1);
-    if (open_.empty() && own.name != "graphml")
-      fail("{}:{}: is XML, but not GraphML: it starts with <{}>.", file_, line(), own.name);
-    limit::check_nesting(std::ssize(open_), file_, line());
-
+    own.name = tag.name;
     if (own.is_content) return open_.push_back(own);
 
     if (own.name == "key") {
-      key_ = &(keys_[get("id")] = {get("attr.name"), get("for"), get("attr.type")});
-      if (key_->name.empty() && get("yfiles.type").empty()) key_->name = get("id");
+      key_ = &(keys_[{tag.get("id"), tag.get("for")}] = {tag.get("attr.name"), tag.get("for"), tag.get("attr.type")});
+      if (key_->name.empty() && tag.get("yfiles.type").empty()) key_->name = tag.get("id");
     } else if (own.name == "graph") {
-      own.is_undirected = get("edgedefault") == "undirected";
+      own.is_undirected = tag.get("edgedefault") == "undirected";
       // The nodes of a group belong to the graph around it.
-      own.row = is_in_graph() ? -1 : records_.add_graph(get("id"), line());
+      own.row = is_in_graph() ? -1 : records_.add_graph(tag.get("id"), tag.line);
       own.level = Level::graph;
     } else if (own.name == "node") {
       own.level = Level::node;
-      own.row = records_.add_node(get("id"), line());
+      own.row = records_.add_node(tag.get("id"), tag.line);
     } else if (own.name == "edge") {
-      const std::string directed = get("directed");
+      const std::string directed = tag.get("directed");
       own.level = Level::edge;
       own.row =
-          records_.add_edge(get("source"), get("target"),
-                            directed.empty() ? own.is_undirected : directed == "false" || directed == "0", line());
+          records_.add_edge(tag.get("source"), tag.get("target"),
+                            directed.empty() ? own.is_undirected : directed == "false" || directed == "0", tag.line);
     } else if (own.name == "hyperedge") {
-      fail("{}:{}: has a hyperedge. Write it as a node with an edge to each member.", file_, line());
+      fail("{}:{}: has a hyperedge. Write it as a node with an edge to each member.", file_, tag.line);
     } else if (own.name == "data") {
-      key_ = &keys_.try_emplace(get("key"), Key{get("key"), "", ""}).first->second;
+      key_ = &key_for(tag.get("key"), own.level);
     } else if (own.name == "port") {
       own.level.reset();
     }
@@ -113,11 +74,11 @@ class GraphmlParser {
 
   bool is_in_graph() const { return std::ranges::count(open_, "graph", &Element::name) > 0; }
 
-  void add_text(const char* text, int length) {
-    if (!open_.empty() && open_.back().is_content) open_.back().text.append(text, length);
+  void add_text(std::string_view text) override {
+    if (!open_.empty() && open_.back().is_content) open_.back().text += text;
   }
 
-  void close(const char* /*name*/) {
+  void close() override {
     const Element own = std::move(open_.back());
     open_.pop_back();
     if (!own.is_content || key_ == nullptr) return;
@@ -126,7 +87,8 @@ class GraphmlParser {
     if ((own.name == "NodeLabel" || own.name == "EdgeLabel") && has_owner && !text.empty() && !has_own_label())
       records_.set(*own.level, own.row, "label", text, GraphRecords::Kind::string);
     if (open_.back().is_content || key_->name.empty() || text.empty()) return;
-    const auto kind = key_->type == "string" ? GraphRecords::Kind::string : GraphRecords::Kind::plain;
+    using enum GraphRecords::Kind;
+    const auto kind = key_->type == "string" ? string : key_->type == "boolean" ? truth : plain;
     const std::string value = key_->type == "boolean" ? lower_case(text) : text;
     if (own.name == "data" && has_owner) records_.set(*own.level, own.row, key_->name, value, kind);
     for (const Level level : {Level::node, Level::edge, Level::graph}) {
@@ -141,11 +103,7 @@ class GraphmlParser {
 
   std::string file_;
   GraphRecords records_;
-  // The text is UTF-8 by now, whatever its declaration says.
-  std::unique_ptr<XML_ParserStruct, decltype(&XML_ParserFree)> parser_{XML_ParserCreate("UTF-8"), &XML_ParserFree};
-  std::exception_ptr failure_;
-  int64_t skipped_lines_ = 0;
-  std::map<std::string, Key> keys_;
+  std::map<std::pair<std::string, std::string>, Key> keys_;  // by id and level
   Key* key_ = nullptr;
   std::vector<Element> open_;
 };
@@ -154,8 +112,8 @@ class GraphmlParser {
 
 Dataset read_graphml(std::unique_ptr<ByteStream> stream, const ReadOptions& options) {
   GraphmlParser parser(stream->name());
-  GraphRecords records = std::move(parser).parse(read_text(std::move(stream)));
-  return std::move(records).build(options);
+  read_xml(std::move(stream), "graphml", "GraphML", parser);
+  return std::move(parser).take().build(options);
 }
 
 }  // namespace graphfit

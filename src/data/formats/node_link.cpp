@@ -38,6 +38,7 @@ void add_json_graph(GraphRecords& records, const nlohmann::json& graph, int64_t 
   set_json_attributes(records, Level::graph,
                       records.add_graph(own.contains("name") ? json_cell(own["name"]) : "", number), own, {"name"});
 
+  if (says("multigraph")) records.set_multigraph();
   std::vector<std::string> ids;
   bool has_ids = false;
   for (const nlohmann::json& node : graph["nodes"]) {

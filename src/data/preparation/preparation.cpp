@@ -63,14 +63,6 @@ void Preparation::fit_inputs() {
   }
   schema_.split_hash = hash_of_split(split_);
   schema_.features = choose_features(dataset_, options_, schema_, training_);
-  for (const Column& column : dataset_.columns) {
-    const bool is_unread =
-        column.level == Level::node && holds_sequences(column.type) && !is_named(column, options_.target[0]);
-    if (!is_unread || !schema_.features.empty() || !schema_.sequences.empty() || options_.features) continue;
-    warn(fmt::format(
-        "nothing reads the {1} in column \"{0}\". To use it, set model.encoder to {{type: gru, input: {0}}}.",
-        column.name, name_of(column.type)));
-  }
 }
 
 Tensor Preparation::add_sequence(Level level, const Schema::Sequence& sequence, const std::string& pool) {

@@ -1,7 +1,9 @@
 #include "graphfit/data/prepare.h"
 
 #include "core/fail.h"
+#include "data/columns/columns.h"
 #include "data/encoding/targets.h"
+#include "data/preparation/column_checks.h"
 #include "data/preparation/preparation.h"
 #include "data/preparation/task_rules.h"
 
@@ -15,10 +17,11 @@ PreparedData TaskRules::prepare(const Dataset& dataset, const DataOptions& optio
   if (targets.dim() != (targets.is_floating_point() ? 2 : 1) || targets.size(0) != dataset.graph.count(task->level()))
     fail<Error>("the task {} must encode a row of targets for each {}.", task.name(), name_of(task->level()));
   Preparation steps(dataset, options, std::move(schema),
-                    split_rows(dataset, task->level(), task->strata(targets), options.split, seed));
+                    split_rows(dataset, task->level(), task->strata(targets), options, seed));
   if (fits) {
     task->fit_targets(steps.schema(), targets, steps.in_part(train_part));
     steps.fit_inputs();
+    warn_of_leaks(dataset, steps.schema().features, steps.schema(), targets, steps.in_part(train_part));
   }
   steps.transform();
   const Parts parts = steps.labelled_parts(targets, is_labelled(targets));
@@ -27,7 +30,20 @@ PreparedData TaskRules::prepare(const Dataset& dataset, const DataOptions& optio
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, const TaskRecipe& task, uint64_t seed) {
   check_options(options, "data");
-  return rules_of(task).prepare(dataset, options, {task}, /*fits=*/true, seed);
+  if (options.adjacency.empty()) check_named_columns(dataset, options);
+  if (options.time && !options.time->empty() && options.adjacency.empty() && !rules_of(task).reads_series()) {
+    fail(
+        "data.time: orders the steps of forecasting, and {0} would ignore it. To split by time, write data.split: "
+        "{{time: {1}}}; "
+        "for calendar features, data.types: {{{1}: time}}.",
+        task.name(), options.time->front());
+  }
+  PreparedData data = rules_of(task).prepare(dataset, options, {task}, /*fits=*/true, seed);
+  if (options.positive && std::ranges::count(all_targets(data.schema), "", &Schema::Feature::positive) ==
+                              std::ssize(all_targets(data.schema)))
+    fail("data.positive: no target has two classes of which one is \"{}\". Correct the key, or remove it.",
+         *options.positive);
+  return data;
 }
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, Task task, uint64_t seed) {

@@ -20,7 +20,7 @@ Tensor rows_in_part(const Dataset& dataset, const DataOptions& options, const Sc
   const bool is_stored = !options.split && own_split(dataset, level) != nullptr;
   const Tensor strata = is_stored ? at::zeros({dataset.graph.count(level)}, at::kInt)
                                   : schema.task->strata(schema.task->encode_targets(dataset, schema));
-  const Tensor split = split_rows(dataset, level, strata, options.split, wanted.seed);
+  const Tensor split = split_rows(dataset, level, strata, options, wanted.seed);
   if (!is_stored && hash_of_split(split) != schema.split_hash)
     warn("this is not the run's own data, so its parts are not those of the run.");
   return split.eq(static_cast<int>(*part));

@@ -138,11 +138,13 @@ bool has_as_many_lines_as_cells(LineReader lines) {
 
 }  // namespace
 
-Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder) {
-  const Table cells = read_csv(decompressed(open_file(path)), {.has_header = false});
+Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder,
+                      const std::optional<std::string>& encoding) {
+  const auto open = [&] { return in_encoding(decompressed(open_file(path)), encoding); };
+  const Table cells = read_csv(open(), {.has_header = false});
   for (size_t column = 0; cells.rows() > 0 && column < cells.header().size(); ++column) {
     if (const std::string name = lower_case(cells.cell(0, column)); name == "source" || name == "from")
-      return read_edge_list(read_csv(decompressed(open_file(path))), NodeLookup(ids), builder);
+      return read_edge_list(read_csv(open()), NodeLookup(ids), builder);
   }
   return read_weight_matrix(cells, ids, builder);
 }
@@ -163,8 +165,8 @@ bool AdjacencyReader::recognizes(const std::filesystem::path& path) const {
   return true;
 }
 
-Dataset AdjacencyReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
-  const Table table = read_csv(open_only_file(path, {".csv"}), {.has_header = false});
+Dataset AdjacencyReader::read(const std::filesystem::path& path, const ReadOptions& options) const {
+  const Table table = read_csv(in_encoding(open_only_file(path, {".csv"}), options.encoding), {.has_header = false});
   std::vector<std::string> ids = names_on_both_sides(table);
   const int64_t columns = std::ssize(table.header());
   if (ids.empty() && table.rows() != columns && table.rows() != columns + 1)

@@ -1,5 +1,6 @@
 #include <ATen/ATen.h>
 
+#include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/readers/npz_file.h"
 #include "data/readers/readers.h"
@@ -87,7 +88,12 @@ class NamedArrays {
   void add_labels(Level level, const std::string& name, const Tensor& values) {
     if (values.is_floating_point() || values.numel() != values.size(0)) return add_numbers(level, name, values);
     const Tensor numbers = values.flatten().to(at::kDouble);
-    Categories classes = categorize_numbers(numbers.masked_fill(numbers.eq(-1) & numbers.eq(0).any(), NAN));
+    const Tensor is_blank = numbers.eq(-1) & numbers.eq(0).any();
+    if (const auto blanks = is_blank.sum().item<int64_t>(); blanks > 0) {
+      warn(fmt::format("{}: {} with the {} -1 are read as having none. If -1 is a class, number the classes from 0.",
+                       file_.name(), counted(blanks, name_of(level)), name));
+    }
+    Categories classes = categorize_numbers(numbers.masked_fill(is_blank, NAN));
     builder_.add({name, level, ColumnType::categorical, std::move(classes.names)}, classes.codes);
   }
 

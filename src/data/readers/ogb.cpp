@@ -93,11 +93,15 @@ Tensor read_ogb_edges(const FileSet& files, const Tensor& node_counts) {
   return edges + (node_counts.cumsum(0) - node_counts).index_select(0, graphs).unsqueeze(1);
 }
 
-/// A few columns of integers are codes, as for atoms and bonds. Many are counts, as in a bag of words.
-void add_ogb_features(DatasetBuilder& builder, Level level, const Tensor& table) {
+/// A few columns of integers are codes, as for atoms and bonds. Many are counts, as in a bag of words, and what is
+/// written as 12.0 is a measurement, unless `types` names its first column of codes.
+void add_ogb_features(DatasetBuilder& builder, Level level, int64_t rows, std::unique_ptr<ByteStream> stream,
+                      const ColumnTypes& types) {
   constexpr int64_t most_coded_columns = 32;
   const std::string name = name_of(level) + "_feat";
-  if (table.size(1) > most_coded_columns || !holds_whole_numbers(table.view({-1, 1})))
+  const bool are_measured = stream->peek(4096).find('.') != std::string::npos && !types.contains(name + "_0");
+  const Tensor table = read_ogb_table<float>(std::move(stream), rows, name_of(level));
+  if (are_measured || table.size(1) > most_coded_columns || !holds_whole_numbers(table.view({-1, 1})))
     return builder.add_numeric(level, name, table);
   for (int64_t i = 0; i < table.size(1); ++i)
     builder.add_categorical(level, fmt::format("{}_{}", name, i), table.select(1, i));
@@ -169,7 +173,7 @@ void add_ogb_smiles(DatasetBuilder& builder, const std::filesystem::path& path, 
 
 bool OgbReader::recognizes(const std::filesystem::path& path) const { return FileSet(path).has("num-node-list.csv"); }
 
-Dataset OgbReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+Dataset OgbReader::read(const std::filesystem::path& path, const ReadOptions& options) const {
   const FileSet files(path);
   const Tensor node_counts = read_ogb_list(files.open("num-node-list.csv"));
   const auto nodes = node_counts.sum().item<int64_t>();
@@ -181,7 +185,7 @@ Dataset OgbReader::read(const std::filesystem::path& path, const ReadOptions& /*
        {std::pair(Level::node, nodes), {Level::edge, edges.size(0)}, {Level::graph, node_counts.numel()}}) {
     const std::string noun = name_of(level);
     if (files.has(noun + "-feat.csv"))
-      add_ogb_features(builder, level, read_ogb_table<float>(files.open(noun + "-feat.csv"), rows, noun));
+      add_ogb_features(builder, level, rows, files.open(noun + "-feat.csv"), options.types);
     if (files.has(noun + "-label.csv"))
       builder.add_numeric(level, "label", read_ogb_table<double>(files.open(noun + "-label.csv"), rows, noun));
   }

@@ -3,10 +3,30 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/catalogue/catalogue.h"
+#include "data/columns/blanks.h"
 #include "data/converted/converted.h"
 #include "data/formats/formats.h"
+#include "data/tables/table_files.h"
 
 namespace graphfit {
+namespace {
+
+Dataset read_as(const Recipe<Reader>& format, const std::filesystem::path& path, const ReadOptions& options) {
+  const auto reader = format.make();
+  const bool takes_tables = dynamic_cast<const CsvReader*>(reader.get()) != nullptr;
+  if (!takes_tables && (options.nodes || options.edges))
+    fail("data.nodes and data.edges name tables, and do not go with the format {}. Remove them, or data.format.",
+         format.name());
+  Dataset dataset = reader->read(path, options);
+  dataset.name = path.string();
+  dataset.format = format.name();
+  if (takes_tables) return dataset;
+  join_given_labels(dataset, path, options);
+  blank_out(dataset, options.missing);
+  return dataset;
+}
+
+}  // namespace
 
 void add_readers(Registry& registry) {
   registry.add<ConvertedReader>("converted");
@@ -18,6 +38,7 @@ void add_readers(Registry& registry) {
   registry.add<CsvReader>("csv");
   add_graph_formats(registry);
   registry.add<TemporalJsonReader>("temporal_json");
+  registry.add<ContentCitesReader>("content_cites");
   registry.add<ClassFilesReader>("class_files");
 }
 
@@ -36,18 +57,20 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
     fail("{}: {}.{}", path.string(), error ? error.message() : "there is no such file or folder",
          is_published ? " To fetch that dataset, name it in data.name." : "");
   }
+  const bool names_tables = options.nodes || options.edges;
   std::vector<std::string> names;
   for (const Recipe<Reader>& candidate : readers) {
     names.push_back(candidate.name());
-    const auto reader = candidate.make();
-    if (readers.size() > 1 && !reader->recognizes(path)) continue;
-    Dataset dataset = reader->read(path, options);
-    dataset.name = path.string();
-    dataset.format = candidate.name();
-    return dataset;
+    const bool is_chosen =
+        readers.size() == 1 || (names_tables ? candidate.name() == "csv" : candidate.make()->recognizes(path));
+    if (is_chosen) return read_as(candidate, path, options);
   }
-  if (is_file_of(path, {".gexf", ".gephi", ".net", ".graphmlz"}))
-    fail("{}: is in a format that graphfit does not read. Export it as GraphML.", path.string());
+  // The reader of tables goes by their headers, or says what it would need to know.
+  const auto of_tables = std::ranges::find(readers, "csv", &Recipe<Reader>::name);
+  if (const TableFiles files(path, {}); of_tables != readers.end() && !files.is_one_file() && !files.names().empty())
+    return read_as(*of_tables, path, options);
+  if (is_file_of(path, {".gephi", ".graphmlz"}))
+    fail("{}: is in a format that graphfit does not read. Export it as GraphML or GEXF.", path.string());
   if (is_file_of(path, {".xlsx", ".xls", ".ods", ".parquet", ".pt", ".pkl"}))
     fail("{}: is in a format that graphfit does not read. Save it as CSV, or its arrays as .npz.", path.string());
   fail(

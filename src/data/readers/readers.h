@@ -1,7 +1,7 @@
 #pragma once
 
 #include "graphfit/core/registry.h"
-#include "graphfit/data/reader.h"
+#include "graphfit/data/options.h"
 
 namespace graphfit {
 
@@ -51,6 +51,13 @@ class CsvReader final : public Reader {
   Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
 };
 
+/// The NAME.content and NAME.cites of Sen et al. 2008.
+class ContentCitesReader final : public Reader {
+ public:
+  bool recognizes(const std::filesystem::path& path) const override;
+  Dataset read(const std::filesystem::path& path, const ReadOptions& options) const override;
+};
+
 /// A square table of weights, with or without the nodes' names along both sides.
 class AdjacencyReader final : public Reader {
  public:
@@ -73,7 +80,13 @@ class ClassFilesReader final : public Reader {
 };
 
 /// int64 [2, edges] from the file of `data.adjacency`, between nodes with these ids. Edge columns go to `builder`.
-Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder);
+Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder,
+                      const std::optional<std::string>& encoding);
+
+/// Adds the columns of `data.labels`, if it is set.
+void join_given_labels(Dataset& dataset, const std::filesystem::path& path, const ReadOptions& options);
+
+ReadOptions read_options(const DataOptions& options);
 
 void add_readers(Registry& registry);
 

@@ -1,12 +1,12 @@
 #include "data/splits/split.h"
 
-#include <cmath>
-
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
+#include "data/columns/columns.h"
 #include "data/splits/split_file.h"
+#include "data/splits/split_rules.h"
 #include "graphfit/core/random.h"
 
 namespace graphfit {
@@ -29,51 +29,6 @@ Tensor split_of_graphs(const Dataset& dataset, const Tensor& of_nodes) {
   return to_tensor(parts);
 }
 
-/// The rows in a random order, with each stratum spread evenly along it, so that any stretch is a stratified sample.
-std::vector<int64_t> stratified_order(const Tensor& strata, RandomKey key) {
-  std::map<int32_t, std::vector<int64_t>> members;
-  const auto groups = elements<const int32_t>(strata);
-  for (int64_t row = 0; row < std::ssize(groups); ++row) {
-    if (groups[row] >= 0) members[groups[row]].push_back(row);
-  }
-  RandomStream random(key);
-  std::vector<std::pair<double, int64_t>> line;
-  for (auto& [stratum, rows] : members) {
-    random.shuffle(rows);
-    const double shift = random.uniform();
-    for (size_t i = 0; i < rows.size(); ++i)
-      line.emplace_back((static_cast<double>(i) + shift) / static_cast<double>(rows.size()), rows[i]);
-  }
-  std::ranges::sort(line);
-  std::vector<int64_t> order(line.size());
-  std::ranges::transform(line, order.begin(), [](const auto& point) { return point.second; });
-  return order;
-}
-
-Tensor random_split(const Tensor& strata, const SplitOptions& options, uint64_t seed) {
-  std::vector<int64_t> order = stratified_order(strata, RandomKey(options.seed.value_or(seed)).with("split"));
-  const int64_t count = std::ssize(order);
-  const auto share = [&](double fraction) { return std::llround(fraction * static_cast<double>(count)); };
-  std::array<std::pair<Part, int64_t>, 3> ends{{{train_part, share(options.train)},
-                                                {val_part, share(options.train + options.val)},
-                                                {test_part, share(options.train + options.val + options.test)}}};
-  if (const int64_t folds = options.folds.value_or(0); folds > 0) {
-    if (count < folds) fail("data.split: {} folds need as many labelled examples, but there are {}.", folds, count);
-    const int64_t fold = options.fold.value_or(0);
-    const int64_t tested = (fold + 1) * count / folds - fold * count / folds;
-    std::ranges::rotate(order, order.begin() + fold * count / folds);
-    ends = {{{test_part, tested}, {val_part, tested + share(options.val)}, {train_part, count}}};
-  }
-
-  Tensor split = at::full({strata.numel()}, -1, at::kChar);
-  const auto parts = elements<int8_t>(split);
-  int64_t next = 0;
-  for (const auto& [part, end] : ends) {
-    for (; next < std::min(end, count); ++next) parts[order[next]] = part;
-  }
-  return split;
-}
-
 void warn_of_parted_pairs(const Graph& graph, const Tensor& split) {
   const Tensor pairs = pair_of_each_edge(graph);
   const Tensor is_parted = split.ge(0) & largest_by_pair(split, pairs).index_select(0, pairs).ne(split);
@@ -85,7 +40,21 @@ void warn_of_parted_pairs(const Graph& graph, const Tensor& split) {
   }
 }
 
+/// The column of `time` or `group`: at the task's level, or else that of whole graphs.
+const Column& column_to_split_by(const Dataset& dataset, Level level, const SplitOptions& options) {
+  const std::string& name = options.time ? *options.time : *options.group;
+  for (const Level at : {level, dataset.is_collection ? Level::graph : level}) {
+    if (const Column* column = dataset.find(at, name)) return *column;
+  }
+  fail("data.split.{}: {} has no {} column \"{}\". {}", options.time ? "time" : "group", dataset.name, name_of(level),
+       name, suggest(name, column_names(dataset, level)));
+}
+
 }  // namespace
+
+bool splits_by_seed(const Dataset& dataset, Level level, const std::optional<SplitOptions>& options) {
+  return options ? !options->seed && options->file.empty() && !options->time : own_split(dataset, level) == nullptr;
+}
 
 std::optional<Part> part_named(std::string_view name) {
   const std::string word = lower_case(name);
@@ -135,8 +104,8 @@ Tensor largest_by_pair(const Tensor& values, const Tensor& pair_of_edge) {
   return at::full({pairs}, -1, values.options()).scatter_reduce_(0, pair_of_edge, values, "amax");
 }
 
-Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const std::optional<SplitOptions>& options,
-                  uint64_t seed) {
+Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data, uint64_t seed) {
+  const std::optional<SplitOptions>& options = data.split;
   const Graph structure = dataset.graph.with_attributes({});  // keeps derived tensors out of the dataset's cache
   const auto from_graphs = [&](const Tensor& of_graphs) {
     if (level == Level::graph) return of_graphs;
@@ -160,7 +129,16 @@ Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, con
       fail("data.split.file: lists nodes or graphs, but this task splits edges. Give the edges a split column.");
     return split_from_file(dataset, level, chosen);
   }
-  if (column != nullptr) warn("data.split replaces the data's own split with a random one.");
+  if (column != nullptr)
+    warn(
+        fmt::format("data.split replaces the data's own split with {}.", chosen.time ? "one by time" : "a random one"));
+  if (chosen.time || chosen.group) {
+    const Column& by = column_to_split_by(dataset, level, chosen);
+    const Tensor own = by.level == level ? strata : at::zeros({structure.num_graphs()}, at::kInt);
+    const Tensor split = chosen.time ? split_by_time(times_to_split_by(dataset, by, own, data.dates), own, chosen)
+                                     : split_by_group(own, categorize(dataset, by).codes, chosen, seed);
+    return by.level == level ? split : from_graphs(split);
+  }
   if (dataset.is_collection && level != Level::graph)
     return from_graphs(random_split(at::zeros({structure.num_graphs()}, at::kInt), chosen, seed));
   if (level != Level::edge) return random_split(strata, chosen, seed);

@@ -22,8 +22,10 @@ int64_t hash_of_split(const Tensor& split);
 
 /// int8 [rows at `level`] The part of each row. `strata` is int32, with -1 for a row that a random split leaves out.
 /// A random split keeps each graph of a collection together, and so all edges between the same two nodes.
-Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const std::optional<SplitOptions>& options,
-                  uint64_t seed);
+Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data, uint64_t seed);
+
+/// Whether `split_rows` depends on its seed.
+bool splits_by_seed(const Dataset& dataset, Level level, const std::optional<SplitOptions>& options);
 
 /// int64 [edges] A number from 0 that is the same for all edges between two nodes, in either direction.
 Tensor pair_of_each_edge(const Graph& graph);

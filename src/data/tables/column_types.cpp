@@ -9,7 +9,9 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "core/unicode.h"
+#include "data/columns/blanks.h"
 #include "data/columns/categories.h"
+#include "data/columns/columns.h"
 
 namespace graphfit {
 namespace {
@@ -17,10 +19,10 @@ namespace {
 /// More distinct strings than this are text: one-hot features that wide would dwarf the model.
 constexpr size_t most_inferred_categories = 1000;
 
-/// As R, pandas and spreadsheets write a gap. Letter case counts here, since "Na" is sodium.
+/// As R, pandas, databases and spreadsheets write a gap. Letter case counts here, since "Na" is sodium.
 bool marks_missing_category(std::string_view cell) {
   return cell == "NA" || cell == "N/A" || cell == "#N/A" || cell == "NaN" || cell == "nan" || cell == "NULL" ||
-         cell == "null";
+         cell == "null" || cell == "\\N";
 }
 
 /// A comma in a number is a decimal comma only if it could not be a thousands separator throughout the column.
@@ -44,10 +46,10 @@ void check_commas(const Table& table, size_t column) {
       table.place(first_comma), table.header()[column], excerpt(table.cell(first_comma, column)));
 }
 
-/// Such as "1,234.5", "12%" or "$3": surely meant as a number, but not safely readable as one.
+/// Such as "1,234.5", "12%", "$3" or "0.89-": surely meant as a number, but not safely readable as one.
 bool looks_like_formatted_number(std::string_view cell) {
   bool has_digit = false;
-  bool has_format = false;
+  bool has_format = cell.ends_with('-');
   for (const char letter : cell) {
     const bool is_digit = letter >= '0' && letter <= '9';
     const bool is_format = std::string_view(",%$'() ").find(letter) != std::string_view::npos || (letter & 0x80) != 0;
@@ -58,13 +60,14 @@ bool looks_like_formatted_number(std::string_view cell) {
   return has_digit && has_format;
 }
 
-/// Such as "1.5 2 4" or "[1, 2]", but not "1 234 567".
+/// Such as "1.5 2 4", "1,0,0,1,0" or "[1, 2]", but not "1 234 567".
 bool looks_like_series(std::string_view cell) {
   if (cell.find_first_not_of("0123456789.,;+-eENAanul[] ") != std::string_view::npos ||
       cell.find_first_of("0123456789") == std::string_view::npos)
     return false;
   if (cell.starts_with('[')) return true;
-  const std::vector<std::string> groups = split_text(trim(cell), ' ');
+  const bool has_only_commas = cell.find(' ') == std::string_view::npos && std::ranges::count(cell, ',') > 3;
+  const std::vector<std::string> groups = split_text(trim(cell), has_only_commas ? ',' : ' ');
   const auto is_number = [](const std::string& group) {
     return group == "NA" || parse_real(group.ends_with(',') ? group.substr(0, group.size() - 1) : group);
   };
@@ -125,11 +128,14 @@ std::vector<NumberScan> scan_numbers(const Table& table, const std::vector<size_
   return scans;
 }
 
-std::optional<ColumnType> given_type(const ColumnTypes& types, const std::string& name) {
+/// What is left out is text, so that none of its cells can be refused.
+std::optional<ColumnType> given_type(const ReadOptions& options, const std::string& name) {
+  const ColumnTypes& types = options.types;
   if (const auto exact = types.find(name); exact != types.end()) return exact->second;
   for (const auto& [column, type] : types) {
     if (lower_case(column) == lower_case(name)) return type;
   }
+  if (is_among(name, options.exclude)) return ColumnType::text;
   const auto others = types.find("*");
   return others == types.end() ? std::nullopt : std::optional(others->second);
 }
@@ -147,8 +153,8 @@ bool add_if_numeric(DatasetBuilder& builder, const Table& table, Level level, si
   }
   if (scan.first_failure >= 0 && (must_be || scan.numbers + scan.formatted >= 4 * scan.others)) {
     fail(
-        "{0}: column \"{1}\" holds numbers, but {2} is not one. Write it like 1234.5 or leave it blank, or set "
-        "data.types.{1} to categorical.",
+        "{0}: column \"{1}\" holds numbers, but {2} is not one. Write it like 1234.5 or -0.5, or set data.types.{1} to "
+        "categorical. If it stands for a blank, list it in data.missing.{1}.",
         table.place(scan.first_failure), name, excerpt(table.cell(scan.first_failure, column)));
   }
   return false;
@@ -219,11 +225,14 @@ bool means_missing(std::string_view cell) {
   if (cell.size() > 4) return false;
   const std::string word = lower_case(trim(cell));
   return word.empty() || word == "na" || word == "n/a" || word == "#n/a" || word == "nan" || word == "null" ||
-         word == "?" || word == "-";
+         word == "?" || word == "-" || word == "\\n";
 }
 
-void add_table_columns(DatasetBuilder& builder, const Table& table, Level level, const std::vector<int64_t>& order,
-                       const std::vector<std::optional<size_t>>& skipped, const ColumnTypes& types) {
+void add_table_columns(DatasetBuilder& builder, const Table& given, Level level, const std::vector<int64_t>& order,
+                       const std::vector<std::optional<size_t>>& skipped, const ReadOptions& options) {
+  const std::optional<Table> blanked =
+      options.missing.empty() ? std::nullopt : std::optional(with_blanks(given, options.missing));
+  const Table& table = blanked ? *blanked : given;
   std::vector<size_t> columns;
   for (size_t column = 0; column < table.header().size(); ++column) {
     // These are the row numbers that pandas and R write.
@@ -235,7 +244,7 @@ void add_table_columns(DatasetBuilder& builder, const Table& table, Level level,
   for (size_t i = 0; i < columns.size(); ++i) {
     const size_t column = columns[i];
     const std::string& name = table.header()[column];
-    auto type = given_type(types, name);
+    auto type = given_type(options, name);
     const bool has_lists = scans[i].first_failure >= 0 && holds_series(table, column);
     if (has_lists && type == ColumnType::numeric) {
       builder.add_numeric(level, name, vectors_of(table, column, order));

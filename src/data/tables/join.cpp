@@ -68,6 +68,7 @@ class Join {
     int64_t graph;
     int64_t row;  ///< -1 if only an edge names it
     std::string_view id;
+    int32_t side = -1;  ///< in a bipartite graph, 0 for a source and 1 for a target
   };
 
   /// A cell as a key, in which accents are composed.
@@ -75,6 +76,7 @@ class Join {
     const std::string_view id = trim(table.cell(row, column));
     if (id.empty())
       fail("{}: \"{}\" is blank. Fill it in, or remove the row.", table.place(row), table.header()[column]);
+    has_decimal_ids_ |= id.ends_with(".0");
     if (is_ascii(id)) return id;
     std::string other = composed(id);
     return other == id ? id : composed_ids_.emplace_back(std::move(other));
@@ -105,7 +107,7 @@ class Join {
       graph_ids_.emplace_back(table.cell(row, id));
     }
     index_.resize(order.size());
-    add_table_columns(builder_, table, Level::graph, order, {id, table.find("id")}, options_.types);
+    add_table_columns(builder_, table, Level::graph, order, {id, table.find("id")}, options_);
   }
 
   int64_t graph_at(const Table& table, int64_t row, std::optional<size_t> column, bool may_be_new) {
@@ -126,10 +128,9 @@ class Join {
   }
 
   std::optional<size_t> id_column(const Table& nodes) const {
-    const std::optional<size_t> id = nodes.find({"id", "node_id", "vertex id"});
-    if (id || !tables_.edges) return id;
-    if (const auto other = nodes.find({"node", "name", ""})) return other;  // pandas and R leave theirs unnamed
-    return nodes.require("id");
+    if (tables_.id) return tables_.id;
+    const std::optional<size_t> id = usual_id_column(nodes, tables_.edges.has_value());
+    return id || !tables_.edges ? id : nodes.require("id");
   }
 
   void add_nodes(const Table& table) {
@@ -164,26 +165,64 @@ class Join {
                                : "Add the node, or set data.repair.unknown_nodes to add or drop.");
   }
 
+  /// Under `data.bipartite`, the end whose nodes are in no table, and so may share ids with the other's.
+  std::optional<int32_t> unlisted_side(const Table& edges, const EndColumns& ends) const {
+    if (options_.bipartite != true || is_collection_) return std::nullopt;
+    if (!tables_.nodes) return 1;
+    const std::string listed = lower_case(tables_.nodes->header()[id_column(*tables_.nodes).value()]);
+    for (const int32_t side : {0, 1}) {
+      if (listed == lower_case(edges.header()[ends.at(side)])) return 1 - side;
+    }
+    return std::nullopt;
+  }
+
+  void put_on_side(int64_t node, int32_t side, const Table& edges, int64_t row) {
+    if (std::exchange(nodes_[node].side, side) != 1 - side) return;
+    fail(
+        "{}: the node {} is both a source and a target, against data.bipartite. If two nodes share that id, a table of "
+        "nodes can list only one side: name its id column like that side's column here.",
+        edges.place(row), excerpt(nodes_[node].id));
+  }
+
+  /// -1 if there is none.
+  int64_t find_node(const TextIndex& index, std::string_view id) const {
+    if (const int64_t found = index.find(id); found >= 0 || !(has_decimal_ids_ || id.ends_with(".0"))) return found;
+    return index.find(other_spelling(id));
+  }
+
   void add_edges(const Table& table) {
-    const std::array ends{table.require({"source", "src", "from"}), table.require({"target", "dst", "to"})};
+    const std::optional<EndColumns> known = tables_.ends ? tables_.ends : usual_ends(table);
+    const EndColumns ends =
+        known ? *known : EndColumns{table.require({"source", "src", "from"}), table.require("target")};
     const std::optional<size_t> graph = graph_column(table);
-    const auto remedy = tables_.nodes ? options_.repair.unknown_nodes : Repairs::UnknownNodes::add;
+    const bool are_listed = tables_.nodes && tables_.lists_all_nodes;
+    const auto remedy = are_listed ? options_.repair.unknown_nodes : Repairs::UnknownNodes::add;
+    const std::optional<int32_t> unlisted = unlisted_side(table, ends);
+    TextIndex of_unlisted;
     Repaired unknown;
     std::vector<int64_t> order;
     for (int64_t row = 0; row < table.rows(); ++row) {
       const int64_t member = graph_at(table, row, graph, /*may_be_new=*/!tables_.nodes);
-      const auto node_at = [&](size_t column) -> int64_t {
+      const auto node_at = [&](int32_t side) -> int64_t {
+        const size_t column = ends.at(side);
         const std::string_view id = key(table, row, column);
         prefetch(table, row, column, member);
-        if (const int64_t found = index_[member].find(id); found >= 0) return found;
-        if (remedy == Repairs::UnknownNodes::error) refuse_unknown(table, row, ends, column, member);
-        if (remedy == Repairs::UnknownNodes::drop) return -1;
-        if (tables_.nodes) unknown.note(table, row);
-        nodes_.push_back({member, -1, table.cell(row, column)});
-        return index_[member].add(id, std::ssize(nodes_) - 1).first;
+        TextIndex& index = side == unlisted ? of_unlisted : index_[member];
+        int64_t node = find_node(index, id);
+        if (node < 0 && are_listed && side != unlisted) {
+          if (remedy == Repairs::UnknownNodes::error) refuse_unknown(table, row, ends, column, member);
+          if (remedy == Repairs::UnknownNodes::drop) return -1;
+          unknown.note(table, row);
+        }
+        if (node < 0) {
+          node = index.add(id, std::ssize(nodes_)).first;
+          nodes_.push_back({member, -1, table.cell(row, column)});
+        }
+        if (notes_sides_) put_on_side(node, side, table, row);
+        return node;
       };
-      const int64_t source = node_at(ends[0]);
-      if (const int64_t target = node_at(ends[1]); source >= 0 && target >= 0) {
+      const int64_t source = node_at(0);
+      if (const int64_t target = node_at(1); source >= 0 && target >= 0) {
         sources_.push_back(source);
         targets_.push_back(target);
         order.push_back(row);
@@ -202,18 +241,20 @@ class Join {
       if (direction) return lower_case(table.cell(row, *direction)) == "undirected";
       return !tables_.is_undirected.empty() && tables_.is_undirected[row];
     });
-    add_table_columns(builder_, table, Level::edge, order, {ends[0], ends[1], graph, direction, id}, options_.types);
+    add_table_columns(builder_, table, Level::edge, order, {ends[0], ends[1], graph, direction, id}, options_);
     builder_.add_numeric(Level::edge, listed_column, to_tensor(listed));
   }
 
-  /// For a graph with edges of both kinds.
+  /// For a multigraph, or a graph with edges of both kinds.
   void add_reverses(std::vector<int64_t>& order, std::vector<double>& listed,
                     const std::function<bool(int64_t row)>& is_undirected) {
     const int64_t undirected = std::ranges::count_if(order, is_undirected);
-    is_all_undirected_ = undirected > 0 && undirected == std::ssize(order);
+    is_all_undirected_ = undirected > 0 && undirected == std::ssize(order) && !tables_.is_multigraph;
     if (undirected == 0 || is_all_undirected_) return;
     std::set<std::pair<int64_t, int64_t>> given;
-    for (size_t edge = 0; edge < order.size(); ++edge) given.emplace(sources_[edge], targets_[edge]);
+    for (size_t edge = 0; edge < order.size(); ++edge) {
+      if (!tables_.is_multigraph || sources_[edge] == targets_[edge]) given.emplace(sources_[edge], targets_[edge]);
+    }
     for (size_t edge = 0, count = order.size(); edge < count; ++edge) {
       if (!is_undirected(order[edge]) || given.contains({targets_[edge], sources_[edge]})) continue;
       sources_.push_back(targets_[edge]);
@@ -240,17 +281,20 @@ class Join {
     std::vector<int64_t> next = offsets;
     std::vector<int64_t> places;
     std::vector<int64_t> order(nodes_.size());
+    std::vector<int32_t> sides(nodes_.size());
     node_ids_.resize(has_ids_ ? nodes_.size() : 0);
     for (const Node& node : nodes_) {
       order[places.emplace_back(next[node.graph]++)] = node.row;
+      sides[places.back()] = node.side;
       if (has_ids_) node_ids_[places.back()] = node.id;
     }
     for (auto* ends : {&sources_, &targets_}) {
       for (int64_t& node : *ends) node = places[node];
     }
     if (const std::optional<Table>& table = tables_.nodes)
-      add_table_columns(builder_, *table, Level::node, order, {id_column(*table), graph_column(*table)},
-                        options_.types);
+      add_table_columns(builder_, *table, Level::node, order, {id_column(*table), graph_column(*table)}, options_);
+    if (notes_sides_)
+      builder_.add({side_column, Level::node, ColumnType::categorical, {"source", "target"}}, to_tensor(sides));
     return to_tensor(offsets);
   }
 
@@ -260,6 +304,8 @@ class Join {
   bool is_collection_ = false;
   bool is_all_undirected_ = false;
   bool has_ids_ = true;
+  bool has_decimal_ids_ = false;
+  bool notes_sides_ = options_.bipartite == true && !(tables_.nodes && tables_.nodes->find(side_column));
   Repaired duplicates_;
   std::deque<std::string> composed_ids_;
   TextIndex graphs_;

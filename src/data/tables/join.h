@@ -1,6 +1,7 @@
 #pragma once
 
-#include "graphfit/data/reader.h"
+#include "data/columns/sides.h"
+#include "data/tables/key_columns.h"
 #include "io/csv.h"
 
 namespace graphfit {
@@ -12,10 +13,20 @@ struct GraphTables {
   std::optional<Table> edges{};
   /// For each edge. If it is empty, a column `type` may say so, as Gephi's does.
   std::vector<bool> is_undirected{};
+  /// Whether `a -- b` and `b -- a` are two edges. In a plain list they are the two directions of one.
+  bool is_multigraph = false;
+  bool lists_all_nodes = true;  ///< a table of labels need not
+
+  // In place of those with the usual names.
+  std::optional<size_t> id{};
+  std::optional<EndColumns> ends{};
 };
 
 /// A node's id need only be unique within its graph.
 Dataset join_tables(const GraphTables& tables, const ReadOptions& options);
+
+/// Adds the columns of a table to the nodes with those ids.
+void join_labels(Dataset& dataset, const Table& labels, size_t id, const ReadOptions& options);
 
 inline CsvOptions csv_options(const ReadOptions& options) {
   return {.drops_ragged_rows = options.repair.ragged_rows == Repairs::RaggedRows::drop,

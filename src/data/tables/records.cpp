@@ -25,7 +25,8 @@ size_t GraphRecords::note(Level level, const std::string& key, const std::string
   const auto [entry, is_new] = own.key_numbers.try_emplace(key, own.keys.size());
   if (is_new) own.keys.push_back({key});
   Key& known = own.keys[entry->second];
-  known.is_string |= kind == Kind::string && !value.empty();
+  if (!value.empty()) known.kinds.insert(kind);
+  known.spells_truths |= kind == Kind::truth && value.size() > 1;
   if (!value.empty()) known.list_lengths.insert(kind == Kind::list ? std::ranges::count(value, ',') + 1 : 0);
   return entry->second;
 }
@@ -59,7 +60,8 @@ Table GraphRecords::table(Level level, std::vector<std::string> header, ColumnTy
   Table result(places_ == Table::Places::lines ? file_ : fmt::format("{}: {}s", file_, name_of(level)), header,
                places_);
   for (size_t key = 0; key < own.keys.size(); ++key) {
-    if (own.keys[key].is_string) result.declare_string(first_key + key);
+    const std::set<Kind>& kinds = own.keys[key].kinds;
+    if (kinds.contains(Kind::string) || kinds == std::set{Kind::quoted_number}) result.declare_string(first_key + key);
   }
   std::ranges::stable_sort(own.values, {}, &Value::row);
   auto value = own.values.begin();
@@ -69,7 +71,10 @@ Table GraphRecords::table(Level level, std::vector<std::string> header, ColumnTy
     for (size_t i = 0; i < ids; ++i) result.add_cell(row.ids.at(i));
     std::ranges::transform(own.keys, cells.begin(), [](const Key& key) { return std::string_view(key.fallback); });
     for (; value != own.values.end() && value->row == result.rows(); ++value) cells[value->key] = value->text;
-    for (const std::string_view cell : cells) result.add_cell(cell);
+    for (size_t key = 0; key < cells.size(); ++key) {
+      const std::string_view cell = cells[key];
+      result.add_cell(!own.keys[key].spells_truths ? cell : cell == "1" ? "true" : cell == "0" ? "false" : cell);
+    }
     result.end_row(row.line);
   }
   own.values = {};
@@ -85,7 +90,8 @@ Dataset GraphRecords::build(ReadOptions options) && {
   }
   GraphTables tables{.nodes = table(Level::node, {"id"}, options.types),
                      .edges = table(Level::edge, {"source", "target"}, options.types),
-                     .is_undirected = std::move(is_undirected_)};
+                     .is_undirected = std::move(is_undirected_),
+                     .is_multigraph = is_multigraph_};
   if (graphs.size() > 1) tables.graphs = table(Level::graph, {}, options.types);
   return join_tables(tables, options);
 }

@@ -12,7 +12,8 @@ namespace graphfit {
 class GraphRecords {
  public:
   /// A list is of numbers, as "[1, 2]". Where all of a column's are equally long, they are a vector of features.
-  enum class Kind { plain, string, list };
+  /// A quoted number is a number if others in its column are, and a truth is true, false, 1 or 0.
+  enum class Kind { plain, string, list, quoted_number, truth };
 
   explicit GraphRecords(std::string file, Table::Places places = Table::Places::lines)
       : file_(std::move(file)), places_(places) {}
@@ -21,6 +22,9 @@ class GraphRecords {
   int64_t add_graph(std::string id, int64_t line);
   int64_t add_node(std::string id, int64_t line);
   int64_t add_edge(std::string source, std::string target, bool is_undirected, int64_t line);
+
+  /// See `GraphTables::is_multigraph`.
+  void set_multigraph() { is_multigraph_ = true; }
 
   /// The last value of a key counts.
   void set(Level level, int64_t row, const std::string& key, std::string value, Kind kind = Kind::plain);
@@ -38,7 +42,8 @@ class GraphRecords {
   struct Key {
     std::string name;
     std::string fallback{};
-    bool is_string = false;
+    std::set<Kind> kinds{};
+    bool spells_truths = false;  ///< as words, at least once
     std::set<int64_t> list_lengths{};
   };
   struct Value {
@@ -62,6 +67,7 @@ class GraphRecords {
   Table::Places places_;
   std::array<Records, 3> levels_;
   std::vector<bool> is_undirected_;
+  bool is_multigraph_ = false;
 };
 
 }  // namespace graphfit

@@ -5,11 +5,14 @@
 #include "core/text.h"
 #include "data/columns/columns.h"
 #include "data/readers/readers.h"
-#include "data/splits/split.h"
+#include "data/splits/split_rules.h"
 #include "data/time/time_order.h"
 
 namespace graphfit {
 namespace {
+
+/// Carries them past the loss of the table's own columns.
+constexpr const char* times_of_steps = "graphfit.times_of_steps";
 
 /// The columns of a table that are series, each float32 [1, steps].
 TimeSeries columns_as_series(const Dataset& table, const DataOptions& options) {
@@ -20,8 +23,12 @@ TimeSeries columns_as_series(const Dataset& table, const DataOptions& options) {
   const std::vector<const Column*> times = time_columns(table, options.time);
   check_time_order(table, times);
   TimeSeries series;
+  const std::string split_by = options.split ? options.split->time.value_or("") : "";
+  if (const Column* column = split_by.empty() ? nullptr : table.find(Level::node, split_by))
+    series.times = times_to_split_by(table, *column, at::zeros({table.graph.num_nodes()}, at::kInt), options.dates).utc;
   for (const Column& column : table.columns) {
-    if (std::ranges::count(times, &column) > 0) continue;
+    if (std::ranges::count(times, &column) > 0 || is_named(column, split_by) || is_among(column.name, options.exclude))
+      continue;
     if (is_named(column, "split")) {
       series.own_split = stored_split(table, column);
     } else if (column.type == ColumnType::numeric) {
@@ -61,6 +68,8 @@ TimeSeries as_series(const Dataset& dataset, const DataOptions& options) {
   TimeSeries series{dataset, {}, {}, {}};
   std::erase_if(series.statics.columns, [&](const Column& column) {
     const Tensor values = dataset.values(column);
+    if (column.name == times_of_steps) series.times = values.flatten();
+    if (column.name == times_of_steps || is_among(column.name, options.exclude)) return true;
     if (column.level != Level::node || column.type != ColumnType::numeric || values.size(1) == 1) return false;
     series.names.push_back(column.name);
     series.values.push_back(checked_floats(dataset, column, values, values.size(1)));
@@ -84,10 +93,15 @@ Dataset series_on_graph(const Dataset& table, const DataOptions& options) {
     series.values = series.channels(order).t().contiguous().split(1);
     series.names = order;
   }
-  if (series.own_split.defined()) warn("with data.adjacency, the table's split column is not used. Set data.split.");
+  if (options.series_order.empty()) check_named_columns(table, options);
   DatasetBuilder builder;
+  if (series.times.defined()) {
+    builder.add_numeric(Level::graph, times_of_steps, series.times.unsqueeze(0));
+  } else if (series.own_split.defined()) {
+    warn("with data.adjacency, the table's split column is not used. Set data.split.");
+  }
   builder.add_numeric(Level::node, "series", at::cat(series.values));
-  const Tensor ends = read_adjacency(options.adjacency, series.names, builder);
+  const Tensor ends = read_adjacency(options.adjacency, series.names, builder, options.encoding);
   Dataset dataset = std::move(builder).build(ends[0], ends[1], std::ssize(series.names));
   dataset.name = table.name;
   dataset.format = table.format;

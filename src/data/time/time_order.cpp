@@ -7,15 +7,24 @@
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
-#include "data/time/time_fields.h"
+#include "data/time/moments.h"
 
 namespace graphfit {
 namespace {
 
+/// One moment, or a number for each column.
+using TimeFields = std::vector<double>;
+
 class TimeTable {
  public:
-  TimeTable(const Dataset& table, const std::vector<const Column*>& columns) {
-    for (const Column* column : columns) columns_.push_back(categorize(table, *column));
+  TimeTable(const Dataset& table, const std::vector<const Column*>& columns)
+      : may_spell_a_date_(columns.size() == 1 || is_named(*columns[0], "year") ||
+                          columns[0]->type != ColumnType::numeric) {
+    for (const Column* column : columns) {
+      columns_.push_back(categorize(table, *column));
+      const bool is_hour = column->type == ColumnType::numeric && is_named(*column, "hour");
+      endings_.push_back(!is_hour ? " " : column == columns.back() ? ":0" : ":");
+    }
   }
 
   std::string text(int64_t row) const {
@@ -27,13 +36,16 @@ class TimeTable {
 
   /// Empty if a cell cannot be read.
   TimeFields fields(int64_t row, DateOrder order) const {
+    std::string joined;
+    for (size_t i = 0; i < columns_.size(); ++i) joined += cell(columns_[i], row) + endings_[i];
+    if (const auto moment = may_spell_a_date_ ? parse_moment(joined, order) : std::nullopt) return {moment->utc};
     TimeFields all;
     for (const Categories& column : columns_) {
-      const TimeFields own = time_fields(cell(column, row), order);
-      if (own.empty()) return {};
-      all.insert(all.end(), own.begin(), own.end());
+      const std::string own = cell(column, row);
+      all.push_back(parse_moment(own, order).value_or(Moment{parse_real(own).value_or(NAN)}).utc);
+      if (!std::isfinite(all.back())) return {};
     }
-    return on_one_scale(std::move(all));
+    return all;
   }
 
  private:
@@ -42,7 +54,9 @@ class TimeTable {
     return code < 0 ? "" : column.names[code];
   }
 
+  bool may_spell_a_date_;
   std::vector<Categories> columns_;
+  std::vector<const char*> endings_;  // after each cell, where they are read as one text
 };
 
 struct TimeReading {
@@ -110,9 +124,11 @@ void check_time_order(const Dataset& table, const std::vector<const Column*>& co
   const auto is_no_time = [&](int64_t row) {
     return std::ranges::all_of(orders, [&](DateOrder order) { return times.fields(row, order).empty(); });
   };
-  if (is_no_time(rows / 2))
-    return warn(fmt::format("{}: times such as {} cannot be checked. Its rows are taken as oldest first.", table.name,
-                            times.text(rows / 2)));
+  const auto warn_of_spelling = [&](int64_t row) {
+    warn(fmt::format("{}: times such as {} cannot be checked. Its rows are taken as oldest first.", table.name,
+                     times.text(row)));
+  };
+  if (is_no_time(rows / 2)) return warn_of_spelling(rows / 2);
 
   // Years or months alone may well repeat.
   const bool may_repeat = is_named(*telling.back(), "year") || is_named(*telling.back(), "month");
@@ -128,6 +144,7 @@ void check_time_order(const Dataset& table, const std::vector<const Column*>& co
                     table.name, counted(std::ssize(gaps), "place"), times.text(gaps[0] - 1), times.text(gaps[0])));
   }
   if (row == rows) return;
+  if (is_no_time(row) && times.text(row).find(':') != std::string::npos) return warn_of_spelling(row);  // such as 25:30
   if (is_no_time(row))
     fail("{}: data row {} has {} in \"{}\", which is no time. Remove the row.", table.name, row + 1, times.text(row),
          telling[0]->name);

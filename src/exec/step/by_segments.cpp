@@ -53,13 +53,15 @@ std::vector<StepRun::Ran> StepRun::sweep_to(int64_t end) {
   std::vector<Ran> ran;
   for (size_t i = 0; i < results.size(); ++i) {
     const Outputs& outputs = results[i].pass.outputs;
-    ran.push_back({outputs, [fetch = sources[i].fetch, outputs, is_streamed = streams(next_)] {
+    ran.push_back({outputs,
+                   [fetch = sources[i].fetch, outputs, is_streamed = streams(next_)] {
                      Pack pack = fetch();
                      const at::Device device = outputs.begin()->second.device();
                      if (!is_streamed) return pack.to(device);
                      pack.targets_on_cpu = std::exchange(pack.targets, transfer(pack.targets, device));
                      return pack;
-                   }});
+                   },
+                   step_.draws(next_)});
     record({step_.pack_size(next_), step_.predicted_bytes(next_), measured}, results[i].largest, results[i].pass.loss);
   }
   has_swept_ = true;

@@ -18,8 +18,9 @@ StepRun::Ran StepRun::run_whole(bool samples) {
     report.measured_bytes = ledger_->memory().take_peak_used() - before + own_data;
     ledger_->observe(mode_, report.size, report.measured_bytes);
   }
+  const std::span<const Draw> draws = step_.draws(next_);
   record(report, nodes_and_edges(pack), pass.loss);
-  return {pass.outputs, [pack] { return Pack(pack); }};
+  return {pass.outputs, [pack] { return Pack(pack); }, draws};
 }
 
 }  // namespace graphfit

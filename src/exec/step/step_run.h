@@ -35,6 +35,7 @@ class StepRun {
   struct Ran {
     Outputs outputs;  ///< unless in training
     std::function<Pack()> pack;
+    std::span<const Draw> draws;
   };
   /// Runs the next pack, or all of them if they share statistics. It changes nothing here unless it succeeds.
   std::vector<Ran> advance();

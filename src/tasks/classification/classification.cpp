@@ -13,8 +13,14 @@ namespace {
 void warn_of_odd_classes(const Column& target) {
   const std::vector<std::string>& classes = target.categories;
   if (classes.size() > 2 && classes[0] == "-1") {
-    warn(fmt::format("column \"{}\" has -1 among its classes. If that means unlabelled, leave those cells blank.",
-                     target.name));
+    warn(fmt::format(
+        "column \"{0}\" has -1 among its classes. If that means unlabelled, write data.missing: {{{0}: [-1]}}.",
+        target.name));
+  }
+  if (const auto unknown = std::ranges::find_if(classes, means_unlabelled); unknown != classes.end()) {
+    warn(fmt::format(
+        "column \"{0}\" has the class \"{1}\". If that means unlabelled, write data.missing: {{{0}: [{1}]}}.",
+        target.name, *unknown));
   }
   std::map<std::string, std::string_view> spellings;
   for (const std::string& name : classes) {
@@ -52,7 +58,13 @@ std::vector<Schema::Feature> Classification::choose_targets(const Dataset& datas
         "{0}_multilabel.",
         name_of(level()), options.target.size());
   }
-  return {{column_of_classes(dataset, find_target(dataset, options.target[0], level(), "_classification"), options)}};
+  Schema::Feature target{
+      column_of_classes(dataset, find_target(dataset, options.target[0], level(), "_classification"), options)};
+  if (const std::vector<std::string>& classes = target.column.categories; options.positive && classes.size() == 2) {
+    const auto named = recode({at::zeros({1}, at::kInt), {*options.positive}}, classes).item<int32_t>();
+    if (named >= 0) target.positive = classes[named];
+  }
+  return {target};
 }
 
 Tensor Classification::encode_targets(const Dataset& dataset, const Schema& schema) const {

@@ -4,8 +4,10 @@
 #include "core/tensors.h"
 #include "data/encoding/transformed.h"
 #include "data/examples/example_sets.h"
+#include "data/preparation/baseline.h"
+#include "data/preparation/preparation.h"
 #include "data/sequences/sequence_columns.h"
-#include "data/splits/split.h"
+#include "data/splits/split_rules.h"
 #include "data/time/series.h"
 #include "tasks/forecasting/window_examples.h"
 
@@ -13,7 +15,19 @@ namespace graphfit {
 namespace {
 
 /// int8 [steps] Fold k of K tests on block k + 1 of K + 1, and has what comes before for training and validation.
-Tensor split_in_time(const TimeSeries& series, const std::optional<SplitOptions>& given) {
+Tensor split_in_time(const TimeSeries& series, const std::optional<SplitOptions>& given,
+                     std::optional<DateOrder> dates) {
+  if (given && given->group)
+    fail("data.split.group: a series is split in time. Give fractions, folds or a split column.");
+  if (given && given->time) {
+    if (!series.times.defined())
+      fail("data.split.time: {} has no column \"{}\". Correct it, or give only fractions.", series.statics.name,
+           *given->time);
+    if (at::diff(series.times).lt(0).any().item<bool>())
+      fail("data.split.time: \"{}\" must rise from row to row. Sort the table by it.", *given->time);
+    return split_by_time({series.times, series.times, dates.value_or(DateOrder::day_first)},
+                         at::zeros({series.steps()}, at::kInt), *given);
+  }
   if (!given && series.own_split.defined()) {
     if (at::diff(series.own_split.masked_select(series.own_split.ge(0))).lt(0).any().item<bool>()) {
       fail(
@@ -67,6 +81,8 @@ void fit_forecast(Schema& schema, const TimeSeries& series, const DataOptions& o
     schema.targets.push_back({column, {targets.shifts[i]}, {targets.scales[i]}});
   }
 
+  if (!options.skewed.empty())
+    fail("data.skewed: is for features, and a series is scaled by data.scaling. Remove the key.");
   // `data.features` may name series beside the columns that stay the same.
   DataOptions of_statics{.features = options.features};
   std::vector<std::string> inputs = series.names;
@@ -89,6 +105,13 @@ void fit_forecast(Schema& schema, const TimeSeries& series, const DataOptions& o
   schema.features = choose_features(series.statics, of_statics, schema, training);
 }
 
+Tensor target_channels(const TimeSeries& series, const Schema& schema) {
+  std::vector<std::string> names;
+  names.reserve(schema.targets.size());
+  for (const Schema::Feature& target : schema.targets) names.push_back(target.column.name);
+  return series.channels(names);
+}
+
 /// The graph, with each series as the window from `first_step`.
 Transformed windowed(const TimeSeries& series, const DataOptions& options, Schema& schema, const TrainingRows& training,
                      int64_t first_step) {
@@ -100,7 +123,20 @@ Transformed windowed(const TimeSeries& series, const DataOptions& options, Schem
     attributes.pools[attribute::sequence(i)] =
         scaled_channels(schema.sequences[i], series.channels(schema.sequences[i].columns));
   }
+  if (options.forecast == Forecast::change) {
+    std::vector<double> shifts;
+    for (const Schema::Feature& target : schema.targets) shifts.push_back(target.means.at(0));
+    attributes.node[attribute::last_value] =
+        last_known_values(target_channels(series, schema), starts, options.window, shifts);
+  }
   return transform(graph.with_attributes(std::move(attributes)), options, training, schema.transforms, false);
+}
+
+DataShape forecast_shape(const Transformed& data, const Schema& schema, const DataOptions& options) {
+  DataShape shape = shape_of(data, schema);
+  shape.horizon = options.horizon;
+  shape.predicts_change = options.forecast == Forecast::change;
+  return shape;
 }
 
 }  // namespace
@@ -111,7 +147,7 @@ PreparedData Forecasting::prepare(const Dataset& dataset, const DataOptions& opt
     fail("task: forecasting needs model.encoder to read each window, such as {{type: gru, width: 64}}.");
   const TimeSeries series = as_series(dataset, options);
   const Graph& graph = series.statics.graph;
-  const Tensor split = split_in_time(series, options.split);
+  const Tensor split = split_in_time(series, options.split, options.dates);
   const TrainingRows training = training_rows(graph, Level::node, at::ones({graph.num_nodes()}, at::kBool));
   if (fits) fit_forecast(schema, series, options, split, training);
 
@@ -119,16 +155,14 @@ PreparedData Forecasting::prepare(const Dataset& dataset, const DataOptions& opt
 
   if (fits) schema.split_hash = hash_of_split(split);
   if (fits && !options.adjacency.empty()) schema.series_order = dataset.node_ids;
-  std::vector<std::string> names;
-  names.reserve(schema.targets.size());
-  for (const Schema::Feature& target : schema.targets) names.push_back(target.column.name);
-  DataShape shape = shape_of(data, schema);
-  shape.horizon = options.horizon;
-  const Windows windows{data.graph,     series.channels(names), shape.output_means,
-                        series.steps(), options.window,         options.horizon};
+  DataShape shape = forecast_shape(data, schema, options);
+  const Windows windows{
+      data.graph,      target_channels(series, schema), shape.output_means, series.steps(), options.window,
+      options.horizon, node_names(series.statics, data)};
   const auto part = [&](Part which) { return window_examples(windows, split.eq(static_cast<int>(which))); };
   PreparedData prepared{std::move(schema), std::move(shape), data.graph,      data.node_rows,
                         part(train_part),  part(val_part),   part(test_part), hash_of_split(split)};
+  prepared.baseline = std::make_shared<Baseline>(Baseline{"last_value"});
   if (fits && prepared.train->count() == 0) {
     fail(
         "{}: a window of {} and a horizon of {} need {} steps, but the training part has {} of the {}. Shorten "
@@ -158,8 +192,7 @@ Unlabelled Forecasting::prepare_unlabelled(const Dataset& dataset, const DataOpt
   const Transformed data =
       windowed(series, options, schema, training_rows(series.statics.graph, Level::node, at::ones({nodes}, at::kBool)),
                series.steps() - options.window);
-  DataShape shape = shape_of(data, schema);
-  shape.horizon = options.horizon;
+  DataShape shape = forecast_shape(data, schema, options);
   const Tensor rows = data.node_rows.defined() ? data.node_rows : at::arange(nodes);
   const auto examples = next_window_examples(data.graph, options.horizon);
   return {{std::move(schema), std::move(shape), data.graph, data.node_rows, examples, examples, examples},

@@ -7,6 +7,11 @@
 namespace graphfit {
 namespace {
 
+float last_known(const float* window, int64_t steps, int64_t stride, double fallback) {
+  while (steps > 0 && std::isnan(window[(steps - 1) * stride])) --steps;
+  return steps == 0 ? static_cast<float>(fallback) : window[(steps - 1) * stride];
+}
+
 class WindowExamples final : public Examples {
  public:
   WindowExamples(Windows windows, const Tensor& is_member)
@@ -31,6 +36,20 @@ class WindowExamples final : public Examples {
   int64_t label(int64_t /*example*/) const override { return -1; }
   std::string name(int64_t example) const override {
     return fmt::format("the window from step {}", starts_.at(example));
+  }
+  std::vector<int64_t> target_numbers(std::span<const Draw> draws) const override {
+    std::vector<int64_t> numbers;
+    for (const Draw& draw : draws) {
+      for (int64_t i = 0; i < size_.targets; ++i) numbers.push_back(draw.example * size_.targets + i);
+    }
+    return numbers;
+  }
+  int64_t example_of_target(int64_t number) const override { return number / size_.targets; }
+  std::string target_name(int64_t number) const override {
+    const int64_t step = starts_.at(example_of_target(number)) + windows_.window + number % windows_.horizon;
+    return size_.nodes == 1
+               ? fmt::format("step {}", step)
+               : fmt::format("node {}, step {}", windows_.names(number % size_.targets / windows_.horizon), step);
   }
   PackSize shared_size() const override { return {}; }
   PackSize size(int64_t /*example*/) const override { return size_; }
@@ -61,15 +80,15 @@ class WindowExamples final : public Examples {
     const int64_t channels = windows_.targets.size(1);
     auto* target = pack.targets.data_ptr<float>();
     auto* baseline = pack.baseline.data_ptr<float>();
+    const Tensor last_values = pack.graph.attribute(Level::node, attribute::last_value);
+    float* last_value = last_values.defined() ? last_values.data_ptr<float>() : nullptr;
     for (const int64_t start : starts) {
       for (const int64_t node_start : node_starts_) {
         const float* window = windows_.targets.const_data_ptr<float>() + (node_start + start) * channels;
         target = std::copy_n(window + windows_.window * channels, windows_.horizon * channels, target);
         for (int64_t channel = 0; channel < channels; ++channel) {
-          int64_t step = windows_.window - 1;
-          while (step >= 0 && std::isnan(window[step * channels + channel])) --step;
-          const float last =
-              step < 0 ? static_cast<float>(windows_.fallbacks[channel]) : window[step * channels + channel];
+          const float last = last_known(window + channel, windows_.window, channels, windows_.fallbacks[channel]);
+          if (last_value != nullptr) *last_value++ = last;
           for (int64_t ahead = 0; ahead < windows_.horizon; ++ahead) baseline[ahead * channels + channel] = last;
         }
         baseline += windows_.horizon * channels;
@@ -106,6 +125,18 @@ class NextWindow final : public Examples {
 };
 
 }  // namespace
+
+Tensor last_known_values(const Tensor& targets, const Tensor& starts, int64_t window,
+                         const std::vector<double>& fallbacks) {
+  const int64_t channels = targets.size(1);
+  std::vector<float> values;
+  for (const int64_t start : elements<const int64_t>(starts)) {
+    for (int64_t channel = 0; channel < channels; ++channel)
+      values.push_back(last_known(targets.const_data_ptr<float>() + start * channels + channel, window, channels,
+                                  fallbacks[channel]));
+  }
+  return to_tensor(values).view({-1, channels});
+}
 
 std::shared_ptr<const Examples> window_examples(const Windows& windows, const Tensor& is_member) {
   windows.graph.outgoing();  // computed once here, and copied into each pack

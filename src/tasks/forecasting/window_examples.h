@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "graphfit/data/examples.h"
+#include "data/examples/example_sets.h"
 
 namespace graphfit {
 
@@ -13,7 +13,12 @@ struct Windows {
   int64_t steps;
   int64_t window;
   int64_t horizon;
+  NodeNames names;
 };
+
+/// float32 [starts, channels] The last value that is not blank in the windows of `targets` from each of `starts`.
+Tensor last_known_values(const Tensor& targets, const Tensor& starts, int64_t window,
+                         const std::vector<double>& fallbacks);
 
 /// The windows whose whole horizon lies in `is_member` (bool [steps]) and has a value. A window itself may reach back
 /// into an earlier part. Each is a copy of the graph, whose targets are [nodes * horizon, channels].

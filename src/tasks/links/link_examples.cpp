@@ -57,11 +57,12 @@ class TrainingLinks final : public PairExamples {
 Parts link_examples(const Graph& graph, const Links& links, int64_t negatives, RandomKey key, const NodeNames& names) {
   const Tensor is_held_out = links.parts.gt(static_cast<int>(train_part));
   const int64_t held_out = is_held_out.sum().item<int64_t>();
-  const NonEdges non_edges(graph.num_nodes(), links.ends);
+  const NonEdges non_edges(graph.num_nodes(), links.ends, links.sides);
   if (non_edges.count() == 0)
     fail(
-        "link prediction needs pairs of nodes that have no edge, and this graph has none. Use edge_regression for "
-        "weights.");
+        "link prediction needs pairs of nodes that have no edge, and this graph has none{}. Use edge_regression for "
+        "weights.",
+        links.sides.defined() ? " between its two sides, which data.bipartite: false would ignore" : "");
   const std::vector<NonEdges::Pair> fixed = non_edges.draw_distinct(held_out * negatives, key);
   if (std::ssize(fixed) < held_out * negatives) {
     warn(fmt::format("validation and test would take {} negative pairs, but the graph has only {}. They share those.",
@@ -86,9 +87,9 @@ Parts link_examples(const Graph& graph, const Links& links, int64_t negatives, R
       examples.at(part) = std::make_shared<PairExamples>(graph, labelled, ends, names);
       continue;
     }
-    examples.at(part) =
-        std::make_shared<TrainingLinks>(PairExamples(graph, labelled, ends, names),
-                                        NonEdges(graph.num_nodes(), links.ends.index({~is_held_out})), negatives);
+    examples.at(part) = std::make_shared<TrainingLinks>(
+        PairExamples(graph, labelled, ends, names),
+        NonEdges(graph.num_nodes(), links.ends.index({~is_held_out}), links.sides), negatives);
   }
   return examples;
 }

@@ -10,6 +10,7 @@ struct Links {
   Tensor ends;          ///< int64 [links, 2]
   Tensor dataset_rows;  ///< int64 [links] An edge of the dataset for each.
   Tensor parts;         ///< int8 [links]
+  Tensor sides{};       ///< as `NonEdges` takes them
 };
 
 /// The training, validation and test examples of link prediction.

@@ -2,9 +2,25 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "data/preparation/baseline.h"
 #include "tasks/links/link_split.h"
 
 namespace graphfit {
+namespace {
+
+/// Ranks a pair by the product of its ends' degrees in training, and calls it a link above that of two average nodes.
+Baseline popularity(const Graph& graph, const Parts& parts) {
+  const Tensor degrees =
+      (at::bincount(graph.incoming().indices, {}, graph.num_nodes()) + at::diff(graph.incoming().offsets))
+          .to(at::kDouble);
+  return {"popularity", [parts, logs = to_vector<double>(degrees.log1p() - degrees.mean().log1p())](
+                            Part part, int64_t number, std::span<const double> /*target*/, std::span<double> outputs) {
+            const auto [source, target] = dynamic_cast<const PairExamples&>(*parts.at(part)).ends(number);
+            outputs[0] = logs[source] + logs[target];
+          }};
+}
+
+}  // namespace
 
 PreparedData LinkPrediction::prepare(const Dataset& dataset, const DataOptions& options, Schema schema, bool fits,
                                      uint64_t seed) const {
@@ -13,7 +29,9 @@ PreparedData LinkPrediction::prepare(const Dataset& dataset, const DataOptions& 
   if (fits) steps.fit_inputs();
   const Transformed& data = steps.transform(links.is_seen());
   const Parts parts = links.examples(data, node_names(dataset, data));
-  return std::move(steps).finish(parts);
+  PreparedData prepared = std::move(steps).finish(parts);
+  prepared.baseline = std::make_shared<Baseline>(popularity(prepared.graph, parts));
+  return prepared;
 }
 
 Unlabelled LinkPrediction::prepare_unlabelled(const Dataset& dataset, const DataOptions& options, Schema schema,
@@ -57,6 +75,7 @@ void LinkPrediction::check_job(const Config& config, const PreparedData& data, c
 
 void LinkPrediction::write_predictions(Predictions& predictions, const Schema& schema) const {
   const Schema::Feature link{.column = {"link"}, .means = {0}};
+  if (schema.decision) predictions.values = predictions.values * schema.decision->slope + schema.decision->shift;
   MultiLabel::write_predictions(predictions, {schema.task, {link}});
 }
 

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
+#include "data/columns/sides.h"
 #include "data/splits/split.h"
 
 namespace graphfit {
@@ -40,10 +41,18 @@ LinkSplit::LinkSplit(const Dataset& dataset, const DataOptions& options, uint64_
         dataset.name, dataset.graph.num_graphs());
   }
   const Tensor is_loop = dataset.graph.with_attributes({}).edge_targets().eq(dataset.graph.incoming().indices);
-  const Tensor is_no_link = find_non_links(dataset, options.target[0]);
-  const Tensor is_left_out = is_loop | is_no_link;
-  const Tensor split = split_rows(dataset, Level::edge, -is_left_out.to(at::kInt), options.split, seed);
+  Tensor is_no_link = find_non_links(dataset, options.target[0]);
+  Tensor is_left_out = is_loop | is_no_link;
+  const Tensor split = split_rows(dataset, Level::edge, -is_left_out.to(at::kInt), options, seed);
   const Tensor pairs = pair_of_each_edge(dataset.graph);
+  if (options.split && options.split->time) {
+    // A link dates from its first edge. Its edges in later parts are the future, and nothing new.
+    const Tensor first = static_cast<int>(test_part) -
+                         largest_by_pair((static_cast<int>(test_part) - split).masked_fill_(split.lt(0), -1), pairs)
+                             .index_select(0, pairs);
+    is_no_link |= split.gt(first);
+    is_left_out |= is_no_link;
+  }
   parts_ = largest_by_pair(split.masked_fill(is_left_out, -1), pairs)
                .index_select(0, pairs)
                .masked_fill_(is_no_link, no_link);
@@ -70,8 +79,10 @@ Parts LinkSplit::examples(const Transformed& data, const NodeNames& names) const
                     counted(lost, "held-out link")));
   }
   const Tensor edges = link_edges_.masked_select(has_ends);
-  return link_examples(data.graph, {ends.index({has_ends}), edges, parts_.index_select(0, edges)}, options_.negatives,
-                       RandomKey(seed_).with("negatives"), names);
+  Tensor sides = sides_of(dataset_, options_.bipartite);
+  if (sides.defined() && data.node_rows.defined()) sides = sides.take(data.node_rows);
+  return link_examples(data.graph, {ends.index({has_ends}), edges, parts_.index_select(0, edges), sides},
+                       options_.negatives, RandomKey(seed_).with("negatives"), names);
 }
 
 }  // namespace graphfit

@@ -7,6 +7,7 @@
 #include "data/encoding/targets.h"
 #include "data/preparation/preparation.h"
 #include "data/sequences/sequence_columns.h"
+#include "tasks/to_sequence/token_shares.h"
 
 namespace graphfit {
 
@@ -29,8 +30,7 @@ PreparedData ToSequence::prepare(const Dataset& dataset, const DataOptions& opti
                                  uint64_t seed) const {
   if (fits) schema.targets = choose_targets(dataset, options);
   const Tensor texts = encode_targets(dataset, schema);
-  Preparation steps(dataset, options, std::move(schema),
-                    split_rows(dataset, level(), strata(texts), options.split, seed));
+  Preparation steps(dataset, options, std::move(schema), split_rows(dataset, level(), strata(texts), options, seed));
   std::optional<Schema::Sequence>& written = steps.schema().target_sequence;
   if (fits) {
     SequenceOptions target = options.target_sequence;
@@ -42,7 +42,11 @@ PreparedData ToSequence::prepare(const Dataset& dataset, const DataOptions& opti
   const Tensor spans = steps.add_sequence(level(), written.value(), attribute::target_tokens);
   steps.transform();
   const Parts parts = steps.labelled_parts(spans, is_labelled(texts));
-  return std::move(steps).finish(parts);
+  const Tensor in_training = spans.index({steps.in_part(train_part) & is_labelled(texts)});
+  PreparedData data = std::move(steps).finish(parts);
+  data.baseline = std::make_shared<Baseline>(
+      token_shares(data.graph.attributes().pools.at(attribute::target_tokens), in_training, data.shape.outputs));
+  return data;
 }
 
 int64_t ToSequence::outputs(const Schema& schema) const {

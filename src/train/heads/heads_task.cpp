@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "data/encoding/targets.h"
+#include "data/preparation/column_checks.h"
 #include "data/preparation/preparation.h"
 #include "data/preparation/task_rules.h"
 
@@ -45,7 +46,7 @@ class SeveralHeads final : public LearningTask, public TaskRules {
                        uint64_t seed) const override {
     if (fits) choose_heads(dataset, options, schema);
     const Tensor strata = encode_targets(dataset, schema);
-    Preparation steps(dataset, options, std::move(schema), split_rows(dataset, level(), strata, options.split, seed));
+    Preparation steps(dataset, options, std::move(schema), split_rows(dataset, level(), strata, options, seed));
     const TrainingRows training = training_rows(dataset.graph, level(), steps.in_part(train_part), false);
     const TrainingRows validation = training_rows(dataset.graph, level(), steps.in_part(val_part), false);
     for (Schema& head : steps.schema().heads) {
@@ -62,6 +63,10 @@ class SeveralHeads final : public LearningTask, public TaskRules {
       steps.add_attribute(own, targets_attribute(head.head_name), targets);
     }
     if (fits) steps.fit_inputs();
+    for (const Schema& head : std::span(steps.schema().heads).first(fits ? heads_.size() : 0)) {
+      warn_of_leaks(dataset, steps.schema().features, head, head.task->encode_targets(dataset, head),
+                    training.at(static_cast<size_t>(head.task->level())));
+    }
     steps.transform();
     // As numbers, so that no sampler takes the strata for classes.
     const Parts parts = steps.labelled_parts(strata.to(at::kFloat).unsqueeze(1), is_labelled(strata));

@@ -8,12 +8,15 @@
 namespace graphfit {
 
 struct TaskGuess {
-  Task task;
-  std::string reason;
+  Task task{};
+  std::string reason{};
   const Column* target = nullptr;
   std::vector<std::string> others{};  ///< further columns that could be the target
   int64_t steps = 0;                  ///< in forecasting
 };
+
+/// Whether no row is blank or like another.
+bool differs_in_each_row(const Dataset& dataset, const Column& column);
 
 /// Throws if there is nothing to learn.
 TaskGuess guess_task(const Dataset& dataset, const std::optional<std::string>& target);

@@ -1,4 +1,4 @@
-#include "app/task_guess.h"
+#include "app/init/task_guess.h"
 
 #include <ATen/ATen.h>
 
@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
+#include "data/columns/sides.h"
 #include "data/time/time_order.h"
 
 namespace graphfit {
@@ -22,10 +23,20 @@ int64_t count_classes(const Dataset& dataset, const Column& column) {
   return classes >= 2 && classes <= most && 2 * classes <= found.codes.ge(0).sum().item<int64_t>() ? classes : 0;
 }
 
-bool has_usual_name(const Column& column) {
-  constexpr std::array names{"label", "labels", "class", "target", "y", "category", "group", "community", "outcome"};
-  return std::ranges::count(names, lower_case(column.name)) > 0;
+/// How surely its name marks it as a target.
+enum class Naming { plain, like_a_grouping, like_a_question, usual };
+
+Naming naming_of(const Column& column) {
+  const std::string name = lower_case(column.name);
+  if (is_among(name, {"label", "labels", "class", "target", "y", "outcome"})) return Naming::usual;
+  const bool is_camel = column.name.size() > 2 && column.name.starts_with("is") && name[2] != column.name[2];
+  if (is_camel || name.starts_with("is_") || name.ends_with("_label") || name.ends_with("_target") ||
+      name.ends_with("_class"))
+    return Naming::like_a_question;
+  return is_among(name, {"category", "group", "community"}) ? Naming::like_a_grouping : Naming::plain;
 }
+
+bool has_usual_name(const Column& column) { return naming_of(column) != Naming::plain; }
 
 TaskGuess task_for(const Dataset& dataset, const Column& target) {
   const Tensor values = dataset.values(target);
@@ -57,6 +68,13 @@ int64_t count_steps(const Dataset& dataset, bool has_classes) {
 
 }  // namespace
 
+bool differs_in_each_row(const Dataset& dataset, const Column& column) {
+  const Tensor values = dataset.values(column);
+  if (values.numel() != values.size(0) || (column.type == ColumnType::numeric && !holds_whole_numbers(values)))
+    return false;
+  return std::ssize(categorize(dataset, column).names) == values.size(0);
+}
+
 TaskGuess guess_task(const Dataset& dataset, const std::optional<std::string>& target) {
   std::vector<const Column*> candidates;  // the likeliest first
   for (const Level level : {Level::graph, Level::node, Level::edge}) {
@@ -68,8 +86,8 @@ TaskGuess guess_task(const Dataset& dataset, const std::optional<std::string>& t
           (level == Level::graph ||
            (has_usual_name(column) &&
             !(is_named(column, "y") && dataset.find(level, "x") != nullptr && dataset.graph.num_edges() > 0)));
-      if (!is_named(column, "split") && (level != Level::edge || has_usual_name(column)) &&
-          (is_measure || count_classes(dataset, column) > 0))
+      if (!is_named(column, "split") && column.name != side_column && !is_named_like_an_id(column.name) &&
+          (level != Level::edge || has_usual_name(column)) && (is_measure || count_classes(dataset, column) > 0))
         candidates.push_back(&column);
     }
   }
@@ -77,7 +95,7 @@ TaskGuess guess_task(const Dataset& dataset, const std::optional<std::string>& t
     fail("--target: {} has no column \"{}\". {}", dataset.name, *target, suggest(*target, column_names(dataset)));
   // Of unnamed classes, those with the most to tell.
   std::ranges::stable_sort(candidates, std::greater{}, [&](const Column* column) {
-    return std::tuple(has_usual_name(*column), column->level == Level::graph, column->type == ColumnType::categorical,
+    return std::tuple(naming_of(*column), column->level == Level::graph, column->type == ColumnType::categorical,
                       has_usual_name(*column) ? 0 : count_classes(dataset, *column));
   });
   const bool is_named_so = !candidates.empty() && has_usual_name(*candidates[0]);
@@ -85,10 +103,11 @@ TaskGuess guess_task(const Dataset& dataset, const std::optional<std::string>& t
     return {.task = Task::forecasting, .reason = "the data holds series, and no labels", .steps = steps};
   if (!candidates.empty()) {
     TaskGuess guess = task_for(dataset, *candidates[0]);
+    const bool is_sure = naming_of(*candidates[0]) == Naming::usual;
     for (const Column* other :
-         std::span(candidates).subspan(1, is_named_so ? 0 : std::min<size_t>(candidates.size() - 1, 8)))
+         std::span(candidates).subspan(1, is_sure ? 0 : std::min<size_t>(candidates.size() - 1, 8)))
       guess.others.push_back(other->name);
-    if (!is_named_so)
+    if (!is_sure)
       warn(fmt::format("no column is named label, so \"{}\" is the target. --target names another.",
                        guess.target->name));
     return guess;

@@ -1,0 +1,17 @@
+#pragma once
+
+// Numeric features. `is_training` is a bool for each of the column's rows.
+
+#include "graphfit/data/options.h"
+#include "graphfit/data/schema.h"
+
+namespace graphfit {
+
+/// Fills in a feature that has only its column.
+void fit_numbers(Schema::Feature& feature, const Dataset& dataset, const DataOptions& options,
+                 const Tensor& is_training);
+
+/// float32 [rows, width], and one more column if it flags blanks.
+Tensor encode_numbers(const Dataset& dataset, const Schema::Feature& feature, Repairs::BlankNumbers remedy);
+
+}  // namespace graphfit

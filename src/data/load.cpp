@@ -1,0 +1,54 @@
+#include "graphfit/data/options.h"
+
+#include "core/fail.h"
+#include "data/catalogue/catalogue.h"
+#include "data/columns/categories.h"
+#include "data/readers/readers.h"
+#include "data/time/series.h"
+
+namespace graphfit {
+namespace {
+
+void add_id_column(Dataset& dataset) {
+  std::vector<std::string> ids(dataset.graph.num_nodes());
+  for (int64_t node = 0; node < std::ssize(ids); ++node) ids[node] = dataset.id(Level::node, node);
+  Categories found = categorize_texts(std::ssize(ids), [&](int64_t node) -> std::string_view { return ids[node]; });
+  Attributes attributes = dataset.graph.attributes();
+  attributes.node["id"] = found.codes;
+  dataset.graph = dataset.graph.with_attributes(std::move(attributes));
+  dataset.columns.push_back({"id", Level::node, ColumnType::categorical, std::move(found.names)});
+}
+
+Dataset read_or_generate(const DataOptions& options) {
+  if (!options.adjacency.empty()) {
+    DataOptions of_table = options;
+    of_table.adjacency.clear();
+    return series_on_graph(read_or_generate(of_table), options);
+  }
+  if (!options.generate) {
+    const ReadOptions reading = read_options(options);
+    if (options.path.empty() && options.name) return read_published(find_published(*options.name), reading);
+    if (options.path.empty()) fail("data.path is empty. Name a file or a folder.");
+    return read_dataset(options.path, reading, options.format ? std::vector{*options.format} : options.readers);
+  }
+  Dataset dataset = options.generate->make()->generate();
+  dataset.name = "the generated data";
+  dataset.format = options.generate->name();
+  return dataset;
+}
+
+}  // namespace
+
+ReadOptions read_options(const DataOptions& options) {
+  return {options.types,     options.repair,  options.nodes,   options.edges,   options.labels,
+          options.bipartite, options.exclude, options.missing, options.encoding};
+}
+
+Dataset load_dataset(const DataOptions& options) {
+  Dataset dataset = read_or_generate(options);
+  if (options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
+    add_id_column(dataset);
+  return dataset;
+}
+
+}  // namespace graphfit

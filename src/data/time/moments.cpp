@@ -1,0 +1,159 @@
+// The C library's strptime does the parsing. This file only lists the spellings.
+
+#include "data/time/moments.h"
+
+#include <chrono>
+#include <clocale>
+#include <cmath>
+#include <ctime>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "data/columns/categories.h"
+
+namespace graphfit {
+namespace {
+
+/// What follows, or null. Months have their English names in any locale.
+const char* scan_time(const char* text, const char* format, std::tm& fields) {
+  static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
+  return strptime_l(text, format, &fields, plain);
+}
+
+/// With one dash between its words and numbers, and no "th" after a day.
+std::string dashed(std::string_view date) {
+  std::string plain;
+  for (size_t i = 0; i < date.size(); ++i) {
+    const std::string_view next = date.substr(i, 2);
+    if (i > 0 && std::isdigit(static_cast<unsigned char>(date[i - 1])) != 0 &&
+        (next == "ST" || next == "ND" || next == "RD" || next == "TH")) {
+      ++i;
+    } else if (std::string_view(" ,./-").find(date[i]) == std::string_view::npos) {
+      plain += date[i];
+    } else if (!plain.empty() && plain.back() != '-') {
+      plain += '-';
+    }
+  }
+  return plain.substr(0, plain.find_last_not_of('-') + 1);
+}
+
+std::optional<Moment> parse_date(const std::string& text, DateOrder order) {
+  constexpr std::array<std::array<const char*, 3>, 3> by_order{{{"%d-%m-%Y", "%d-%m-%y", "%d-%b-%y"},
+                                                                {"%m-%d-%Y", "%m-%d-%y", "%d-%b-%y"},
+                                                                {"%Y-%m-%d", "%y-%m-%d", "%y-%b-%d"}}};
+  const auto [long_year, short_year, named_month] = by_order.at(static_cast<size_t>(order));
+  std::tm weekday{};
+  const char* after_weekday = scan_time(text.c_str(), "%a-", weekday);
+  for (const char* format : {"%Y-%m-%d", "%Y-%m", "%Y-%b-%d", "%Y-%b", "%d-%b-%Y", "%d%b%Y", "%b-%d-%Y", "%b-%Y",
+                             "%m-%Y", long_year, short_year, named_month, "%b-%d-%y", "%Y%m%d"}) {
+    std::tm fields{};
+    fields.tm_mday = 1;
+    const char* rest = scan_time(after_weekday != nullptr ? after_weekday : text.c_str(), format, fields);
+    const auto date = std::chrono::year(fields.tm_year + 1900) / (fields.tm_mon + 1) / fields.tm_mday;
+    if (rest == nullptr || *rest != '\0' || !date.ok() || fields.tm_year < -900) continue;
+    const double seconds = static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) * 86400;
+    return Moment{seconds, seconds,
+                  !std::string_view(format).starts_with("%Y") && (format == long_year || format == short_year)};
+  }
+  return std::nullopt;
+}
+
+/// From midnight.
+std::optional<Moment> parse_clock(std::string text) {
+  double extra = 0;
+  if (const size_t point = text.find_first_of(".,"); point != std::string::npos) {
+    const size_t digits = std::min(text.find_first_not_of("0123456789", point + 1), text.size()) - point - 1;
+    extra = parse_real("0." + text.substr(point + 1, digits)).value_or(0);
+    text.erase(point, digits + 1);
+  }
+  if (text.starts_with("24:00")) {
+    text.replace(0, 2, "00");
+    extra += 86400;
+  }
+  for (const char* format : {"%I:%M:%S %p", "%I:%M %p", "%I %p", "%H:%M:%S", "%H:%M"}) {
+    std::tm fields{};
+    const char* rest = scan_time(text.c_str(), format, fields);
+    if (rest == nullptr) continue;
+    const double local = (fields.tm_hour * 60 + fields.tm_min) * 60 + fields.tm_sec + extra;
+    for (const char* zone : {"", " %z", " UTC", " GMT", " UTC%z", " GMT%z"}) {
+      if (const char* end = scan_time(rest, zone, fields); end != nullptr && *end == '\0')
+        return Moment{local - static_cast<double>(fields.tm_gmtoff), local};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Moment> moment_or_number(std::string_view text, DateOrder order) {
+  if (const auto moment = parse_moment(text, order)) return moment;
+  double number = parse_real(trim(text)).value_or(NAN);
+  if (!std::isfinite(number)) return std::nullopt;
+  while (std::abs(number) >= 1e11) number /= 1000;
+  return Moment{number, number};
+}
+
+/// The cells of a column in one order, up to the first that is no time.
+std::vector<Moment> moments_of(const std::vector<std::string>& cells, DateOrder order) {
+  std::vector<Moment> moments;
+  for (const std::string& cell : cells) {
+    const std::optional<Moment> moment = moment_or_number(cell, order);
+    if (!moment) break;
+    moments.push_back(*moment);
+  }
+  return moments;
+}
+
+}  // namespace
+
+std::optional<Moment> parse_moment(std::string_view text, DateOrder order) {
+  std::string upper(trim(text));
+  if (parse_real(upper) && !(upper.size() == 8 && parse_integer(upper) >= 19000000 && parse_integer(upper) < 21000000))
+    return std::nullopt;
+  for (char& letter : upper) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
+  // The time of day starts with the digits before a colon, or before AM or PM.
+  size_t clock = upper.find(':');
+  if (clock == std::string::npos && (upper.ends_with("AM") || upper.ends_with("PM")))
+    clock = upper.find_last_not_of("APM ") + 1;
+  if (clock == std::string::npos) return parse_date(dashed(upper), order);
+  clock = clock == 0 ? 0 : upper.find_last_not_of("0123456789", clock - 1) + 1;
+  const std::optional<Moment> time = parse_clock(upper.substr(clock));
+  if (clock == 0 || !time) return time;
+  const std::optional<Moment> date =
+      parse_date(dashed(upper.substr(0, upper[clock - 1] == 'T' ? clock - 1 : clock)), order);
+  if (!date) return date;
+  return Moment{date->utc + time->utc, date->local + time->local, date->depends_on_order};
+}
+
+double Times::parse(std::string_view text) const { return moment_or_number(text, order).value_or(Moment{NAN}).utc; }
+
+Times times_of(const Dataset& dataset, const Column& column, std::optional<DateOrder> order) {
+  const Categories cells = categorize(dataset, column);
+  const auto is_whole = [&](const std::vector<Moment>& moments) { return moments.size() == cells.names.size(); };
+  std::vector<Moment> moments = moments_of(cells.names, order.value_or(DateOrder::day_first));
+  if (!order && (!is_whole(moments) || std::ranges::any_of(moments, &Moment::depends_on_order))) {
+    std::vector<Moment> month_first = moments_of(cells.names, DateOrder::month_first);
+    const auto differs = std::ranges::mismatch(moments, month_first, {}, &Moment::utc, &Moment::utc).in1;
+    if (is_whole(moments) && is_whole(month_first) && differs != moments.end()) {
+      fail("{}: in column \"{}\", {} may have its day or its month first. Set data.dates to day_first or month_first.",
+           dataset.name, column.name, excerpt(cells.names[differs - moments.begin()]));
+    }
+    if (month_first.size() > moments.size()) {
+      moments = std::move(month_first);
+      order = DateOrder::month_first;
+    }
+  }
+  if (!is_whole(moments)) {
+    fail(
+        "{0}: column \"{1}\" holds times, but {2} is not one. Write it like 2024-03-05 14:30, list it in "
+        "data.missing.{1}, or check data.dates.",
+        dataset.name, column.name, excerpt(cells.names[moments.size()]));
+  }
+  const auto of_rows = [&](double Moment::* member) {
+    std::vector<double> values{NAN};
+    for (const Moment& moment : moments) values.push_back(moment.*member);
+    return to_tensor(values).index_select(0, cells.codes + 1);
+  };
+  return {of_rows(&Moment::utc), of_rows(&Moment::local), order.value_or(DateOrder::day_first)};
+}
+
+}  // namespace graphfit

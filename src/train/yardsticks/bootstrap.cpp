@@ -1,0 +1,89 @@
+#include "train/yardsticks/bootstrap.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/muted_warnings.h"
+
+namespace graphfit {
+namespace {
+
+constexpr int resamples = 200;
+/// A larger part is resampled through a sample of it, so that this takes about a second.
+constexpr int64_t most_resampled_rows = 10000;
+constexpr int64_t most_resampled_outputs = 1 << 17;
+
+/// The model's and the baseline's score for each comparison.
+std::vector<std::pair<double, double>> scores_on(const KeptRows& kept, std::span<const int64_t> indices,
+                                                 const std::vector<Comparison>& comparisons) {
+  std::vector<std::pair<std::shared_ptr<Metric>, std::shared_ptr<Metric>>> metrics;
+  metrics.reserve(comparisons.size());
+  for (const Comparison& comparison : comparisons)
+    metrics.emplace_back(comparison.for_model(), comparison.for_baseline());
+  while (!indices.empty()) {
+    const size_t count = std::min<size_t>(indices.size(), kept.rows_at_once());
+    const KeptRows::Tensors some = kept.tensors(indices.first(count));
+    for (const auto& [of_model, of_baseline] : metrics) {
+      of_model->update(some.outputs, some.targets);
+      of_baseline->update(some.baseline, some.targets);
+    }
+    indices = indices.subspan(count);
+  }
+  std::vector<std::pair<double, double>> scores;
+  scores.reserve(metrics.size());
+  for (const auto& [of_model, of_baseline] : metrics) scores.emplace_back(of_model->value(), of_baseline->value());
+  return scores;
+}
+
+}  // namespace
+
+std::shared_ptr<Metric> Comparison::for_model() const {
+  std::shared_ptr<Metric> made = metric.make();
+  made->set_cut(cut);
+  return made;
+}
+
+std::shared_ptr<Metric> Comparison::for_baseline() const {
+  std::shared_ptr<Metric> made = metric.make();
+  made->set_cut({cut.positive, dynamic_cast<PositiveClassMetric*>(made.get()) != nullptr ? -HUGE_VAL : 0});
+  return made;
+}
+
+std::vector<Resampled> bootstrap(const KeptRows& kept, const std::vector<Comparison>& comparisons,
+                                 const std::function<int64_t(int64_t)>& cluster_of, RandomKey key) {
+  std::vector<Resampled> results(comparisons.size());
+  if (kept.size() == 0) return results;
+  const KeptRows rows =
+      kept.sample(std::clamp<int64_t>(most_resampled_outputs / std::ssize(kept[0].outputs), 256, most_resampled_rows));
+  std::vector<int64_t> starts;
+  for (int64_t i = 0; i < rows.size(); ++i) {
+    if (i == 0 || cluster_of(rows[i].number) != cluster_of(rows[i - 1].number)) starts.push_back(i);
+  }
+  const int64_t clusters = std::ssize(starts);
+  if (clusters < 2) return results;
+  starts.push_back(rows.size());
+  // The spread of a score falls with the root of the rows, if they are independent (the m out of n bootstrap).
+  const double shrinking =
+      clusters == rows.size() ? std::sqrt(static_cast<double>(rows.size()) / static_cast<double>(kept.seen())) : 1;
+
+  const MutedWarnings muted;
+  std::vector<int64_t> indices(rows.size());
+  std::iota(indices.begin(), indices.end(), 0);
+  const auto own = scores_on(rows, indices, comparisons);
+  RandomStream random(key);
+  for (int resample = 0; resample < resamples; ++resample) {
+    indices.clear();
+    for (int64_t draw = 0; draw < clusters; ++draw) {
+      const int64_t cluster = random.below(clusters);
+      for (int64_t i = starts[cluster]; i < starts[cluster + 1]; ++i) indices.push_back(i);
+    }
+    const auto scores = scores_on(rows, indices, comparisons);
+    for (size_t i = 0; i < scores.size(); ++i) {
+      results[i].model.push_back(shrinking * (scores[i].first - own[i].first));
+      results[i].baseline.push_back(shrinking * (scores[i].second - own[i].second));
+    }
+  }
+  return results;
+}
+
+}  // namespace graphfit
