@@ -12,6 +12,7 @@
 #include "edge_conv.h"
 #include "pretrained/tiny_bert.h"
 #include "support/graphs.h"
+#include "support/tables.h"
 
 namespace graphfit::test {
 namespace {
@@ -154,16 +155,24 @@ TEST(Manual, EveryConfigTrains) {
     atoms += fmt::format("{0},0\n{0},1\n", row);
     bonds += fmt::format("{},0,1,{}\n", row, 1 + row % 2);
   }
-  for (const auto& [name, text] : Files{{"speeds.csv", speeds},
-                                        {"roads.csv", "0,1\n1,0\n"},
-                                        {"packages/nodes.csv", packages},
-                                        {"packages/edges.csv", "source,target\n0,2\n"},
-                                        {"molecules/graphs.csv", energies},
-                                        {"molecules/nodes.csv", elements},
-                                        {"molecules/edges.csv", bonds},
-                                        {"ogbg_molesol/graphs.csv", molecules},
-                                        {"ogbg_molesol/nodes.csv", atoms},
-                                        {"ogbg_molesol/edges.csv", bonds}})
+  for (const auto& [name, text] :
+       Files{{"speeds.csv", speeds},
+             {"payments/features.csv", lines_of("", 100, [](int i) { return fmt::format("{},{},0.{}", i, i % 7, i); })},
+             {"payments/pairs.csv", "txId1,txId2\n0,1\n"},
+             {"payments/classes.csv",
+              lines_of("txId,class", 100,
+                       [](int i) {
+                         return fmt::format("{},{}", i, i % 5 == 0 ? "fraud" : i % 5 == 1 ? "unknown" : "legit");
+                       })},
+             {"roads.csv", "0,1\n1,0\n"},
+             {"packages/nodes.csv", packages},
+             {"packages/edges.csv", "source,target\n0,2\n"},
+             {"molecules/graphs.csv", energies},
+             {"molecules/nodes.csv", elements},
+             {"molecules/edges.csv", bonds},
+             {"ogbg_molesol/graphs.csv", molecules},
+             {"ogbg_molesol/nodes.csv", atoms},
+             {"ogbg_molesol/edges.csv", bonds}})
     folder.write(name, text);
   const std::string shapes = "data={path: " + source_path("datasets/shapes").string() + "}";
   const std::string texts = "data={target: section, path: " + (folder / "packages").string() + "}";
@@ -176,7 +185,11 @@ TEST(Manual, EveryConfigTrains) {
        {"data={target: smiles, types: {smiles: categorical}, path: " + (folder / "ogbg_molesol").string() + "}",
         "task=graph_classification"}},
       {"pretrained", {texts, "task=node_classification", "model.encoder.model=" + (folder / "model").string()}},
+      {"scores",
+       {"data={path: " + (folder / "payments/classes.csv").string() + ", target: class, missing: {class: [unknown]}}",
+        "task=node_classification", "model={}"}},
       {"sequences", {}},
+      {"tables", {"task=node_classification", "model={}"}},
       {"tasks", {}}};
   int trained = 0;
   for (const fs::path& page : manual_pages()) {
