@@ -251,7 +251,8 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_flag("--embeddings", arguments.predict.embeddings, "Embeddings in place of predictions");
   command->add_option("--head", arguments.predict.head, "Which of the config's heads to predict with");
   command->add_option("--split", arguments.predict.split, "Only train, val or test, as the run split the data");
-  command->add_option("--pairs", arguments.predict.pairs, "In link prediction, a table of source and target to score");
+  command->add_option("--pairs", arguments.predict.pairs,
+                      "In a task on links or edges, a table of source and target to score");
   command->add_option("--threshold", arguments.threshold,
                       "For two classes or links: a probability, or validation for the one that the run chose");
   command->add_option("--max-length", arguments.predict.max_length, "The most tokens that a decoder writes")

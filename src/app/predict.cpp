@@ -148,6 +148,11 @@ Tensor run_model(const Trained& run, Unlabelled& input, int64_t rows, const Pred
   return result;
 }
 
+bool learns_ids(const Schema& schema) {
+  return std::ranges::any_of(schema.features,
+                             [](const Schema::Feature& feature) { return feature.column.name == "id"; });
+}
+
 /// A row is positive if that column of its probabilities exceeds the threshold.
 struct YesOrNo {
   int64_t column;
@@ -178,8 +183,18 @@ Predictions predict_with(const Trained& run, const std::function<Dataset()>& loa
   Unlabelled input = [&] {
     const Dataset dataset = load();
     if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
-    if (!options.pairs.empty() && (!rules.holds_out_edges() || options.embeddings))
-      fail("--pairs: is for scoring links.");
+    const bool is_on_edges = run.schema.task->level() == Level::edge;
+    if (!options.pairs.empty() && (!is_on_edges || options.embeddings))
+      fail("--pairs: is for tasks on links or edges, and gives no embeddings.");
+    if (!dataset.is_collection && 2 * dataset.graph.num_edges() < run.schema.edges.value_or(0) &&
+        learns_ids(run.schema)) {
+      warn(
+          fmt::format("{}: has {}, and the run's own graph had {}. The model reads the edges that it is given, so with "
+                      "part of that graph its answers are off. "
+                      "Give it all of the graph{}.",
+                      dataset.name, counted(dataset.graph.num_edges(), "edge"), *run.schema.edges,
+                      is_on_edges ? ", and the questions with --pairs" : ""));
+    }
     Unlabelled own = rules.prepare_unlabelled(
         dataset, run.config.data, run.schema,
         {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
@@ -201,6 +216,11 @@ Predictions predict_with(const Trained& run, const std::function<Dataset()>& loa
 Predictions predict_single(StoredRun stored, const DatasetSource& source, const PredictOptions& options,
                            std::vector<YesOrNo>& rules) {
   Schema schema = stored.load_schema();
+  if (rules_of(schema.task).reads_series() && stored.config.data.split) {
+    // Its column is still no series, but needs no parsing.
+    if (const auto column = std::exchange(stored.config.data.split, {})->time)
+      stored.config.data.exclude.push_back(*column);
+  }
   const Trained run = with_one_head({stored.config, std::move(schema), [&] { return stored.load_weights(); }}, options);
   if (!rules_of(run.schema.task).reads_series())
     ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());

@@ -5,6 +5,7 @@
 
 #include "app/plan_report.h"
 #include "app/profile_report.h"
+#include "app/verdict.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "exec/budget/ledger.h"
@@ -75,11 +76,12 @@ void Progress::on_step(const Trainer& /*trainer*/, const StepReport& report) {
        static_cast<double>(report.epoch - 1) + static_cast<double>(report.step) / static_cast<double>(report.steps));
 }
 
-void Progress::on_epoch(const Trainer& /*trainer*/, const EpochReport& report) {
+void Progress::on_epoch(const Trainer& trainer, const EpochReport& report) {
   last_epoch_ = report.epoch;
   scores_ = fmt::format("train_loss {:.4f}", report.train_loss);
   for (const Score& score : report.val) {
-    if (!score.name.starts_with("last_value_")) scores_ += fmt::format("  val_{} {:.4f}", score.name, score.value);
+    if (!score.name.starts_with("last_value_") && !awaits_threshold(trainer.config(), score.name))
+      scores_ += fmt::format("  val_{} {:.4f}", score.name, score.value);
   }
   if (columns_ > 0) return;
   out_ << fmt::format("epoch {}/{}  {}  {} in {}  {:.2f} s{}{}  {} left{}\n", report.epoch, epochs_, scores_,

@@ -16,10 +16,11 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
          directory.string(), run_file::config);
   }
   for (const std::string& assignment : overrides) {
-    constexpr std::array free_keys{
-        "device",     "metrics",     "batch",          "memory",      "data.path",       "data.format",
-        "data.types", "data.repair", "data.adjacency", "data.time",   "train.precision", "train.deterministic",
-        "threshold",  "data.nodes",  "data.edges",     "data.labels", "data.encoding",   "data.missing"};
+    constexpr std::array free_keys{"device",         "metrics",      "batch",           "memory",
+                                   "data.path",      "data.format",  "data.types",      "data.repair",
+                                   "data.adjacency", "data.time",    "train.precision", "train.deterministic",
+                                   "threshold",      "data.nodes",   "data.edges",      "data.labels",
+                                   "data.encoding",  "data.missing", "data.dates"};
     if (std::ranges::any_of(free_keys, [&](const char* free) { return assignment.starts_with(free); })) continue;
     // A pretrained model may have moved. Whether it is still the same is checked later.
     const std::string key = assignment.substr(0, assignment.find('='));
@@ -55,6 +56,7 @@ Schema StoredRun::load_schema() {
     fail("{}: has no {}, so its run stopped before any epoch was scored.", directory.string(), run_file::weights);
   Schema schema = with_tasks_of(config, Schema::load(directory / run_file::schema));
   for (const auto& [column, type] : schema.column_types()) config.data.types[column] = type;
+  config.data.has_plain_tables = schema.is_early();
   if (keeps_adjacency_) config.data.series_order = schema.series_order;
   for (size_t i = 0; i < std::min(schema.sequences.size(), config.data.sequences.size()); ++i) {
     if (schema.sequences[i].tokenizer) schema.sequences[i].tokenizer = config.data.sequences[i].tokenizer;
@@ -65,11 +67,13 @@ Schema StoredRun::load_schema() {
 void StoredRun::read_from(const std::filesystem::path& data) {
   // A format that the run had to name serves for files of the same kind.
   if (!keeps_format_ && data.extension() != config.data.path.extension()) config.data.format.reset();
-  config.data.path = data;
+  const std::filesystem::path series = data / config.data.path.filename();
+  std::error_code absent;
+  config.data.path = !config.data.adjacency.empty() && std::filesystem::is_regular_file(series, absent) ? series : data;
   config.data.generate.reset();
   // Other data may call its files otherwise, and needs no labels.
   DataOptions& options = config.data;
-  if (std::error_code absent; !std::filesystem::exists(data, absent) || keeps_files_) return;
+  if (!std::filesystem::exists(data, absent) || keeps_files_) return;
   const TableFiles files(data, {});
   if (options.labels && !files.has(options.labels->file)) options.labels.reset();
   const bool is_the_table = files.is_one_file() && !(options.nodes && options.edges);

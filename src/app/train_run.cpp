@@ -96,8 +96,13 @@ RunResult train(const Config& config, const RunOptions& options) {
     for_each_distinct_job(whole, [](Job& job) { job.make_loaders(); });
   }
 
-  for (const SingleRun& run : runs) {
+  std::optional<std::string> positive =
+      whole.data.positive;  // the rarer class of one fold need not be that of the next
+  for (SingleRun run : runs) {
+    run.config.data.positive = positive;
     Trainer trainer(run.config, resumes ? on_first_rank([&] { return choose_checkpoint(folder_of(run)); }) : "");
+    if (const Schema& schema = trainer.data().schema; schema.positive_class())
+      positive = schema.classes()[*schema.positive_class()];
     if (result.directory.empty())
       result.directory = on_first_rank([&] { return claim.emplace(whole, options).path(); });
     if (claim && repeats && result.summaries.empty())

@@ -47,7 +47,8 @@ Verdict verdict_on(const std::vector<Summary>& runs, size_t metric) {
   verdict.high = verdict.score + above;
   const double gain = verdict.score - verdict.baseline_score;
   const auto [least, most] = central_range(of_gain);
-  if (std::isfinite(gain + least + below))
+  const bool is_unbeatable = first.baseline == "always_yes" && verdict.baseline_score > 1 - 1e-9;  // its recall
+  if (std::isfinite(gain + least + below) && !is_unbeatable)
     verdict.beats_baseline = first.higher_is_better ? gain + least > 0 : gain + most < 0;
   return verdict;
 }
@@ -75,7 +76,15 @@ std::vector<Verdict> verdicts_of(const std::vector<Summary>& runs, const std::ve
   return verdicts;
 }
 
+bool awaits_threshold(const Config& config, const std::string& score) {
+  const std::vector<NamedMetric> metrics = metrics_of(config);
+  const auto named = std::ranges::find(metrics, score, &NamedMetric::name);
+  return config.threshold.from_validation && named != metrics.end() && !is_main(config, score) &&
+         std::dynamic_pointer_cast<DecisionMetric>(named->metric.make());
+}
+
 std::string baseline_in_words(const std::string& baseline) {
+  if (baseline == "always_yes") return "always saying yes";
   return baseline == "constant" ? "the constant predictor" : baseline == "last_value" ? "the last value" : baseline;
 }
 
@@ -107,6 +116,9 @@ std::vector<std::string> doubts_about(const Config& config, const std::vector<Su
             ? " For a rare class, set metrics to [average_precision, precision, recall] and threshold to validation."
             : ""));
   }
+  for (const std::string& column : runs.at(0).leaks)
+    doubts.push_back(
+        fmt::format("these scores may come from a leak, since column \"{}\" alone nearly gives the target.", column));
   const auto ends_best = [&](const Summary& run) { return run.best_epoch == config.train.epochs && !run.val.empty(); };
   if (config.train.epochs > config.train.eval_every && config.train.monitor != "train_loss" &&
       2 * std::ranges::count_if(runs, ends_best) > std::ssize(runs))

@@ -21,6 +21,9 @@ struct Verdict {
 /// `without_edges` are the runs that `--compare` adds.
 std::vector<Verdict> verdicts_of(const std::vector<Summary>& runs, const std::vector<Summary>& without_edges = {});
 
+/// Whether an epoch's score of that name is at the threshold 0.5, which the end of the run will replace.
+bool awaits_threshold(const Config& config, const std::string& score);
+
 /// Such as "the constant predictor".
 std::string baseline_in_words(const std::string& baseline);
 /// A line for each.

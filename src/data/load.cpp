@@ -40,8 +40,8 @@ Dataset read_or_generate(const DataOptions& options) {
 }  // namespace
 
 ReadOptions read_options(const DataOptions& options) {
-  return {options.types,     options.repair,  options.nodes,   options.edges,   options.labels,
-          options.bipartite, options.exclude, options.missing, options.encoding};
+  return {options.types,     options.repair,  options.nodes,   options.edges,    options.labels,
+          options.bipartite, options.exclude, options.missing, options.encoding, options.has_plain_tables};
 }
 
 Dataset load_dataset(const DataOptions& options) {

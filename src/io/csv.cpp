@@ -74,7 +74,7 @@ class CsvParser {
   void check_names() {
     std::set<std::string> seen;
     for (std::string& column : table_.header_) {
-      if (options_.may_repeat_names && seen.contains(column) && !column.empty()) column += "_2";
+      if (options_.may_repeat_names && seen.contains(column) && !column.empty() && !parse_real(column)) column += "_2";
       if (column.empty() || seen.insert(column).second) continue;
       fail("{}:{}: has two columns named {}. {}", table_.name_, table_.header_line_, excerpt(column),
            parse_real(column) ? "If that line is no header, say so, as in data.nodes: {header: false}; graphfit init "

@@ -55,6 +55,7 @@ class Table {
     return {text_.data() + starts_[index], starts_[index + 1] - starts_[index]};
   }
   std::optional<double> number(int64_t row, size_t column) const;
+  int64_t line(int64_t row) const { return lines_.at(row); }
   /// "nodes.csv:12"
   std::string place(int64_t row) const;
 

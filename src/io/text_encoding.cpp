@@ -14,11 +14,15 @@ std::string evident_encoding(std::string_view start) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::LocalUCharsetDetectorPointer detector(ucsdet_open(&status));
   ucsdet_setText(detector.getAlias(), std::span(start).data(), static_cast<int32_t>(start.size()), &status);
-  const UCharsetMatch* match = ucsdet_detect(detector.getAlias(), &status);
-  if (match == nullptr) return "";
-  const std::string name = ucsdet_getName(match, &status);
-  // Of UTF-16 it sees only the first 15 characters, and gives nothing for a tab.
-  return ucsdet_getConfidence(match, &status) >= (name.starts_with("UTF-16") ? 40 : 100) ? name : "";
+  int32_t count = 0;
+  const UCharsetMatch** matches = ucsdet_detectAll(detector.getAlias(), &count, &status);
+  for (const UCharsetMatch* match : std::span(matches, count)) {
+    // One letter that is valid UTF-8 gives 80. Of UTF-16 it sees only 15 characters, and gives 10 for each Latin one.
+    std::string name = ucsdet_getName(match, &status);
+    if (ucsdet_getConfidence(match, &status) >= (name == "UTF-8" ? 80 : name.starts_with("UTF-16") ? 30 : 100))
+      return name;
+  }
+  return "";
 }
 
 std::optional<std::string> decoded(std::string_view bytes, const std::string& encoding) {

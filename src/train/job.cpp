@@ -95,6 +95,13 @@ PreparedData prepare_for_training(const Config& config, Dataset&& given, const s
     fail("{}: the training split has no labelled example. Check data.split and data.target{}.", dataset.name,
          config.data.transforms.empty() ? "" : ", and whether data.transforms removes the labelled rows");
   warn_of_idle_keys(config);
+  for (const std::string& column : data.leaks) {
+    warn(
+        fmt::format("column \"{0}\" alone nearly gives the target. If it derives from the target, or is not known when "
+                    "a prediction is needed, "
+                    "list it in data.exclude. If it names who a row is about, write data.split: {{group: {0}}}.",
+                    column));
+  }
   check_threshold(config.threshold, data.schema, /*is_trained=*/false);
   if (config.threshold.from_validation && data.val->count() == 0)
     fail(
@@ -147,6 +154,7 @@ Job::Job(const Config& given, Dataset dataset, const std::optional<Resumption>& 
       data_name(dataset.name),
       fingerprint(checked_fingerprint(dataset, resumption)),
       split_varies(split_varies_in(config, dataset)),
+      related_rows(related_rows_of(dataset, config.task->level(), config.data)),
       data(prepare_for_training(config, std::move(dataset), resumption, sampler)),
       executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
   data.train = sampler->examples_for(data.train, executor.model().hops());

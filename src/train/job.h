@@ -42,8 +42,9 @@ struct Job {
   std::shared_ptr<JobEnvironment> environment = JobScope::current();
   Config config;
   std::string data_name;
-  std::string fingerprint;  ///< of the dataset
-  bool split_varies;        ///< so that other graphs or edges train under another seed or fold
+  std::string fingerprint;            ///< of the dataset
+  bool split_varies;                  ///< so that other graphs or edges train under another seed or fold
+  std::vector<int32_t> related_rows;  ///< see `related_rows_of`
   std::shared_ptr<Sampler> sampler;
   PreparedData data;
   Executor executor;

@@ -67,6 +67,7 @@ class Fit {
       if (Ranks::own() > 0) wait_for_ranks();
       executor_.model().encode_frozen(job_.data.graph);
       if (Ranks::own() == 0) wait_for_ranks();
+      with_generators_at(RandomKey(0).with("evaluation"), [&] { rescore_best_epoch(job_); });
       for (Observer* observer : observers_) observer->on_start(trainer_);
     }
     if (job_.has_ended()) return false;
@@ -266,7 +267,13 @@ Summary Fit::finish() {
 }  // namespace
 
 Trainer::Trainer(const Config& config, const std::filesystem::path& checkpoint) {
-  build(config, [&] { return load_job_data(config); }, checkpoint);
+  const auto load = [&] {
+    Config reading = config;
+    reading.data.has_plain_tables =
+        !checkpoint.empty() && read_resumption(checkpoint, config.memory.budget).schema.is_early();
+    return load_job_data(reading);
+  };
+  build(config, load, checkpoint);
 }
 
 Trainer::Trainer(const Config& config, Dataset dataset, const std::filesystem::path& checkpoint) {

@@ -93,5 +93,32 @@ TEST(Init, FindsTheGraphBesideASeriesByItsShape) {
   EXPECT_TRUE(first_for(folder / "one.csv").data.adjacency.empty());
 }
 
+TEST(Init, VisitsOfOnePatientStayTogetherAndNumberedShopsAreCategories) {
+  const auto of = [](const char* name, int number) { return RandomKey(number).with(name).bits() % 100; };
+  const Scratch folder(Files{{"visits.csv", lines_of("Nr,Patient,shop,age,sales,label", 600, [&](int i) {
+                                return fmt::format("{},{},{},{},{}.5,{}", 1000 + i, i % 100, i / 7 % 12, i % 11,
+                                                   of("shop", i / 7 % 12) + 8 * (i % 11) + of("noise", i) % 9,
+                                                   of("ill", i % 100) % 2);
+                              })}});
+  Config config = first_for(folder / "visits.csv");
+  EXPECT_EQ(config.data.nodes->id, "Nr");
+  EXPECT_EQ(config.data.split->group, "Patient");
+  EXPECT_THAT(config.data.exclude, ElementsAre("Patient"));
+  EXPECT_EQ(first_for(folder / "visits.csv", "sales").data.types, (ColumnTypes{{"shop", ColumnType::categorical}}));
+  const Summary at_random =
+      Trainer(job_on(folder / "visits.csv", "", "task: node_classification, model: {}, train: {epochs: 1}")).fit();
+  EXPECT_THAT(at_random.leaks, ElementsAre("Patient"));
+}
+
+TEST(Init, LearnsIdsBesideAFewColumnsOnlyWhereNeighboursShareTheirClass) {
+  for (const int reach : {3, 1}) {
+    const Scratch folder(
+        {{"nodes.csv", lines_of("id,x,label", 300, [](int i) { return fmt::format("{},0.{},{}", i, i % 7, i % 3); })},
+         {"edges.csv",
+          lines_of("source,target", 300, [&](int i) { return fmt::format("{},{}", i, (i + reach) % 300); })}});
+    EXPECT_EQ(first_for(folder.path()).data.features.has_value(), reach == 3);
+  }
+}
+
 }  // namespace
 }  // namespace graphfit::test

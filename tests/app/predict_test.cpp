@@ -106,8 +106,11 @@ TEST_F(Predict, GivesEachEdgeItsOwnValueAndScoresGivenPairs) {
   const Predictions nodes = predict(run, papers, {.embeddings = true});
   const fs::path pairs = folder.write(
       "pairs.csv", fmt::format("source,target\n{0},{1}\n{1},{2}\n", nodes.ids[3], nodes.ids[9], nodes.ids[0]));
+  const Schema::Decision fitted = Schema::load(run / "schema.json").decision.value();
   const Tensor dots = at::stack({nodes.values[3].dot(nodes.values[9]), nodes.values[9].dot(nodes.values[0])});
-  EXPECT_LT(relative_error(predict(run, papers, {.pairs = pairs}).values.flatten(), dots.sigmoid()), 1e-5);
+  EXPECT_LT(relative_error(predict(run, papers, {.pairs = pairs}).values.flatten(),
+                           (dots * fitted.slope + fitted.shift).sigmoid()),
+            1e-5);
 }
 
 TEST_F(Predict, EdgesKeepTheirIdsAndOrderAndNoInputIsOverwritten) {

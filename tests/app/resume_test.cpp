@@ -192,5 +192,20 @@ TEST(StartFrom, KeepsTheMeaningOfCategoriesAndRenewsTheHeadForOtherClasses) {
   EXPECT_LT(resume(second).test.of("loss"), 0.05);
 }
 
+// Its one table has the columns id1 and id2, which are now the ends of edges. Its scores were those of the common
+// class.
+TEST(Resume, AnEarlyRunKeepsItsTableAndHasItsBestEpochScoredAnew) {
+  const Scratch folder;
+  fs::copy(source_path("tests/formats/run-v1-rare-class"), folder / "run");
+  const fs::path table = source_path("tests/formats/rare-class.csv");
+  const Config config = load_config(folder / "run/config.yaml", {"data.path=" + table.string(), "train.epochs=4",
+                                                                 "output=" + (folder / "run").string()});
+  EXPECT_EQ(predict(folder / "run", table).ids.size(), 100U);
+  const Summary summary = resume(config);
+  EXPECT_EQ(summary.decisions.at(0).positive_class, "fraud");
+  EXPECT_LT(summary.val.of("average_precision"), 0.6);
+  EXPECT_DOUBLE_EQ(evaluate_run(folder / "run").of("val_average_precision"), summary.val.of("average_precision"));
+}
+
 }  // namespace
 }  // namespace graphfit::test

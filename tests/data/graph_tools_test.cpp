@@ -29,6 +29,9 @@ TEST(Pajek, ReadsEachKindOfSection) {
                            "a b>d weight=1"));
   EXPECT_THAT(contents(read_one("g.net", "*vertices 3 1\n*matrix\n0 1\n")),
               UnorderedElementsAre("1 bipartite=source", "2 bipartite=target", "3 bipartite=target", "1>3", "3>1"));
+  EXPECT_THAT(
+      contents(read_one("g.net", "*vertices 1\n1 a 0.0 0.0 ellipse age 30 ic Red\n*arcs\n1 1 1.0 since 1999\n")),
+      UnorderedElementsAre("a age=30", "a>a since=1999"));
   EXPECT_THAT(error_in("g.net", "*Vertices 2\n*Edges\n1 3\n"), Mentions("g.net:3", "from 1 to 2"));
 }
 

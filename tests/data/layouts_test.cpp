@@ -207,5 +207,35 @@ TEST(Encodings, UnicodeWithNoMarkAndMixedLinesStillRead) {
               ElementsAre("Peña", "é", "€\xC2\x81"));
 }
 
+TEST(Layouts, ARealHeaderMayBeLikeACellAndAFirstRowMayHaveAGap) {
+  const std::string words = lines_of(
+      "word,tag", 60, [](int i) { return fmt::format("{},t{}", i == 7 ? "word" : "w" + std::to_string(i), i % 3); });
+  EXPECT_EQ(read_one("t.csv", words).graph.num_nodes(), 60);
+  EXPECT_EQ(read_one("t.csv", "1,2,3\n0.5,1.5,2.5\n1.5,2.5,3.5\n2.5,3.5,4.5\n").graph.num_nodes(), 3);
+  EXPECT_THAT(error_in("t.csv", "0.5,?,a\n0.4,1,a\n0.6,2,b\n"), HasSubstr("header: false"));
+}
+
+TEST(Layouts, LabelsThatMeetNoEdgeAreRefusedAndSomeOfTheNodesAreLabels) {
+  const Scratch folder({{"edges.csv", ring_of(4, "source,target")}, {"known.csv", "id,label\nn0,a\nn1,b\n"}});
+  EXPECT_THAT(error_of([&] { load_with(folder.path(), "labels: known.csv"); }), Mentions("in no edge", "\"n0\""));
+  const Scratch lists({{"network.txt", ring_of(30, "", ' ')},
+                       {"teams.txt", lines_of("", 15, [](int i) { return fmt::format("{} {}", i, i % 2); })}});
+  EXPECT_EQ(nodes_and_edges(load_as_advised(lists.path())), std::pair(30L, 30L));
+}
+
+TEST(Layouts, Neo4jsExportHoldsNodesAndEdgesInOneTable) {
+  EXPECT_THAT(contents(read_one(
+                  "all.csv", "_id,_labels,age,_start,_end,_type,since\n0,:P,30,,,,\n1,:Q,31,,,,\n,,,0,1,KNOWS,1999\n")),
+              UnorderedElementsAre("0 age=30 label=P", "1 age=31 label=Q", "0>1 since=1999 type=KNOWS"));
+}
+
+TEST(Layouts, TheKeysOfTablesStillServeOnceTheyAreConverted) {
+  const Scratch folder(Files{{"t.csv", "key,x\na,1\nb,2\n"}});
+  convert(load_with(folder / "t.csv", "nodes: {id: key}"), folder / "converted");
+  const Dataset dataset = load_with(folder / "converted", "nodes: {id: key}");
+  EXPECT_THAT(dataset.node_ids, ElementsAre("a", "b"));
+  EXPECT_EQ(dataset.id_column, "key");
+}
+
 }  // namespace
 }  // namespace graphfit::test

@@ -65,5 +65,31 @@ TEST(Times, AMissingStepIsNamedButShortMonthsAreNone) {
   EXPECT_THAT(warnings_for("30 Jan 2024\n31 Jan 2024\n1 Feb 2024\n3 Feb 2024\n"), Mentions("1 place", "3 Feb 2024"));
 }
 
+TEST(Times, AColumnOfNumbersIsReadInOneWayThroughout) {
+  const auto steps_in = [](const std::string& cells) {
+    const Dataset table = read_dataset(Scratch().write("t.csv", "when\n" + cells));
+    return values_of(at::diff(times_of(table, table.columns[0], {}).utc));
+  };
+  EXPECT_THAT(steps_in("19500100\n19500101\n19500199\n"), ElementsAre(1, 98));
+  EXPECT_THAT(steps_in("99000000000\n101000000000\n"), ElementsAre(2e6));
+  EXPECT_THAT(steps_in("202312\n202401\n"), ElementsAre(31 * 86400));
+}
+
+TEST(Times, HoursQuartersAndDaysWithNoYearAreCheckedToo) {
+  const auto fault_in = [](const std::string& text) {
+    const Dataset table = read_dataset(Scratch().write("t.csv", text));
+    const Warnings warnings;
+    const std::string error = error_of([&] { check_time_order(table, time_columns(table, {})); });
+    return (error.starts_with('(') ? "" : error) + warnings.text();
+  };
+  for (const char* text :
+       {"date,hour\n2020-01-01,23\n2020-01-01,24\n2020-01-02,1\n",
+        "date,hour\n2020-01-01,0.5\n2020-01-01,1\n2020-01-01,1.5\n", "date\n31 Aug 2020\n01 Sept 2020\n",
+        "date\n2020-Q4\n2021-Q1\n", "date\nNov 30\nDec 1\nDec 2\n", "date\nNov-08\nDec-08\nJan-09\n"})
+    EXPECT_EQ(fault_in(text), "") << text;
+  for (const char* text : {"date\n2021-Q1\n2020-Q4\n", "date\n2020-W06\n2020-W05\n"})
+    EXPECT_THAT(fault_in(text), HasSubstr("oldest first, and")) << text;
+}
+
 }  // namespace
 }  // namespace graphfit::test

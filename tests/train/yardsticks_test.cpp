@@ -127,7 +127,7 @@ TEST(Intervals, AreThoseOfABinomialAlsoThroughASample) {
                   {}});
     EXPECT_EQ(held_out.kept().size() < rows, rows > 400);
     const std::vector<double> shifts =
-        bootstrap(held_out.kept(), held_out.comparisons(), std::identity(), RandomKey(0))[0].model;
+        bootstrap(held_out.kept(), held_out.comparisons(), {std::identity(), rows}, RandomKey(0))[0].model;
     EXPECT_NEAR(to_tensor(shifts).std().item<double>() / std::sqrt(0.8 * 0.2 / rows), 1, 0.15);
   }
 }
@@ -313,6 +313,52 @@ TEST(Compare, ShowsWhatTheEdgesEarnAndGoesWithResume) {
       error_of([&] { summary_of_run(job_on(folder / "data/nodes.csv", ""), folder / "other", {.compare = true}); }),
       HasSubstr("this data has none"));
   EXPECT_FALSE(fs::exists(folder / "other"));
+}
+
+TEST(Intervals, CountAGroupOrAnEdgeAndItsReverseOnce) {
+  const auto spread = [](const Config& config) {
+    return to_tensor(Trainer(config).fit().yardsticks.at(0).model_shifts).std().item<double>();
+  };
+  const auto tenfold = [](int i) { return fmt::format("{0},{1},{0},{2}", i / 10, 1000 + i, uniform_for("y", i / 10)); };
+  const Scratch folder({{"edges.csv", lines_of("source,target,who,label", 2000, tenfold)}});
+  const auto job = [&](const std::string& keys) {
+    return job_on(folder.path(), "exclude: [who], " + keys,
+                  "task: edge_regression, model: {layers: [{type: linear, width: 2}]}, train: {epochs: 1}");
+  };
+  const double of_rows = spread(job("split: {test: 0.5}"));
+  EXPECT_NEAR(spread(job("split: {test: 0.5}, undirected: true")) / of_rows, 1, 0.2);
+  EXPECT_NEAR(spread(job("split: {test: 0.5, group: who}")) / of_rows, std::sqrt(10), 0.9);
+}
+
+TEST(Pairs, OfATaskOnEdgesGetWhatTheyWouldAsEdges) {
+  const Scratch folder({{"data/edges.csv", lines_of("user_id,item_id,label", 200, [](int i) {
+                           return fmt::format("{},{},{}", i % 20, i % 19, i % 5);
+                         })}});
+  Trainer trainer(
+      job_on(folder / "data", "bipartite: true, undirected: true, features: [id]",
+             "task: edge_regression, model: {embedding: 4, layers: [{type: sage, width: 4}]}, train: {epochs: 2}"));
+  trainer.fit();
+  const Dataset dataset = load_dataset(trainer.config().data);
+  const Tensor of_pairs =
+      predict(trainer, dataset, {.pairs = folder.write("pairs.csv", "source,target\n7,7\n0,1\n")}).values;
+  EXPECT_LT(relative_error(of_pairs, predict(trainer, dataset).values.index_select(0, to_tensor<int64_t>({7, 20}))),
+            1e-5);
+  const Warnings warnings;
+  predict(trainer, load_with(folder.write("few.csv", "user_id,item_id\n7,7\n"), "bipartite: true, features: [id]"));
+  EXPECT_THAT(warnings.text(), HasSubstr("--pairs"));
+}
+
+TEST(PositiveClass, IsTheSameInEveryFold) {
+  const Scratch folder({{"t.csv", lines_of("x,label", 102, [](int i) {
+                           return fmt::format("{},{}", uniform_for("x", i), i % 2 == 0 ? "cat" : "dog");
+                         })}});
+  Config config =
+      job_on(folder / "t.csv", "split: {folds: 8}", "task: node_classification, model: {}, train: {epochs: 1}");
+  config.output = folder / "run";
+  std::set<std::string> classes;
+  const RunResult result = train(config, {.progress = false});
+  for (const Summary& run : result.summaries) classes.insert(run.decisions.at(0).positive_class);
+  EXPECT_EQ(classes.size(), 1U);
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ struct PredictOptions {
   bool embeddings = false;  ///< of nodes or graphs: what the head, or a last layer that stands for one, would read
   /// "train", "val" or "test": only that part, when the data is split as in the run. A random split needs the labels.
   std::optional<std::string> split{};
-  /// In link prediction, a table with the columns source and target, to score in place of the data's own edges.
+  /// In a task on links or edges, a table with the columns source and target, to score in place of the data's own
+  /// edges.
   std::filesystem::path pairs{};
   int64_t max_length = 200;              ///< the most tokens that a decoder writes, unless it has a limit of its own
   std::vector<std::string> overrides{};  ///< such as "memory.budget=1GiB"

@@ -79,6 +79,9 @@ struct DataOptions {
   std::optional<std::string> positive{};  ///< of two classes; see `Schema::positive_class`
   std::vector<std::string> skewed{};      ///< numeric features that go on a logarithmic scale
   Forecast forecast = Forecast::value;    ///< `change` is from the window's last known value
+  /// No key. A run from before these keys sets it: every table then has a header, a single one is nodes, and no labels
+  /// are joined unasked.
+  bool has_plain_tables = false;
 
   void describe(Fields& f);
 };

@@ -22,6 +22,7 @@ struct PreparedData {
   int64_t split_hash = 0;                      ///< see `Schema::split_hash`
   int64_t cut_tokens = 0;                      ///< by `max_length`
   std::shared_ptr<const Baseline> baseline{};  ///< of a built-in task whose yardstick is no constant
+  std::vector<std::string> leaks{};            ///< the features that alone nearly give a target
 };
 
 /// Fits a schema to the dataset and applies it. `seed` decides a random split.

@@ -60,6 +60,7 @@ struct ReadOptions {
   std::vector<std::string> exclude{};
   Blanks missing{};
   std::optional<std::string> encoding{};
+  bool has_plain_tables = false;
 };
 
 /// A file format.

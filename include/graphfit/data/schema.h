@@ -70,10 +70,13 @@ struct Schema {
   std::vector<Schema> heads{};
   std::string head_name{};
   std::optional<Decision> decision{};
+  std::optional<int64_t> edges{};  ///< of the dataset that it was fitted to
 
   const std::vector<std::string>& classes() const { return targets.at(0).column.categories; }
   /// Of two classes: the one that was named; or 1, yes or true against 0, -1, no or false; or the rarer in training.
   std::optional<int64_t> positive_class() const;
+  /// Whether an early release wrote it, which read tables and scored two classes and links in another way.
+  bool is_early() const { return !edges; }
   int64_t outputs() const;
 
   /// The types that make a reader see these columns as they were seen in training.

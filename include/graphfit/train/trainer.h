@@ -40,7 +40,7 @@ struct EpochReport {
 /// What a score is to be measured against, and how far chance could move it.
 struct Yardstick {
   std::string metric;
-  std::string baseline;  ///< "constant", "last_value" or "popularity"; empty if the task has none
+  std::string baseline;  ///< "constant", "always_yes", "last_value" or "popularity"; empty if the task has none
   bool higher_is_better = true;
   double val = 0;  ///< the baseline's score
   double test = 0;
@@ -74,6 +74,7 @@ struct Summary {
   bool exact = true;                  ///< false when the caps changed the maths
   std::vector<Yardstick> yardsticks;  ///< one for each metric, on rank 0
   std::vector<DecisionReport> decisions;
+  std::vector<std::string> leaks;  ///< see `PreparedData::leaks`
 };
 
 class Trainer;

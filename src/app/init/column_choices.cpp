@@ -1,42 +1,15 @@
 #include "app/init/draft.h"
 
+#include "app/init/label_statistics.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
 #include "data/columns/sides.h"
-#include "data/encoding/targets.h"
-#include "data/splits/split.h"
-#include "data/time/moments.h"
 
 namespace graphfit {
 namespace {
-
-std::span<const std::string> some_values(const Column& column) {
-  return std::span(column.categories).first(std::min<size_t>(column.categories.size(), 1000));
-}
-
-bool name_has(const Column& column, std::initializer_list<const char*> words) {
-  return std::ranges::any_of(words,
-                             [&](const char* word) { return lower_case(column.name).find(word) != std::string::npos; });
-}
-
-bool holds_times(const Dataset& dataset, const Column& column) {
-  if (column.type == ColumnType::numeric) {
-    const Tensor values = dataset.values(column);
-    const bool is_named_so = name_has(column, {"time", "date", "created", "updated"}) ||
-                             lower_case(column.name).ends_with("_at") || is_named(column, "ts");
-    // From 1979 on in seconds, or days such as 20240305.
-    return is_named_so && values.size(1) == 1 && values.isfinite().any().item<bool>() &&
-           (values.isnan() | values.gt(3e8) | (values.gt(1.9e7) & values.lt(2.1e7))).all().item<bool>();
-  }
-  const auto is_time = [](const std::string& text) {
-    return parse_moment(text, DateOrder::day_first) || parse_moment(text, DateOrder::month_first);
-  };
-  return column.type != ColumnType::series &&
-         10 * std::ranges::count_if(some_values(column), is_time) > 9 * std::ssize(some_values(column));
-}
 
 /// Whether a few large values would squeeze all the others together.
 bool is_skewed(const Tensor& values) {
@@ -61,7 +34,6 @@ class ColumnChoices {
 
   void choose() {
     if (draft_.is_over_time()) return choose_for_series();
-    study_target();
     for (const Column& column : dataset_.columns) {
       const bool is_target = draft_.guess.target != nullptr && is_named(column, draft_.guess.target->name);
       if (!is_target && !is_named(column, "split") && column.name != side_column) consider(column);
@@ -75,7 +47,6 @@ class ColumnChoices {
       draft_.explain("exclude", name + " " + reason);
     }
     choose_inputs();
-    choose_split();
   }
 
  private:
@@ -99,54 +70,6 @@ class ColumnChoices {
            (others.min() > others.max() - others.min()).item<bool>();
   }
 
-  void study_target() {
-    const Column* target = draft_.guess.target;
-    draft_.examples = draft_.training_examples = dataset_.graph.num_edges();
-    if (target == nullptr) return;
-    data_.target = {target->name};
-    draft_.explain("target", draft_.guess.others.empty()
-                                 ? "a blank is unlabelled"
-                                 : fmt::format("a guess; it could also be {}", fmt::join(draft_.guess.others, ", ")));
-    Tensor values = dataset_.values(*target);
-    Categories classes;
-    if (target_kind(draft_.guess.task) == TargetKind::classes) {
-      classes = without_unlabelled(categorize(dataset_, *target));
-      values = classes.codes;
-    }
-    const Column* split = own_split(dataset_, target->level);
-    const Tensor parts = split != nullptr && split->level == target->level ? stored_split(dataset_, *split)
-                                                                           : at::zeros({values.size(0)}, at::kChar);
-    draft_.examples = is_labelled(values).sum().item<int64_t>();
-    const Tensor is_training = is_labelled(values) & parts.eq(static_cast<int>(train_part));
-    draft_.training_examples = is_training.sum().item<int64_t>();
-    if (classes.names.size() == 2)
-      choose_positive(classes.names, to_vector<int64_t>(at::bincount(values.masked_select(is_training), {}, 2)));
-  }
-
-  Categories without_unlabelled(const Categories& given) {
-    const std::string& name = data_.target[0];
-    std::vector<std::string> kept;
-    std::ranges::remove_copy_if(given.names, std::back_inserter(kept), means_unlabelled);
-    if (kept.size() < 2 || kept.size() == given.names.size()) return given;
-    std::ranges::copy_if(given.names, std::back_inserter(data_.missing[name]), means_unlabelled);
-    draft_.explain("missing", "that seems to mean unlabelled, and not a class");
-    draft_.guess.reason = fmt::format("the target has {} classes", kept.size());
-    return {recode(given, kept), kept};
-  }
-
-  void choose_positive(const std::vector<std::string>& classes, const std::vector<int64_t>& counts) {
-    const Schema schema{
-        draft_.guess.task,
-        {{.column = {.name = data_.target[0], .categories = classes}, .positive = data_.positive.value_or("")}},
-        counts};
-    const int64_t positive = schema.positive_class().value();
-    draft_.positive_share =
-        static_cast<double>(counts[positive]) / static_cast<double>(std::max<int64_t>(counts[0] + counts[1], 1));
-    data_.positive = data_.positive.value_or(classes[positive]);
-    draft_.explain("positive", fmt::format("{:.3g}% of the labels; precision and recall are about this class",
-                                           100 * *draft_.positive_share));
-  }
-
   void leave_out(const Column& column, const std::string& reason) { left_out_.emplace(column.name, reason); }
 
   void set_type(const Column& column, ColumnType type, const std::string& reason) {
@@ -161,6 +84,10 @@ class ColumnChoices {
                          (is_named(column, "label") || is_named(column, "name")) && !draft_.is_table();
     if ((is_name || is_named_like_an_id(column.name)) && differs_in_each_row(dataset_, column))
       return "only names each row";
+    if (data_.split && is_named(column, data_.split->group.value_or("")))
+      return "would only tell the model who a row is about";
+    if (column.type != ColumnType::numeric && column.categories.size() == 1 && values.ge(0).all().item<bool>())
+      return "has one value";
     if (is_named(column, "label")) return "may be another target";
     if (column.level == Level::graph && draft_.level() != Level::graph) return "is a column of graphs";
     if (column.level != Level::edge) return "";
@@ -183,6 +110,8 @@ class ColumnChoices {
             ? has_whole_numbers || column.type == ColumnType::text
             : are_codes || (has_whole_numbers && name_has(column, {"zip", "postcode", "postal", "_code"}))) {
       set_type(column, ColumnType::categorical, "holds ids, which each get a learnt vector");
+    } else if (has_whole_numbers && acts_as_codes(draft_, column)) {
+      set_type(column, ColumnType::categorical, "holds numbers whose order says nothing of the target");
     } else if (column.type == ColumnType::series && !draft_.is_table() && are_equally_long(column)) {
       set_type(column, ColumnType::numeric, "holds lists of one length");
     }
@@ -190,9 +119,7 @@ class ColumnChoices {
   }
 
   void consider(const Column& column) {
-    const bool is_time = data_.types.contains(column.name) ? data_.types.at(column.name) == ColumnType::time
-                                                           : holds_times(dataset_, column);
-    if (is_time) consider_time(column);
+    const bool is_time = std::ranges::count(draft_.times, &column) > 0;
     if (const std::string reason = why_unusable(column); !reason.empty()) return leave_out(column, reason);
     if (is_time) set_type(column, ColumnType::time, "holds times, which give calendar features");
     const ColumnType type = is_time ? ColumnType::time : type_for(column);
@@ -201,6 +128,8 @@ class ColumnChoices {
     draft_.has_weights |= is_weight(column);
     draft_.has_edge_features |= column.level == Level::edge && !is_weight(column);
     draft_.has_node_features |= column.level == Level::node;
+    if (column.level == Level::node)
+      node_width_ += type == ColumnType::numeric && column.type == type ? dataset_.values(column).size(1) : 1;
     if (type == ColumnType::categorical && column.level == Level::node)
       draft_.has_many_categories |= categorize(dataset_, column).names.size() > 100;
     if (type == ColumnType::numeric && column.type == type && !is_weight(column) && column.means.empty())
@@ -228,21 +157,17 @@ class ColumnChoices {
     }
   }
 
-  /// The examples' own time is the first that is never blank, and does not tell an age.
-  void consider_time(const Column& column) {
-    const Tensor times = times_of(dataset_, column, data_.dates).utc;
-    if (time_ != nullptr || column.level != draft_.level() || name_has(column, {"birth", "born", "dob"}) ||
-        times.isnan().any().item<bool>())
-      return;
-    if (times.max().item<double>() > 86400 && std::get<0>(at::_unique(times)).numel() >= 20) time_ = &column;
-  }
-
   void choose_inputs() {
-    if (draft_.learns_ids()) {
+    const bool may_learn_ids = !dataset_.is_collection && !draft_.is_table() && draft_.sequence == nullptr &&
+                               dataset_.graph.num_nodes() <= 1'000'000;
+    draft_.learns_ids = may_learn_ids && (!draft_.has_node_features || (node_width_ <= 16 && homophily(draft_) > 0.5));
+    if (draft_.learns_ids) {
       features_.emplace_back("id");
       if (dataset_.find(Level::node, side_column) != nullptr) features_.emplace_back(side_column);
       data_.features = features_;
-      draft_.explain("features", "the nodes have no features of their own");
+      draft_.explain("features", draft_.has_node_features
+                                     ? "neighbours mostly share their class, which a few columns may not show"
+                                     : "the nodes have no features of their own");
     } else if (draft_.lacks_features()) {
       data_.transforms = {recipe<DegreeFeatures>("degree"), recipe<PlainTransform<with_core_numbers>>("core_number")};
       draft_.explain("transforms", "the nodes have no features of their own");
@@ -270,31 +195,26 @@ class ColumnChoices {
     draft_.explain("undirected", "some edges go one way only; now messages also pass against them");
   }
 
-  void choose_split() {
-    if (data_.split || own_split(dataset_, draft_.level()) != nullptr) return;
-    if (time_ != nullptr) {
-      data_.split = {.train = 0.7, .val = 0.15, .test = 0.15, .time = time_->name};
-      draft_.explain("split", "in time order, so that no score comes from knowing the future");
-    } else if (draft_.examples < 1000 && draft_.examples >= 20) {
-      data_.split = {.val = 0.15, .folds = 5};
-      draft_.explain("split", "there are few examples, so each is tested in one of five runs");
-    } else {
-      data_.split.emplace();
-      draft_.explain("split", "at random; {group: COLUMN} would keep related rows together");
-    }
-  }
-
   Draft& draft_;
   DataOptions& data_ = draft_.data;
   const Dataset& dataset_ = draft_.dataset;
   std::vector<std::string> features_;
   std::map<std::string, std::string> left_out_;  // with the reason
   std::vector<const Column*> texts_;
-  const Column* time_ = nullptr;
+  int64_t node_width_ = 0;
   bool needs_scaling_ = false;
 };
 
 }  // namespace
+
+std::span<const std::string> some_values(const Column& column) {
+  return std::span(column.categories).first(std::min<size_t>(column.categories.size(), 1000));
+}
+
+bool name_has(const Column& column, std::initializer_list<const char*> words) {
+  return std::ranges::any_of(words,
+                             [&](const char* word) { return lower_case(column.name).find(word) != std::string::npos; });
+}
 
 double mean_words(const Column& column) {
   double words = 0;

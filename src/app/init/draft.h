@@ -14,6 +14,12 @@ struct Draft {
   Dataset dataset{};
   TaskGuess guess{};
 
+  std::vector<const Column*> times{};
+  /// float64 [rows] The class or the number to predict, of several the first, with NaN for a blank.
+  Tensor labels{};
+  Tensor is_training{};  ///< bool [rows], under the seed 0 and in the first fold
+
+  bool learns_ids = false;
   const Column* sequence = nullptr;  ///< for an encoder
   bool has_node_features = false;
   bool has_edge_features = false;
@@ -29,7 +35,6 @@ struct Draft {
   bool predicts_links() const { return guess.target == nullptr && !is_over_time(); }
   bool is_table() const { return graph().num_edges() == 0 && !dataset.is_collection; }
   bool lacks_features() const { return !has_node_features && sequence == nullptr && !is_table(); }
-  bool learns_ids() const { return lacks_features() && !dataset.is_collection && graph().num_nodes() <= 1'000'000; }
 
   /// Adds to the comment on a key of `data`.
   void explain(const std::string& key, const std::string& reason) {
@@ -38,6 +43,11 @@ struct Draft {
   }
 };
 
+/// The first thousand of those that a column has.
+std::span<const std::string> some_values(const Column& column);
+bool name_has(const Column& column, std::initializer_list<const char*> words);
+/// Whether nearly all its cells are dates or times of day, or it is named so and holds Unix times.
+bool holds_times(const Dataset& dataset, const Column& column);
 /// In a value of a column of texts or series.
 double mean_words(const Column& column);
 
@@ -45,7 +55,9 @@ double mean_words(const Column& column);
 ///
 /// Says what the files are, reads them, and guesses the task.
 void choose_files_and_task(Draft& draft, const std::optional<std::string>& target);
-/// The target's blanks and positive class, what each other column is, and the split.
+/// The blanks of the target and of times, the split, and the positive class.
+void choose_examples(Draft& draft);
+/// What each other column is.
 void choose_columns(Draft& draft);
 
 }  // namespace graphfit

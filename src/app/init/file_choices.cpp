@@ -11,6 +11,7 @@
 #include "data/tables/proposal.h"
 #include "data/tables/table_files.h"
 #include "data/time/series.h"
+#include "data/time/time_order.h"
 
 namespace graphfit {
 namespace {
@@ -90,15 +91,27 @@ void list_unread_files(Draft& draft) {
   }
 }
 
+/// Such as 1001, 1002, 1004 or L1, L2, L3, in a table that is no series.
+bool counts_rows(const Dataset& table, const Column& column, const std::optional<std::string>& target) {
+  if (table.graph.num_nodes() < 50 || holds_times(table, column) ||
+      tried([&] { return guess_task(table, target).steps; }) != 0)
+    return false;
+  if (column.type == ColumnType::numeric)
+    return at::diff(table.values(column).flatten()).gt(0).all().item<bool>() && time_columns(table, {}).empty();
+  const auto stem = [](const std::string& cell) { return cell.substr(0, cell.find_last_not_of("0123456789") + 1); };
+  return std::ranges::all_of(column.categories,
+                             [&](const std::string& cell) { return stem(cell) == stem(column.categories[0]); });
+}
+
 /// A table's own key, so that predictions can be joined to it.
 bool choose_key(Draft& draft, const std::optional<std::string>& target) {
   const Dataset& dataset = draft.dataset;
   if (dataset.format != "csv" || !dataset.node_ids.empty() || dataset.is_collection || !draft.data.adjacency.empty())
     return false;
   for (const Column& column : dataset.columns) {
-    if (!is_named_like_an_id(column.name) || is_named(column, target.value_or("")) ||
-        !differs_in_each_row(dataset, column))
-      continue;
+    const bool may_be_key =
+        is_named_like_an_id(column.name) || (&column == dataset.columns.data() && counts_rows(dataset, column, target));
+    if (!may_be_key || is_named(column, target.value_or("")) || !differs_in_each_row(dataset, column)) continue;
     draft.data.nodes = draft.data.nodes.value_or(TableOptions());
     draft.data.nodes->id = column.name;
     draft.explain("nodes", column.name + " differs in each row, so predictions go by it");
@@ -149,7 +162,15 @@ void choose_files_and_task(Draft& draft, const std::optional<std::string>& targe
   draft.dataset = {};
   draft.dataset = load_dataset(data);  // now with its warnings, or its error
   std::erase_if(draft.dataset.columns, [&](const Column& column) { return is_among(column.name, data.exclude); });
-  draft.guess = guess_task(draft.dataset, target);
+  try {
+    draft.guess = guess_task(draft.dataset, target);
+  } catch (const InputError& error) {
+    if (!draft.reasons.contains("exclude")) throw;
+    fail(
+        "{}\nThese files were not read: {}. data.labels joins one by id. Many graphs need graphs.csv, nodes.csv and "
+        "edges.csv, each with a column named graph.",
+        error.what(), fmt::join(data.exclude, ", "));
+  }
 }
 
 }  // namespace graphfit

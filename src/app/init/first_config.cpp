@@ -52,6 +52,7 @@ void write_metrics(const Draft& draft, ConfigText& config) {
 std::string first_config(const DataOptions& source, const std::optional<std::string>& target) {
   Draft draft{source};
   choose_files_and_task(draft, target);
+  choose_examples(draft);
   choose_columns(draft);
 
   ConfigText config;

@@ -15,7 +15,7 @@ class ModelChoice {
     write_encoder();
     if (draft_.dataset.is_collection) return for_many_graphs();
     if (draft_.is_table()) return for_a_table();
-    if (draft_.learns_ids()) return for_ids();
+    if (draft_.learns_ids) return for_ids();
     const bool has_few_labels = draft_.level() == Level::node && 10 * draft_.training_examples < graph_.num_nodes() &&
                                 draft_.training_examples < 2000;
     has_few_labels && !is_slow_whole() ? for_few_labels() : for_one_graph();
@@ -132,7 +132,8 @@ class ModelChoice {
 
   void for_ids() {
     line("  embedding: 64", "a learnt vector for each id, so a new node is known only by its neighbours");
-    write_layers(draft_.has_edge_features ? "gine" : "gcn", 2);
+    // The label of an edge depends on its two ends themselves, which only sage keeps apart from their neighbours.
+    write_layers(draft_.level() == Level::edge && !draft_.predicts_links() ? "sage" : "gcn", 2);
     line(fmt::format("  dropout: {}", draft_.level() == Level::node ? 0.5 : 0.2));
     if (draft_.level() == Level::node)
       line("  input_dropout: 0.5", "so that the model leans on neighbours, and not on a node's own id");

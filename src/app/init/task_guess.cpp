@@ -2,6 +2,7 @@
 
 #include <ATen/ATen.h>
 
+#include "app/init/draft.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
@@ -87,15 +88,18 @@ TaskGuess guess_task(const Dataset& dataset, const std::optional<std::string>& t
            (has_usual_name(column) &&
             !(is_named(column, "y") && dataset.find(level, "x") != nullptr && dataset.graph.num_edges() > 0)));
       if (!is_named(column, "split") && column.name != side_column && !is_named_like_an_id(column.name) &&
-          (level != Level::edge || has_usual_name(column)) && (is_measure || count_classes(dataset, column) > 0))
+          !holds_times(dataset, column) && (level != Level::edge || has_usual_name(column)) &&
+          (is_measure || count_classes(dataset, column) > 0))
         candidates.push_back(&column);
     }
   }
   if (target)
     fail("--target: {} has no column \"{}\". {}", dataset.name, *target, suggest(*target, column_names(dataset)));
-  // Of unnamed classes, those with the most to tell.
+  // Of unnamed classes, a table's last column, or else those with the most to tell.
   std::ranges::stable_sort(candidates, std::greater{}, [&](const Column* column) {
-    return std::tuple(naming_of(*column), column->level == Level::graph, column->type == ColumnType::categorical,
+    return std::tuple(naming_of(*column), column->level == Level::graph,
+                      dataset.graph.num_edges() == 0 && column == &dataset.columns.back(),
+                      column->type == ColumnType::categorical,
                       has_usual_name(*column) ? 0 : count_classes(dataset, *column));
   });
   const bool is_named_so = !candidates.empty() && has_usual_name(*candidates[0]);

@@ -1,6 +1,7 @@
 #include "app/report/held_out_charts.h"
 
 #include <cmath>
+#include <set>
 
 #include "app/report/charts.h"
 #include "core/fail.h"
@@ -163,9 +164,13 @@ std::string draw_held_out(const Job& job) {
 std::string draw_worst_rows(const Job& job) {
   if (!job.held_out || job.held_out->worst().empty()) return "";
   std::vector<std::vector<std::string>> table{{"row", "actual", "the model said"}};
+  const Examples& examples = held_out_examples(job);
+  std::set<int32_t> shown_edges;  // so that an added reverse does not come as well
   for (const KeptRows::Row& row : job.held_out->worst()) {
+    const int64_t edge = examples.level() == Level::edge && !job.related_rows.empty() ? examples.row(row.number) : -1;
+    if (table.size() > 10 || (edge >= 0 && !shown_edges.insert(job.related_rows[edge]).second)) continue;
     const auto [actual, said] = in_words(job, row);
-    table.push_back({held_out_examples(job).target_name(row.number), actual, said});
+    table.push_back({examples.target_name(row.number), actual, said});
   }
   return draw_table(table);
 }

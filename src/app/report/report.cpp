@@ -143,7 +143,9 @@ void ReportWriter::on_finish(const Trainer& trainer, const Summary& summary) {
                                    {curve(epochs, "train_loss", "training"), curve(epochs, "val_loss", "validation")},
                                    false,
                                    best});
-  for (const std::string& key : validation_metrics(epochs))
+  std::vector<std::string> keys = validation_metrics(epochs);
+  std::erase_if(keys, [&](const std::string& key) { return awaits_threshold(trainer.config(), key.substr(4)); });
+  for (const std::string& key : keys)
     curves += draw_chart({key,
                           "epoch",
                           {curve(epochs, key, "model"), curve(epochs, "val_last_value_" + key.substr(4), "last value")},

@@ -153,6 +153,7 @@ std::string schema_to_text(const Schema& schema) {
     add_decision(json["heads"].back(), head.decision);
   }
   add_decision(json, schema.decision);
+  if (schema.edges) json["edges"] = *schema.edges;
   return json.dump(2) + "\n";
 }
 
@@ -175,6 +176,7 @@ Schema schema_from_text(std::string_view text, const std::filesystem::path& path
       schema.heads.back().decision = decision_in(head);
     }
     schema.decision = decision_in(json);
+    if (json.contains("edges")) schema.edges = json.at("edges").get<int64_t>();
     return schema;
   } catch (const std::exception& error) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());

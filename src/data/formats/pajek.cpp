@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "data/columns/columns.h"
 #include "data/formats/formats.h"
 #include "data/tables/records.h"
 #include "io/limits.h"
@@ -82,13 +83,25 @@ class PajekParser {
     }
   }
 
-  void add_edge(int64_t source, int64_t target, const std::string& weight) {
+  /// Pairs of a key and a value from that word on, as NetworkX writes them. Pajek's own keys are for drawing.
+  void set_attributes(Level level, int64_t row, size_t first) {
+    const std::vector<std::string> of_drawing{
+        "x_fact", "y_fact", "s_size", "phi", "r", "q", "ic", "bc", "bw", "lc", "la", "lr", "lphi", "fos", "font",
+        "url",    "w",      "c",      "p",   "s", "a", "ap", "l",  "lp", "h1", "h2", "a1", "a2",   "k1",  "k2"};
+    for (size_t word = first; word + 1 < words_.size() && (words_.size() - first) % 2 == 0; word += 2) {
+      if (!is_among(words_[word], of_drawing) && !parse_real(words_[word]))
+        records_.set(level, row, words_[word], words_[word + 1]);
+    }
+  }
+
+  int64_t add_edge(int64_t source, int64_t target, const std::string& weight) {
     const bool is_undirected = section_.starts_with("*edges") || (section_ == "*matrix" && first_side_ > 0);
     const int64_t row = records_.add_edge(names_[source], names_[target], is_undirected, lines_.number());
     if (!title_.empty()) records_.set(Level::edge, row, "type", title_, GraphRecords::Kind::string);
-    if (parse_real(weight).value_or(1) == 1) return;
+    if (parse_real(weight).value_or(1) == 1) return row;
     records_.set_default(Level::edge, "weight", "1");
     records_.set(Level::edge, row, "weight", weight);
+    return row;
   }
 
   /// Of two sides, it has a row for each node of the first, and a column for each of the second.
@@ -105,8 +118,10 @@ class PajekParser {
   void read_line() {
     if (section_ == "*vertices") {
       names_[node_at(0)] = words_.size() > 1 ? words_[1] : "";
+      if (words_.size() > 4 && !parse_real(words_[4]))
+        set_attributes(Level::node, node_at(0), 5);  // after x, y and a shape
     } else if (section_ == "*arcs" || section_ == "*edges") {
-      add_edge(node_at(0), node_at(1), words_.size() > 2 ? words_[2] : "");
+      set_attributes(Level::edge, add_edge(node_at(0), node_at(1), words_.size() > 2 ? words_[2] : ""), 3);
     } else if (section_ == "*arcslist" || section_ == "*edgeslist") {
       for (size_t word = 1; word < words_.size(); ++word) add_edge(node_at(0), node_at(word), "");
     } else if (section_ == "*matrix") {

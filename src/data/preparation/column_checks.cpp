@@ -10,14 +10,19 @@
 namespace graphfit {
 namespace {
 
-/// How much two rows' targets differ, summed over the neighbours in `order`.
-double disagreement(const std::vector<int64_t>& order, std::span<const double> targets, bool are_classes) {
+/// The mean of how much two rows' targets differ, over those neighbours in `order` that `count`; and how many do.
+template <class Counts>
+std::pair<double, double> disagreement(const std::vector<int64_t>& order, std::span<const double> targets,
+                                       bool are_classes, const Counts& counts) {
   double sum = 0;
+  double pairs = 0;
   for (size_t i = 1; i < order.size(); ++i) {
+    if (!counts(order[i], order[i - 1])) continue;
     const double difference = targets[order[i]] - targets[order[i - 1]];
     sum += are_classes ? static_cast<double>(difference != 0) : difference * difference;
+    ++pairs;
   }
-  return sum;
+  return {sum / pairs, pairs};
 }
 
 }  // namespace
@@ -54,10 +59,10 @@ void warn_of_unread_columns(const Dataset& dataset, const DataOptions& options, 
 
 // Each row is predicted by its neighbour in the feature's order, which needs no model and suits any shape of
 // dependence. Numbers count by their ranks, so that a few large ones decide nothing.
-void warn_of_leaks(const Dataset& dataset, const std::vector<Schema::Feature>& features, const Schema& of_targets,
-                   const Tensor& targets, const Tensor& is_training) {
+std::vector<std::string> find_leaks(const Dataset& dataset, const std::vector<Schema::Feature>& features,
+                                    const Schema& of_targets, const Tensor& targets, const Tensor& is_training) {
   const TargetKind kind = of_targets.task->kind();
-  if ((!is_decision(kind) && kind != TargetKind::values) || targets.numel() != targets.size(0)) return;
+  if ((!is_decision(kind) && kind != TargetKind::values) || targets.numel() != targets.size(0)) return {};
   constexpr size_t most_rows = 5000;
   const Tensor all = targets.flatten().to(at::kDouble);
   std::vector<int64_t> rows =
@@ -68,11 +73,14 @@ void warn_of_leaks(const Dataset& dataset, const std::vector<Schema::Feature>& f
   Tensor truths = all.take(chosen);
   if (kind == TargetKind::values) truths = at::searchsorted(std::get<0>(truths.sort()), truths).to(at::kDouble);
   const std::vector<int64_t> shuffled = to_vector<int64_t>(at::arange(chosen.numel()));
-  const auto disagreement_in = [&](const std::vector<int64_t>& order) {
-    return disagreement(order, elements<const double>(truths), is_decision(kind));
+  const auto any_pair = [](int64_t /*a*/, int64_t /*b*/) { return true; };
+  const double by_chance = disagreement(shuffled, elements<const double>(truths), is_decision(kind), any_pair).first;
+  const auto agree = [&](const std::vector<int64_t>& order, const auto& counts) {
+    const auto [mean, pairs] = disagreement(order, elements<const double>(truths), is_decision(kind), counts);
+    return pairs >= std::max(50.0, static_cast<double>(rows.size()) / 3) && by_chance * pairs >= 20 &&
+           mean <= by_chance / (is_decision(kind) ? 20 : 100);
   };
-  const double by_chance = disagreement_in(shuffled);
-  if (rows.size() < 50 || by_chance < 20) return;
+  std::vector<std::string> leaks;
   for (const Schema::Feature& feature : features) {
     const Column& column = require_column(dataset, feature.column);
     const Tensor values = dataset.values(column);
@@ -81,12 +89,11 @@ void warn_of_leaks(const Dataset& dataset, const std::vector<Schema::Feature>& f
         to_vector<double>(values.flatten().take(chosen).to(at::kDouble).nan_to_num(HUGE_VAL));
     std::vector<int64_t> order = shuffled;
     std::ranges::stable_sort(order, {}, [&](int64_t row) { return keys[row]; });
-    if (disagreement_in(order) > by_chance / (is_decision(kind) ? 20 : 100)) continue;
-    warn(fmt::format(
-        "column \"{}\" alone nearly gives the target \"{}\". If it derives from the target, or is not known when a "
-        "prediction is needed, list it in data.exclude.",
-        column.name, of_targets.targets.at(0).column.name));
+    // Ids have no order, so only rows of the same one tell.
+    if (agree(order, any_pair) || agree(order, [&](int64_t a, int64_t b) { return keys[a] == keys[b]; }))
+      leaks.push_back(column.name);
   }
+  return leaks;
 }
 
 }  // namespace graphfit

@@ -10,8 +10,8 @@ namespace graphfit {
 void warn_of_unread_columns(const Dataset& dataset, const DataOptions& options, const Schema& schema,
                             std::vector<std::string> also_read);
 
-/// Names each feature that alone nearly gives a target. `targets` are as `LearningTask::encode_targets` gives them.
-void warn_of_leaks(const Dataset& dataset, const std::vector<Schema::Feature>& features, const Schema& of_targets,
-                   const Tensor& targets, const Tensor& is_training);
+/// The features that alone nearly give a target. `targets` are as `LearningTask::encode_targets` gives them.
+std::vector<std::string> find_leaks(const Dataset& dataset, const std::vector<Schema::Feature>& features,
+                                    const Schema& of_targets, const Tensor& targets, const Tensor& is_training);
 
 }  // namespace graphfit

@@ -21,11 +21,14 @@ PreparedData TaskRules::prepare(const Dataset& dataset, const DataOptions& optio
   if (fits) {
     task->fit_targets(steps.schema(), targets, steps.in_part(train_part));
     steps.fit_inputs();
-    warn_of_leaks(dataset, steps.schema().features, steps.schema(), targets, steps.in_part(train_part));
   }
+  std::vector<std::string> leaks =
+      find_leaks(dataset, steps.schema().features, steps.schema(), targets, steps.in_part(train_part));
   steps.transform();
   const Parts parts = steps.labelled_parts(targets, is_labelled(targets));
-  return std::move(steps).finish(parts);
+  PreparedData data = std::move(steps).finish(parts);
+  data.leaks = std::move(leaks);
+  return data;
 }
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, const TaskRecipe& task, uint64_t seed) {
@@ -39,6 +42,7 @@ PreparedData prepare(const Dataset& dataset, const DataOptions& options, const T
         task.name(), options.time->front());
   }
   PreparedData data = rules_of(task).prepare(dataset, options, {task}, /*fits=*/true, seed);
+  data.schema.edges = dataset.graph.num_edges();
   if (options.positive && std::ranges::count(all_targets(data.schema), "", &Schema::Feature::positive) ==
                               std::ssize(all_targets(data.schema)))
     fail("data.positive: no target has two classes of which one is \"{}\". Correct the key, or remove it.",

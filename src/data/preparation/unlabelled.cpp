@@ -93,13 +93,40 @@ Unlabelled unlabelled_rows(const Dataset& dataset, const DataOptions& options, S
   return result;
 }
 
+Unlabelled unlabelled_pairs(const Dataset& dataset, Schema schema, const Transformed& data,
+                            const UnlabelledOptions& wanted) {
+  Unlabelled result{{.shape = shape_of(data, schema), .graph = data.graph, .node_rows = data.node_rows}, Level::edge};
+  result.rows = wanted.pairs;
+  if (!wanted.pairs.defined()) {
+    const auto [sorted, edges] = places_of_edges(dataset).sort();
+    result.edges = edges.masked_select(sorted.remainder(2).eq(0));
+    result.rows = ends_of_edges(dataset.graph).index_select(0, result.edges);
+  }
+  Tensor places = at::arange(dataset.graph.num_nodes());
+  if (data.node_rows.defined()) places.fill_(-1).index_copy_(0, data.node_rows, at::arange(data.graph.num_nodes()));
+  const Tensor ends = places.take(result.rows);
+  const Tensor numbers = ends.ge(0).all(1).nonzero().flatten();
+  if (numbers.numel() == 0)
+    fail("{}: no pair to score has both its ends in the graph, after data.transforms.", dataset.name);
+  result.data.train = result.data.val = result.data.test =
+      std::make_shared<PairExamples>(data.graph, Labelled{Level::edge, {}, numbers, numbers},
+                                     ends.index_select(0, numbers), node_names(dataset, data));
+  result.data.schema = std::move(schema);
+  return result;
+}
+
 Unlabelled TaskRules::prepare_unlabelled(const Dataset& dataset, const DataOptions& options, Schema schema,
                                          const UnlabelledOptions& wanted) const {
   const Level own = schema.task->level();
   const Level level = wanted.embeddings && own == Level::edge ? Level::node : own;
   if (wanted.part && level != own) refuse_part(schema);
   const Transformed data = encode_unlabelled(dataset, options, schema, {}, level == Level::edge);
-  return unlabelled_rows(dataset, options, std::move(schema), data, level, wanted);
+  if (!wanted.pairs.defined()) return unlabelled_rows(dataset, options, std::move(schema), data, level, wanted);
+  if (shape_of(data, schema).edge.width() > 0 || dataset.is_collection || wanted.part)
+    fail(
+        "--pairs: goes with one graph, no edge features and no --split. Add the pairs to the edges, with a blank "
+        "target.");
+  return unlabelled_pairs(dataset, std::move(schema), data, wanted);
 }
 
 }  // namespace graphfit

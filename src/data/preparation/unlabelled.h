@@ -30,6 +30,10 @@ Transformed encode_unlabelled(const Dataset& dataset, const DataOptions& options
 Unlabelled unlabelled_rows(const Dataset& dataset, const DataOptions& options, Schema schema, const Transformed& data,
                            Level level, const UnlabelledOptions& wanted);
 
+/// The wanted pairs, or else the edges as they were listed.
+Unlabelled unlabelled_pairs(const Dataset& dataset, Schema schema, const Transformed& data,
+                            const UnlabelledOptions& wanted);
+
 [[noreturn]] void refuse_part(const Schema& schema);
 
 /// int64 [edges, 2]

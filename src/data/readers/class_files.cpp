@@ -23,8 +23,10 @@ bool looks_like_a_table(LineReader lines) {
     std::ranges::replace(line, ',', ' ');
     const std::vector<std::string_view> words = split_words(line);
     const auto is_whole = [](std::string_view word) { return parse_integer(word).has_value(); };
-    rows +=
-        line.find('\t') != std::string::npos || (words.size() > 1 && is_whole(words[0]) && is_whole(words[1])) ? 1 : 0;
+    rows += line.find('\t') != std::string::npos ||
+                    (words.size() > 1 && words.size() <= 4 && is_whole(words[0]) && is_whole(words[1]))
+                ? 1
+                : 0;
   }
   return 10 * rows > 8 * seen;
 }

@@ -1,3 +1,5 @@
+#include <ATen/ATen.h>
+
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/formats/formats.h"
@@ -11,16 +13,18 @@ namespace {
 
 void warn_of_other_meanings(const Table& table, const Dataset& dataset) {
   const bool is_timed = !time_columns(dataset, {}).empty();
-  const bool has_ends = usual_ends(table).has_value();
+  const bool has_ends =
+      usual_ends(table) || (only_ids(table) && table.header().size() <= 4 && dataset.node_ids.empty());
   const bool is_square = table.rows() == std::ssize(dataset.columns) && table.rows() > 2 &&
                          std::ranges::count(dataset.columns, ColumnType::numeric, &Column::type) == table.rows();
   const bool has_sibling =
       !is_timed && std::filesystem::exists(std::filesystem::path(table.name()).replace_filename("edges.csv"));
   if (has_ends || is_square || has_sibling) {
     warn(fmt::format("{}: a single table is read as nodes with no edges, under a header. {}", table.name(),
-                     is_square  ? "If it holds the weights of a graph, set data.format to adjacency."
-                     : has_ends ? "If it lists edges, set data.format to edge_list."
-                                : "For a graph, name its folder."));
+                     is_square ? "If it holds the weights of a graph, set data.format to adjacency."
+                     : has_ends
+                         ? "If it lists edges, set data.format to edge_list, or name their columns in data.edges."
+                         : "For a graph, name its folder."));
   }
   if (table.inner_blank_line() > 0 && dataset.node_ids.empty() && !is_timed) {
     warn(fmt::format("{}:{}: is blank and is left out, so later rows move up. To keep such a row, write NA in it.",
@@ -39,13 +43,14 @@ class TableReading {
     if (files_.members().has("graphs.csv")) tables_.graphs = take({"graphs.csv"}, Level::graph);
     if (edges_) read_edges();
     if (nodes_) read_nodes();
+    if (is_lone_ && nodes_ && !given_.has_plain_tables && split_neo4j_export(tables_)) is_lone_ = false;
     warn_of_unread_files(files_.members(), used_, options_);
-    if (!edges_ && !given_.nodes && !is_lone_)
+    if (!tables_.edges && !given_.nodes && !is_lone_)
       warn(fmt::format("{}: has no edges.csv, so the data has no edges.", path_.string()));
     Dataset dataset = join_tables(tables_, options_);
     if (is_lone_ && !edges_) warn_of_other_meanings(*tables_.nodes, dataset);
     if (tables_.id && nodes_->id && nodes_->header != false) dataset.id_column = tables_.nodes->header()[*tables_.id];
-    if (tables_.lists_all_nodes) join_given_labels(dataset, path_, given_);
+    tables_.lists_all_nodes ? join_given_labels(dataset, path_, given_) : check_labels_meet_edges(dataset);
     return dataset;
   }
 
@@ -66,20 +71,46 @@ class TableReading {
     for (std::optional<TableOptions>* table : {&nodes_, &edges_}) {
       if (has_no_file(*table) && free.size() == 1) (*table)->file = std::exchange(free, {})[0];
     }
-    if ((!nodes_ && !edges_) || has_no_file(nodes_) || has_no_file(edges_))
-      refuse_layout(path_, given_,
-                    fmt::format("{}: it is not clear which of {} holds the nodes or the edges.", path_.string(),
-                                fmt::join(files_.names(), ", ")));
+    if ((!nodes_ && !edges_) || has_no_file(nodes_) || has_no_file(edges_)) refuse_choice();
     if (nodes_) return;
     // With no table of nodes, one of labels lists some of them.
     nodes_ = given_.labels;
     for (const char* usual : {"labels.csv", "label.csv", "target.csv", "targets.csv"}) {
-      const bool is_there =
-          !nodes_ && files_.members().has(usual) && std::ranges::count(files_.names(), usual, FileSet::name_of) > 0;
+      const bool is_there = !given_.has_plain_tables && !nodes_ && files_.members().has(usual) &&
+                            std::ranges::count(files_.names(), usual, FileSet::name_of) > 0;
       const std::optional<Table> start = is_there ? files_.glance_at({usual}) : std::nullopt;
       if (start && usual_id_column(*start, true)) nodes_ = {usual};
     }
     tables_.lists_all_nodes = !nodes_;
+  }
+
+  [[noreturn]] void refuse_choice() const {
+    const std::vector<std::string> names = files_.names();
+    if (names.empty())
+      fail("{}: holds no table. If it is in another format, set data.nodes and data.edges to null.", path_.string());
+    refuse_layout(path_, given_,
+                  fmt::format("{}: it is not clear which of {} holds the nodes or the edges.{}", path_.string(),
+                              fmt::join(names, ", "),
+                              std::ranges::any_of(names, is_csv)
+                                  ? ""
+                                  : " If each has the texts of one class, set data.format to class_files."));
+  }
+
+  /// The rows of the labels are the first nodes.
+  void check_labels_meet_edges(const Dataset& dataset) const {
+    const Graph& graph = dataset.graph;
+    if (dataset.is_collection || graph.num_edges() == 0) return;
+    const Tensor degrees =
+        at::bincount(graph.incoming().indices, {}, graph.num_nodes()) + at::diff(graph.incoming().offsets);
+    const Tensor is_alone = degrees.slice(0, 0, tables_.nodes->rows()).eq(0);
+    const auto alone = is_alone.sum().item<int64_t>();
+    if (2 * alone <= is_alone.numel()) return;
+    const std::string fault = fmt::format(
+        "{}: {} of its {} ids are in no edge, such as {}. The edges have ids such as {}.", tables_.nodes->name(), alone,
+        is_alone.numel(), excerpt(dataset.node_ids[is_alone.nonzero()[0].item<int64_t>()]),
+        excerpt(dataset.node_ids[degrees.argmax().item<int64_t>()]));
+    if (alone == is_alone.numel()) fail("{} Spell them alike, or check data.labels.id.", fault);
+    warn(fault);
   }
 
   static bool is_csv(const std::string& file) { return FileSet::name_of(file).ends_with(".csv"); }
@@ -93,6 +124,7 @@ class TableReading {
   }
 
   bool lists_edges(const std::string& file) const {
+    if (given_.has_plain_tables) return false;
     const std::optional<Table> start = files_.glance_at({file});
     return given_.bipartite == true ||
            (start && (numbered_ends(*start) || is_from_graph_database(*start, Level::edge)));
@@ -101,6 +133,7 @@ class TableReading {
   Table take(const TableOptions& named, Level level) {
     used_.push_back(named.file);
     Table table = files_.read(named, level);
+    if (given_.has_plain_tables) return table;
     if (!named.header && header_looks_like_data(table)) {
       refuse_layout(
           path_, given_,
@@ -123,7 +156,12 @@ class TableReading {
     std::optional<EndColumns>& ends = tables_.ends = usual_ends(table);
     const bool are_first = edges_->header == false || options_.bipartite == true ||
                            (given_.edges && table.header().size() == 2) || (edges_->source && edges_->target);
-    if (!ends && are_first && table.header().size() > 1) ends = {0, 1};
+    if (!ends && are_first && table.header().size() > 1) {
+      ends = edges_->source || edges_->target ? EndColumns{0, 1} : only_ids(table).value_or(EndColumns{0, 1});
+      if (!edges_->header && !edges_->source && !only_ids(table))
+        warn(fmt::format("{}: is read as a header. If it is an edge, set data.edges.header to false.",
+                         table.header_place()));
+    }
     if (!ends) {
       refuse_layout(path_, given_,
                     fmt::format("{}: has no columns \"source\" and \"target\", but {}.", table.header_place(),

@@ -57,6 +57,13 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
     fail("{}: {}.{}", path.string(), error ? error.message() : "there is no such file or folder",
          is_published ? " To fetch that dataset, name it in data.name." : "");
   }
+  if ((options.nodes || options.edges || options.labels) && ConvertedReader().recognizes(path)) {
+    // Its tables have been joined already.
+    Dataset dataset = read_dataset(path, {.missing = options.missing}, readers);
+    if (options.nodes && options.nodes->id && !parse_integer(*options.nodes->id))
+      dataset.id_column = *options.nodes->id;
+    return dataset;
+  }
   const bool names_tables = options.nodes || options.edges;
   std::vector<std::string> names;
   for (const Recipe<Reader>& candidate : readers) {
@@ -65,6 +72,9 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
         readers.size() == 1 || (names_tables ? candidate.name() == "csv" : candidate.make()->recognizes(path));
     if (is_chosen) return read_as(candidate, path, options);
   }
+  const auto of_classes = std::ranges::find(readers, "class_files", &Recipe<Reader>::name);
+  if (options.has_plain_tables && of_classes != readers.end() && FileSet(path).names_ending_in(".txt").size() > 1)
+    return read_as(*of_classes, path, options);
   // The reader of tables goes by their headers, or says what it would need to know.
   const auto of_tables = std::ranges::find(readers, "csv", &Recipe<Reader>::name);
   if (const TableFiles files(path, {}); of_tables != readers.end() && !files.is_one_file() && !files.names().empty())

@@ -52,6 +52,16 @@ const Column& column_to_split_by(const Dataset& dataset, Level level, const Spli
 
 }  // namespace
 
+std::vector<int32_t> related_rows_of(const Dataset& dataset, Level level, const DataOptions& data) {
+  if (data.split && data.split->group) {
+    const Column* column = dataset.find(dataset.is_collection ? Level::graph : level, *data.split->group);
+    return column != nullptr ? to_vector<int32_t>(categorize(dataset, *column).codes) : std::vector<int32_t>();
+  }
+  if (level != Level::edge || dataset.is_collection) return {};
+  const bool are_listed = dataset.edge_places.defined() && dataset.edge_places.numel() == dataset.graph.num_edges();
+  return to_vector<int32_t>(are_listed ? dataset.edge_places.floor_divide(2) : at::arange(dataset.graph.num_edges()));
+}
+
 bool splits_by_seed(const Dataset& dataset, Level level, const std::optional<SplitOptions>& options) {
   return options ? !options->seed && options->file.empty() && !options->time : own_split(dataset, level) == nullptr;
 }
@@ -135,7 +145,7 @@ Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, con
   if (chosen.time || chosen.group) {
     const Column& by = column_to_split_by(dataset, level, chosen);
     const Tensor own = by.level == level ? strata : at::zeros({structure.num_graphs()}, at::kInt);
-    const Tensor split = chosen.time ? split_by_time(times_to_split_by(dataset, by, own, data.dates), own, chosen)
+    const Tensor split = chosen.time ? split_by_time(starts_and_times(dataset, by, own, data), own, chosen)
                                      : split_by_group(own, categorize(dataset, by).codes, chosen, seed);
     return by.level == level ? split : from_graphs(split);
   }

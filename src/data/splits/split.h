@@ -24,6 +24,10 @@ int64_t hash_of_split(const Tensor& split);
 /// A random split keeps each graph of a collection together, and so all edges between the same two nodes.
 Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data, uint64_t seed);
 
+/// A number from 0 for each example's row that is the same for those of a `data.split.group`, or for an edge and its
+/// added reverse; -1 for a row on its own. Empty if all are.
+std::vector<int32_t> related_rows_of(const Dataset& dataset, Level level, const DataOptions& data);
+
 /// Whether `split_rows` depends on its seed.
 bool splits_by_seed(const Dataset& dataset, Level level, const std::optional<SplitOptions>& options);
 

@@ -6,6 +6,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/columns.h"
+#include "data/time/moments.h"
 #include "graphfit/core/random.h"
 
 namespace graphfit {
@@ -107,35 +108,36 @@ Tensor split_by_group(const Tensor& strata, const Tensor& groups, const SplitOpt
   return split;
 }
 
-Times times_to_split_by(const Dataset& dataset, const Column& column, const Tensor& strata,
-                        std::optional<DateOrder> order) {
-  Times times = times_of(dataset, column, order);
+Tensor starts_and_times(const Dataset& dataset, const Column& column, const Tensor& strata, const DataOptions& data) {
+  const Times times = times_of(dataset, column, data.dates);
   if (const Tensor untimed = (times.utc.isnan() & strata.ge(0)).nonzero(); untimed.numel() > 0) {
     fail("data.split.time: \"{}\" is blank at {} of {}. Fill it in, or leave its target blank too.", column.name,
          row_name(dataset, column.level, untimed[0].item<int64_t>()), dataset.name);
   }
-  return times;
+  const auto start_of = [&](const char* key, const std::optional<std::string>& start) -> double {
+    if (!start) return NAN;
+    // Beside dates, a number of four digits is a year.
+    const bool is_year = start->size() == 4 && parse_integer(*start) && times.utc.abs().gt(1e8).any().item<bool>();
+    if (const auto moment = times.parse(is_year ? *start + "-01" : *start)) return moment->utc;
+    fail("data.split.{}: {} is neither a fraction nor a time. Write it like 2024-05 or 2024-05-01.", key,
+         excerpt(*start));
+  };
+  return at::cat({to_tensor<double>({start_of("val", data.split->val_start), start_of("test", data.split->test_start)}),
+                  times.utc});
 }
 
-Tensor split_by_time(const Times& times, const Tensor& strata, const SplitOptions& options) {
+Tensor split_by_time(const Tensor& starts_and_times, const Tensor& strata, const SplitOptions& options) {
+  const Tensor times = starts_and_times.slice(0, 2);
   if (!options.val_start && !options.test_start) {
-    Tensor split = cut_between_keys(strata, times.utc, options);
+    Tensor split = cut_between_keys(strata, times, options);
     check_parts_are_filled(
         split, parts_with_a_share(options),
         fmt::format("\"{}\" has too few different times. Give that part a larger share", *options.time));
     return split;
   }
   Tensor split = at::zeros({strata.numel()}, at::kChar);
-  for (const auto& [part, start] : {std::pair(val_part, options.val_start), {test_part, options.test_start}}) {
-    if (!start) continue;
-    // Beside dates, a number of four digits is a year.
-    const bool is_year = start->size() == 4 && parse_integer(*start) && (times.utc.abs().gt(1e7)).any().item<bool>();
-    const double first = times.parse(is_year ? *start + "-01" : *start);
-    if (std::isnan(first))
-      fail("data.split.{}: {} is neither a fraction nor a time. Write it like 2024-05 or 2024-05-01.",
-           part == val_part ? "val" : "test", excerpt(*start));
-    split.masked_fill_(times.utc.ge(first), static_cast<int>(part));
-  }
+  for (const Part part : {val_part, test_part})
+    split.masked_fill_(times.ge(starts_and_times[part - val_part]), static_cast<int>(part));
   check_parts_are_filled(
       split.masked_fill_(strata.lt(0), -1), {true, options.val_start.has_value(), options.test_start.has_value()},
       fmt::format("no labelled row has such a \"{}\". Check val and test, which say where those parts start",

@@ -4,7 +4,6 @@
 // [rows].
 
 #include "data/splits/split.h"
-#include "data/time/moments.h"
 
 namespace graphfit {
 
@@ -13,10 +12,10 @@ Tensor random_split(const Tensor& strata, const SplitOptions& options, uint64_t 
 /// `groups` is int32 [rows]. A row with -1 is a group of its own.
 Tensor split_by_group(const Tensor& strata, const Tensor& groups, const SplitOptions& options, uint64_t seed);
 
-/// Throws if a row that is to be split has none.
-Times times_to_split_by(const Dataset& dataset, const Column& column, const Tensor& strata,
-                        std::optional<DateOrder> order);
+/// float64 [2 + rows]: where the validation and the test part start, or NaN, and then each row's time. Throws if a row
+/// that is to be split has none.
+Tensor starts_and_times(const Dataset& dataset, const Column& column, const Tensor& strata, const DataOptions& data);
 /// Rows of the same time stay together.
-Tensor split_by_time(const Times& times, const Tensor& strata, const SplitOptions& options);
+Tensor split_by_time(const Tensor& starts_and_times, const Tensor& strata, const SplitOptions& options);
 
 }  // namespace graphfit

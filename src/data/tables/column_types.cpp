@@ -128,14 +128,11 @@ std::vector<NumberScan> scan_numbers(const Table& table, const std::vector<size_
   return scans;
 }
 
-/// What is left out is text, so that none of its cells can be refused.
-std::optional<ColumnType> given_type(const ReadOptions& options, const std::string& name) {
-  const ColumnTypes& types = options.types;
+std::optional<ColumnType> given_type(const ColumnTypes& types, const std::string& name) {
   if (const auto exact = types.find(name); exact != types.end()) return exact->second;
   for (const auto& [column, type] : types) {
     if (lower_case(column) == lower_case(name)) return type;
   }
-  if (is_among(name, options.exclude)) return ColumnType::text;
   const auto others = types.find("*");
   return others == types.end() ? std::nullopt : std::optional(others->second);
 }
@@ -244,7 +241,9 @@ void add_table_columns(DatasetBuilder& builder, const Table& given, Level level,
   for (size_t i = 0; i < columns.size(); ++i) {
     const size_t column = columns[i];
     const std::string& name = table.header()[column];
-    auto type = given_type(options, name);
+    auto type = given_type(options.types, name);
+    // No cell of a column that is left out can be refused.
+    if (!type && is_among(name, options.exclude) && scans[i].first_failure >= 0) type = ColumnType::text;
     const bool has_lists = scans[i].first_failure >= 0 && holds_series(table, column);
     if (has_lists && type == ColumnType::numeric) {
       builder.add_numeric(level, name, vectors_of(table, column, order));

@@ -25,6 +25,10 @@ struct GraphTables {
 /// A node's id need only be unique within its graph.
 Dataset join_tables(const GraphTables& tables, const ReadOptions& options);
 
+/// Neo4j's APOC exports nodes and edges as the rows of one table. If `tables.nodes` is such, this parts it and returns
+/// true.
+bool split_neo4j_export(GraphTables& tables);
+
 /// Adds the columns of a table to the nodes with those ids.
 void join_labels(Dataset& dataset, const Table& labels, size_t id, const ReadOptions& options);
 

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/columns/columns.h"
+#include "data/tables/column_types.h"
 
 namespace graphfit {
 namespace {
@@ -26,26 +27,27 @@ struct TypedName {
   }
 };
 
-enum class Likeness { unknown, data, name };
-
-Likeness likeness_of_header(const Table& table, size_t column) {
+/// From 0 to 1, how much a column's name is like its cells. Nothing for a word above numbers, which is surely a name.
+std::optional<double> likeness_of_header(const Table& table, size_t column) {
   const std::string& name = table.header()[column];
+  if (means_missing(name)) return 0;
   const int64_t rows = std::min<int64_t>(table.rows(), 2000);
   std::vector<double> numbers;
-  bool recurs = false;
+  int64_t recurrences = 0;
   for (int64_t row = 0; row < rows; ++row) {
     if (const auto number = table.number(row, column); number && std::isfinite(*number)) numbers.push_back(*number);
     for (const size_t other : {column, column ^ 1U})  // the ends of edges share their ids
-      recurs |= other < table.header().size() && !name.empty() && table.cell(row, other) == name;
+      recurrences += other < table.header().size() && table.cell(row, other) == name ? 1 : 0;
   }
+  if (2 * std::ssize(numbers) <= rows) return recurrences == 0 ? 0 : 20 * recurrences > rows ? 1 : 0.6;
   std::string plain = name;
   std::ranges::replace(plain, ',', '.');
   const std::optional<double> number = parse_real(plain);
-  if (2 * std::ssize(numbers) <= rows) return recurs ? Likeness::data : Likeness::unknown;
-  if (!number) return name.empty() ? Likeness::unknown : Likeness::name;
+  if (!number) return std::nullopt;
+  const auto has_fraction = [](double value) { return value != std::floor(value); };
+  if (parse_integer(name) && 4 * std::ranges::count_if(numbers, has_fraction) > 3 * std::ssize(numbers)) return 0;
   const auto [least, most] = std::ranges::minmax(numbers);
-  const bool is_near = *number >= 2 * least - most && *number <= 2 * most - least;
-  return is_near ? Likeness::data : Likeness::unknown;
+  return *number >= 2 * least - most && *number <= 2 * most - least ? 1 : 0;
 }
 
 }  // namespace
@@ -79,6 +81,19 @@ std::optional<EndColumns> numbered_ends(const Table& edges) {
   return are_ids ? std::optional(EndColumns{first, first + 1}) : std::nullopt;
 }
 
+std::optional<EndColumns> only_ids(const Table& table) {
+  std::vector<size_t> found;
+  for (size_t column = 0; column < table.header().size(); ++column) {
+    const std::string& name = table.header()[column];
+    if (is_named_like_an_id(name.substr(0, name.find_last_not_of("12_ ") + 1)) && lower_case(name) != "id")
+      found.push_back(column);
+  }
+  if (found.size() != 2) return std::nullopt;
+  const bool is_reversed =
+      table.header()[found[1]].ends_with('1') || lower_case(table.header()[found[1]]).starts_with("user");
+  return EndColumns{found[is_reversed ? 1 : 0], found[is_reversed ? 0 : 1]};
+}
+
 bool name_two_kinds(const std::string& source, const std::string& target) {
   const auto has_one_of = [](const std::string& name, std::initializer_list<const char*> words) {
     return std::ranges::any_of(words,
@@ -95,14 +110,15 @@ bool name_two_kinds(const std::string& source, const std::string& target) {
 bool header_looks_like_data(const Table& table) {
   const size_t width = table.header().size();
   bool counts_from_0 = width > 3;  // as pandas numbers columns
-  size_t alike = 0;
+  double alike = 0;
   for (size_t column = 0; column < width; ++column) {
-    const Likeness likeness = likeness_of_header(table, column);
-    if (likeness == Likeness::name) return false;
-    alike += likeness == Likeness::data ? 1 : 0;
+    const std::optional<double> likeness = likeness_of_header(table, column);
+    if (!likeness) return false;
+    alike += *likeness;
     counts_from_0 &= table.header()[column] == std::to_string(column) || table.header()[0].empty();
   }
-  return width > 1 && 2 * alike >= width && !counts_from_0 && !usual_id_column(table, false) && !usual_ends(table);
+  return width > 1 && 2 * alike >= static_cast<double>(width) && !counts_from_0 && !usual_id_column(table, false) &&
+         !usual_ends(table);
 }
 
 bool is_from_graph_database(const Table& table, Level level) {

@@ -20,6 +20,8 @@ std::optional<size_t> usual_id_column(const Table& nodes, bool beside_edges);
 std::optional<EndColumns> usual_ends(const Table& edges);
 /// The first two, if they are named like id_1 and id_2, or txId1 and txId2.
 std::optional<EndColumns> numbered_ends(const Table& edges);
+/// The columns that are named like ids of other things, wherever they stand, if there are just two.
+std::optional<EndColumns> only_ids(const Table& table);
 /// Whether names such as user_id and item_id suggest two kinds of thing.
 bool name_two_kinds(const std::string& source, const std::string& target);
 

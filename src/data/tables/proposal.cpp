@@ -53,7 +53,7 @@ struct Glance {
   }
   EndColumns ends() const {
     const size_t first = width() > 2 && table.header()[0].empty() ? 1 : 0;
-    return usual_ends(table).value_or(EndColumns{first, first + 1});
+    return usual_ends(table).value_or(only_ids(table).value_or(EndColumns{first, first + 1}));
   }
 };
 
@@ -76,9 +76,11 @@ std::string why_edges(const Glance& own) {
   if (own.is_called({"edge", "relationship", "links"})) return "its name says edges";
   if (usual_ends(own.table) && (own.share_ids(ends) || numbered_ends(own.table) || (is_narrow && are_many)))
     return "its columns name the ends of edges";
+  if (is_narrow && only_ids(own.table) && own.table.header()[ends[0]].ends_with('1'))
+    return "its columns name the ends of edges";
   if (own.has_header && is_narrow && own.repeats(ends[0]) &&
       name_two_kinds(own.table.header()[ends[0]], own.table.header()[ends[1]]))
-    return "it starts with two columns of ids";
+    return "it has two columns of ids";
   return !own.has_header && is_narrow && (are_many || (own.share_ids(ends) && own.values(ends[1]).size() > 10))
              ? "its rows look like pairs of ids"
              : "";
@@ -99,9 +101,9 @@ class Proposer {
     ReadOptions& options = result_.options;
     const std::optional<Glance> edges =
         take(options.edges, Level::edge, [](const Glance& own) { return !why_edges(own).empty(); });
-    const auto is_labels = [](const Glance& own) {
-      return own.is_called({"label", "class", "target"}) && !own.is_called({"feat"}) && own.width() > 1 &&
-             !own.repeats(0);
+    const auto is_labels = [&](const Glance& own) {
+      return (own.is_called({"label", "class", "target"}) || (edges && lists_some_nodes(own, *edges))) &&
+             !own.is_called({"feat"}) && own.width() > 1 && !own.repeats(0);
     };
     const std::optional<Glance> nodes = take(options.nodes, Level::node, [&](const Glance& own) {
       return edges ? !own.repeats(0) && !is_labels(own) && why_edges(own).empty() && share_nodes(own, *edges)
@@ -112,7 +114,9 @@ class Proposer {
     if (const auto labels = std::ranges::find_if(free_, is_labels);
         labels != free_.end() && !options.labels && (nodes || edges)) {
       options.labels = {.file = labels->file, .id = labels->key_for(usual_id_column(labels->table, true).value_or(0))};
-      note("labels", *options.labels, *labels, "its name says labels");
+      note(
+          "labels", *options.labels, *labels,
+          labels->is_called({"label", "class", "target"}) ? "its name says labels" : "it lists only some of the nodes");
     }
     return std::move(result_);
   }
@@ -123,9 +127,18 @@ class Proposer {
   }
 
   static bool share_nodes(const Glance& nodes, const Glance& edges) {
+    if (edges.width() < 2) return false;
     if (nodes.is_called({"node", "vert", "feat", "attr"})) return true;
     const std::set<std::string_view> sources = edges.values(edges.ends()[0]);
     return std::ranges::any_of(nodes.values(0), [&](std::string_view id) { return sources.contains(id); });
+  }
+
+  static bool lists_some_nodes(const Glance& own, const Glance& edges) {
+    if (own.table.rows() >= TableFiles::rows_in_a_glance || own.is_called({"node", "vert"}) || !share_nodes(own, edges))
+      return false;
+    const std::set<std::string_view> listed = own.values(0);
+    return !std::ranges::includes(listed, edges.values(edges.ends()[0])) &&
+           !name_two_kinds(edges.table.header()[edges.ends()[0]], edges.table.header()[edges.ends()[1]]);
   }
 
   /// The table that is given, or has the usual name, or else is the first that `fits`.

@@ -83,7 +83,8 @@ Table TableFiles::read(const TableOptions& table, Level level, int64_t most_rows
 }
 
 std::optional<Table> TableFiles::glance_at(const TableOptions& table) const {
-  return tried([&] { return read({.file = table.file, .source = "0", .header = table.header}, Level::edge, 2000); });
+  return tried(
+      [&] { return read({.file = table.file, .source = "0", .header = table.header}, Level::edge, rows_in_a_glance); });
 }
 
 void warn_of_unread_files(const FileSet& files, const std::vector<std::string>& used, const ReadOptions& options) {

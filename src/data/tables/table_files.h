@@ -8,6 +8,8 @@ namespace graphfit {
 /// The tables that `data.path` leads to: those of a folder or archive, or one file and those beside it.
 class TableFiles {
  public:
+  static constexpr int64_t rows_in_a_glance = 2000;
+
   TableFiles(const std::filesystem::path& path, const ReadOptions& options);
 
   const FileSet& members() const { return members_; }

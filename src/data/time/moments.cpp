@@ -35,6 +35,7 @@ std::string dashed(std::string_view date) {
       plain += '-';
     }
   }
+  if (const size_t month = plain.find("SEPT-"); month != std::string::npos) plain.erase(month + 3, 1);
   return plain.substr(0, plain.find_last_not_of('-') + 1);
 }
 
@@ -84,23 +85,32 @@ std::optional<Moment> parse_clock(std::string text) {
   return std::nullopt;
 }
 
-std::optional<Moment> moment_or_number(std::string_view text, DateOrder order) {
-  if (const auto moment = parse_moment(text, order)) return moment;
-  double number = parse_real(trim(text)).value_or(NAN);
-  if (!std::isfinite(number)) return std::nullopt;
-  while (std::abs(number) >= 1e11) number /= 1000;
-  return Moment{number, number};
-}
-
-/// The cells of a column in one order, up to the first that is no time.
-std::vector<Moment> moments_of(const std::vector<std::string>& cells, DateOrder order) {
+/// The cells of a column, up to the first that is no time.
+std::vector<Moment> moments_of(const std::vector<std::string>& cells, Times reading, DateOrder order) {
+  reading.order = order;
   std::vector<Moment> moments;
   for (const std::string& cell : cells) {
-    const std::optional<Moment> moment = moment_or_number(cell, order);
+    const std::optional<Moment> moment = reading.parse(cell);
     if (!moment) break;
     moments.push_back(*moment);
   }
   return moments;
+}
+
+Times reading_of_numbers(const std::vector<std::string>& cells) {
+  const auto all_are_dates_with = [&](const char* day) {
+    return std::ranges::all_of(cells, [&](const std::string& cell) {
+      return parse_integer(cell) && parse_moment(cell + day, DateOrder::year_first);
+    });
+  };
+  if (all_are_dates_with("")) return {.numbers = Times::Numbers::days};
+  if (all_are_dates_with("01")) return {.numbers = Times::Numbers::months};
+  Times reading;
+  for (const std::string& cell : cells) {
+    const double size = std::abs(parse_real(cell).value_or(0));
+    while (std::isfinite(size) && size / reading.ticks >= 1e11) reading.ticks *= 1000;
+  }
+  return reading;
 }
 
 }  // namespace
@@ -124,14 +134,20 @@ std::optional<Moment> parse_moment(std::string_view text, DateOrder order) {
   return Moment{date->utc + time->utc, date->local + time->local, date->depends_on_order};
 }
 
-double Times::parse(std::string_view text) const { return moment_or_number(text, order).value_or(Moment{NAN}).utc; }
+std::optional<Moment> Times::parse(std::string_view text) const {
+  const std::optional<double> number = parse_real(trim(text));
+  if (!number || numbers != Numbers::seconds)
+    return parse_moment(std::string(text) + (number && numbers == Numbers::months ? "01" : ""), order);
+  return std::isfinite(*number) ? std::optional(Moment{*number / ticks, *number / ticks}) : std::nullopt;
+}
 
 Times times_of(const Dataset& dataset, const Column& column, std::optional<DateOrder> order) {
   const Categories cells = categorize(dataset, column);
+  Times times = reading_of_numbers(cells.names);
   const auto is_whole = [&](const std::vector<Moment>& moments) { return moments.size() == cells.names.size(); };
-  std::vector<Moment> moments = moments_of(cells.names, order.value_or(DateOrder::day_first));
+  std::vector<Moment> moments = moments_of(cells.names, times, order.value_or(DateOrder::day_first));
   if (!order && (!is_whole(moments) || std::ranges::any_of(moments, &Moment::depends_on_order))) {
-    std::vector<Moment> month_first = moments_of(cells.names, DateOrder::month_first);
+    std::vector<Moment> month_first = moments_of(cells.names, times, DateOrder::month_first);
     const auto differs = std::ranges::mismatch(moments, month_first, {}, &Moment::utc, &Moment::utc).in1;
     if (is_whole(moments) && is_whole(month_first) && differs != moments.end()) {
       fail("{}: in column \"{}\", {} may have its day or its month first. Set data.dates to day_first or month_first.",
@@ -153,7 +169,10 @@ Times times_of(const Dataset& dataset, const Column& column, std::optional<DateO
     for (const Moment& moment : moments) values.push_back(moment.*member);
     return to_tensor(values).index_select(0, cells.codes + 1);
   };
-  return {of_rows(&Moment::utc), of_rows(&Moment::local), order.value_or(DateOrder::day_first)};
+  times.utc = of_rows(&Moment::utc);
+  times.local = of_rows(&Moment::local);
+  times.order = order.value_or(DateOrder::day_first);
+  return times;
 }
 
 }  // namespace graphfit

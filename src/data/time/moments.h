@@ -17,15 +17,20 @@ struct Moment {
 /// A date, a time of day, or both. Nothing for any other text, and for a number unless it is like 20240305.
 std::optional<Moment> parse_moment(std::string_view text, DateOrder order);
 
-/// A column of times. A number is a Unix time in seconds or, if it is too large for that, in thousandths, millionths or
-/// billionths of one.
+/// A column of times. If all its cells are numbers, they are all days such as 20240305, or all months such as 202403,
+/// or else Unix times: in seconds or, where the largest is too large for that, in thousandths, millionths or
+/// billionths.
 struct Times {
-  Tensor utc;  ///< float64 [rows], with NaN for a blank
-  Tensor local;
-  DateOrder order;
+  enum class Numbers { seconds, days, months };
 
-  /// NaN if it is no time.
-  double parse(std::string_view text) const;
+  Tensor utc{};  ///< float64 [rows], with NaN for a blank
+  Tensor local{};
+  DateOrder order = DateOrder::day_first;
+  Numbers numbers = Numbers::seconds;
+  double ticks = 1;  ///< in a second
+
+  /// As a cell of this column would be read.
+  std::optional<Moment> parse(std::string_view text) const;
 };
 
 /// Throws for a cell that is no time, and if no `order` is given and the dates allow several.

@@ -25,7 +25,7 @@ TimeSeries columns_as_series(const Dataset& table, const DataOptions& options) {
   TimeSeries series;
   const std::string split_by = options.split ? options.split->time.value_or("") : "";
   if (const Column* column = split_by.empty() ? nullptr : table.find(Level::node, split_by))
-    series.times = times_to_split_by(table, *column, at::zeros({table.graph.num_nodes()}, at::kInt), options.dates).utc;
+    series.times = starts_and_times(table, *column, at::zeros({table.graph.num_nodes()}, at::kInt), options);
   for (const Column& column : table.columns) {
     if (std::ranges::count(times, &column) > 0 || is_named(column, split_by) || is_among(column.name, options.exclude))
       continue;

@@ -10,7 +10,7 @@ struct TimeSeries {
   std::vector<std::string> names;
   std::vector<Tensor> values;  ///< float32 [nodes, steps] for each name
   Tensor own_split;            ///< int8 [steps] from a table's split column, or undefined
-  Tensor times{};              ///< float64 [steps] from the column of `data.split.time`, or undefined
+  Tensor times{};              ///< `starts_and_times` under `data.split.time`, or undefined
 
   int64_t steps() const { return values.at(0).size(1); }
   /// float32 [nodes * steps, channels]

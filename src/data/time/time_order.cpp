@@ -15,15 +15,35 @@ namespace {
 /// One moment, or a number for each column.
 using TimeFields = std::vector<double>;
 
+/// For what is no whole date, such as "Nov 29", "May-08" or "2020-Q3". Empty if it is no time at all.
+TimeFields loose_fields(const std::string& text, DateOrder order) {
+  if (const auto number = parse_real(text)) return std::isfinite(*number) ? TimeFields{*number} : TimeFields();
+  for (const std::string& whole :
+       {text, order == DateOrder::month_first ? text + " 2000" : "1 " + text, text + " 2000"}) {
+    if (const auto moment = parse_moment(whole, order); moment && text.find_first_of("0123456789") != std::string::npos)
+      return {moment->utc};
+  }
+  std::string digits = text;
+  std::ranges::replace_if(
+      digits, [](char letter) { return std::string_view("QqWw-/").find(letter) != std::string_view::npos; }, ' ');
+  TimeFields fields;
+  for (const std::string_view word : split_words(digits)) fields.push_back(parse_real(word).value_or(NAN));
+  if (fields.size() != 2 || std::isnan(fields[0] + fields[1])) return {};
+  if (fields[1] > 1000) std::swap(fields[0], fields[1]);
+  return fields;
+}
+
 class TimeTable {
  public:
   TimeTable(const Dataset& table, const std::vector<const Column*>& columns)
-      : may_spell_a_date_(columns.size() == 1 || is_named(*columns[0], "year") ||
+      : may_spell_a_date_(is_named(*columns[0], "year") || is_named(*columns[0], "date") ||
                           columns[0]->type != ColumnType::numeric) {
     for (const Column* column : columns) {
       columns_.push_back(categorize(table, *column));
-      const bool is_hour = column->type == ColumnType::numeric && is_named(*column, "hour");
-      endings_.push_back(!is_hour ? " " : column == columns.back() ? ":0" : ":");
+      seconds_.push_back(column->type != ColumnType::numeric ? 0
+                         : is_named(*column, "hour")         ? 3600
+                         : is_named(*column, "minute")       ? 60
+                                                             : 0);
     }
   }
 
@@ -36,14 +56,20 @@ class TimeTable {
 
   /// Empty if a cell cannot be read.
   TimeFields fields(int64_t row, DateOrder order) const {
-    std::string joined;
-    for (size_t i = 0; i < columns_.size(); ++i) joined += cell(columns_[i], row) + endings_[i];
-    if (const auto moment = may_spell_a_date_ ? parse_moment(joined, order) : std::nullopt) return {moment->utc};
+    std::string date;
+    double clock = 0;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      if (seconds_[i] == 0) date += cell(columns_[i], row) + ' ';
+      if (seconds_[i] > 0) clock += seconds_[i] * parse_real(cell(columns_[i], row)).value_or(NAN);
+    }
+    if (const auto moment = may_spell_a_date_ ? parse_moment(date, order) : std::nullopt;
+        moment && std::isfinite(clock))
+      return {moment->utc + clock};
     TimeFields all;
     for (const Categories& column : columns_) {
-      const std::string own = cell(column, row);
-      all.push_back(parse_moment(own, order).value_or(Moment{parse_real(own).value_or(NAN)}).utc);
-      if (!std::isfinite(all.back())) return {};
+      const TimeFields own = loose_fields(cell(column, row), order);
+      if (own.empty()) return {};
+      all.insert(all.end(), own.begin(), own.end());
     }
     return all;
   }
@@ -56,7 +82,7 @@ class TimeTable {
 
   bool may_spell_a_date_;
   std::vector<Categories> columns_;
-  std::vector<const char*> endings_;  // after each cell, where they are read as one text
+  std::vector<double> seconds_;  // in a unit of each column of hours or minutes, and else 0
 };
 
 struct TimeReading {

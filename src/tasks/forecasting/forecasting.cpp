@@ -15,18 +15,16 @@ namespace graphfit {
 namespace {
 
 /// int8 [steps] Fold k of K tests on block k + 1 of K + 1, and has what comes before for training and validation.
-Tensor split_in_time(const TimeSeries& series, const std::optional<SplitOptions>& given,
-                     std::optional<DateOrder> dates) {
+Tensor split_in_time(const TimeSeries& series, const std::optional<SplitOptions>& given) {
   if (given && given->group)
     fail("data.split.group: a series is split in time. Give fractions, folds or a split column.");
   if (given && given->time) {
     if (!series.times.defined())
       fail("data.split.time: {} has no column \"{}\". Correct it, or give only fractions.", series.statics.name,
            *given->time);
-    if (at::diff(series.times).lt(0).any().item<bool>())
+    if (at::diff(series.times.slice(0, 2)).lt(0).any().item<bool>())
       fail("data.split.time: \"{}\" must rise from row to row. Sort the table by it.", *given->time);
-    return split_by_time({series.times, series.times, dates.value_or(DateOrder::day_first)},
-                         at::zeros({series.steps()}, at::kInt), *given);
+    return split_by_time(series.times, at::zeros({series.steps()}, at::kInt), *given);
   }
   if (!given && series.own_split.defined()) {
     if (at::diff(series.own_split.masked_select(series.own_split.ge(0))).lt(0).any().item<bool>()) {
@@ -147,7 +145,7 @@ PreparedData Forecasting::prepare(const Dataset& dataset, const DataOptions& opt
     fail("task: forecasting needs model.encoder to read each window, such as {{type: gru, width: 64}}.");
   const TimeSeries series = as_series(dataset, options);
   const Graph& graph = series.statics.graph;
-  const Tensor split = split_in_time(series, options.split, options.dates);
+  const Tensor split = split_in_time(series, options.split);
   const TrainingRows training = training_rows(graph, Level::node, at::ones({graph.num_nodes()}, at::kBool));
   if (fits) fit_forecast(schema, series, options, split, training);
 

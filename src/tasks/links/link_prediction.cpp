@@ -42,24 +42,7 @@ Unlabelled LinkPrediction::prepare_unlabelled(const Dataset& dataset, const Data
       encode_unlabelled(dataset, options, schema, ~find_non_links(dataset, options.target[0]), /*follows_edges=*/false);
   if (wanted.embeddings) return unlabelled_rows(dataset, options, std::move(schema), data, Level::node, wanted);
 
-  Unlabelled result{{.shape = shape_of(data, schema), .graph = data.graph, .node_rows = data.node_rows}, Level::edge};
-  result.rows = wanted.pairs;
-  if (!wanted.pairs.defined()) {
-    const auto [sorted, edges] = places_of_edges(dataset).sort();
-    result.edges = edges.masked_select(sorted.remainder(2).eq(0));
-    result.rows = ends_of_edges(dataset.graph).index_select(0, result.edges);
-  }
-  Tensor places = at::arange(dataset.graph.num_nodes());
-  if (data.node_rows.defined()) places.fill_(-1).index_copy_(0, data.node_rows, at::arange(data.graph.num_nodes()));
-  const Tensor ends = places.take(result.rows);
-  const Tensor numbers = ends.ge(0).all(1).nonzero().flatten();
-  if (numbers.numel() == 0)
-    fail("{}: no pair to score has both its ends in the graph, after data.transforms.", dataset.name);
-  result.data.train = result.data.val = result.data.test =
-      std::make_shared<PairExamples>(data.graph, Labelled{Level::edge, {}, numbers, numbers},
-                                     ends.index_select(0, numbers), node_names(dataset, data));
-  result.data.schema = std::move(schema);
-  return result;
+  return unlabelled_pairs(dataset, std::move(schema), data, wanted);
 }
 
 void LinkPrediction::check_job(const Config& config, const PreparedData& data, const std::string& /*dataset*/) const {

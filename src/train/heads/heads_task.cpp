@@ -63,14 +63,18 @@ class SeveralHeads final : public LearningTask, public TaskRules {
       steps.add_attribute(own, targets_attribute(head.head_name), targets);
     }
     if (fits) steps.fit_inputs();
-    for (const Schema& head : std::span(steps.schema().heads).first(fits ? heads_.size() : 0)) {
-      warn_of_leaks(dataset, steps.schema().features, head, head.task->encode_targets(dataset, head),
-                    training.at(static_cast<size_t>(head.task->level())));
+    std::vector<std::string> leaks;
+    for (const Schema& head : steps.schema().heads) {
+      std::ranges::copy(find_leaks(dataset, steps.schema().features, head, head.task->encode_targets(dataset, head),
+                                   training.at(static_cast<size_t>(head.task->level()))),
+                        std::back_inserter(leaks));
     }
     steps.transform();
     // As numbers, so that no sampler takes the strata for classes.
     const Parts parts = steps.labelled_parts(strata.to(at::kFloat).unsqueeze(1), is_labelled(strata));
-    return std::move(steps).finish(parts);
+    PreparedData data = std::move(steps).finish(parts);
+    data.leaks = std::move(leaks);
+    return data;
   }
 
   void check_job(const Config& config, const PreparedData& data, const std::string& dataset) const override {

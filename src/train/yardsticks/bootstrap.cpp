@@ -45,26 +45,26 @@ std::shared_ptr<Metric> Comparison::for_model() const {
 
 std::shared_ptr<Metric> Comparison::for_baseline() const {
   std::shared_ptr<Metric> made = metric.make();
-  made->set_cut({cut.positive, dynamic_cast<PositiveClassMetric*>(made.get()) != nullptr ? -HUGE_VAL : 0});
+  made->set_cut({cut.positive, is_about_yes() ? -HUGE_VAL : 0});
   return made;
 }
 
 std::vector<Resampled> bootstrap(const KeptRows& kept, const std::vector<Comparison>& comparisons,
-                                 const std::function<int64_t(int64_t)>& cluster_of, RandomKey key) {
+                                 const Clusters& clusters, RandomKey key) {
   std::vector<Resampled> results(comparisons.size());
   if (kept.size() == 0) return results;
   const KeptRows rows =
       kept.sample(std::clamp<int64_t>(most_resampled_outputs / std::ssize(kept[0].outputs), 256, most_resampled_rows));
-  std::vector<int64_t> starts;
-  for (int64_t i = 0; i < rows.size(); ++i) {
-    if (i == 0 || cluster_of(rows[i].number) != cluster_of(rows[i - 1].number)) starts.push_back(i);
-  }
-  const int64_t clusters = std::ssize(starts);
-  if (clusters < 2) return results;
-  starts.push_back(rows.size());
-  // The spread of a score falls with the root of the rows, if they are independent (the m out of n bootstrap).
-  const double shrinking =
-      clusters == rows.size() ? std::sqrt(static_cast<double>(rows.size()) / static_cast<double>(kept.seen())) : 1;
+  std::map<int64_t, std::vector<int64_t>> by_cluster;
+  for (int64_t i = 0; i < rows.size(); ++i) by_cluster[clusters.of_row(rows[i].number)].push_back(i);
+  std::vector<std::vector<int64_t>> members;
+  members.reserve(by_cluster.size());
+  for (auto& [cluster, own] : by_cluster) members.push_back(std::move(own));
+  if (members.size() < 2) return results;
+  // The spread of a score falls with the root of the number of clusters (the m out of n bootstrap).
+  const double shrinking = rows.size() == kept.seen()
+                               ? 1
+                               : std::sqrt(static_cast<double>(members.size()) / static_cast<double>(clusters.count));
 
   const MutedWarnings muted;
   std::vector<int64_t> indices(rows.size());
@@ -73,10 +73,8 @@ std::vector<Resampled> bootstrap(const KeptRows& kept, const std::vector<Compari
   RandomStream random(key);
   for (int resample = 0; resample < resamples; ++resample) {
     indices.clear();
-    for (int64_t draw = 0; draw < clusters; ++draw) {
-      const int64_t cluster = random.below(clusters);
-      for (int64_t i = starts[cluster]; i < starts[cluster + 1]; ++i) indices.push_back(i);
-    }
+    for (size_t draw = 0; draw < members.size(); ++draw)
+      std::ranges::copy(members[random.below(std::ssize(members))], std::back_inserter(indices));
     const auto scores = scores_on(rows, indices, comparisons);
     for (size_t i = 0; i < scores.size(); ++i) {
       results[i].model.push_back(shrinking * (scores[i].first - own[i].first));

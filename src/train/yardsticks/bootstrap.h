@@ -11,17 +11,24 @@ struct Comparison {
   Cut cut;
 
   std::shared_ptr<Metric> for_model() const;
-  /// Precision, recall and F1 are measured against always saying yes.
+  /// Precision, recall and F1 are, and are measured against always saying yes.
+  bool is_about_yes() const { return std::dynamic_pointer_cast<PositiveClassMetric>(metric.make()) != nullptr; }
   std::shared_ptr<Metric> for_baseline() const;
 };
 
+/// Rows that are not independent of each other, and so are drawn together.
+struct Clusters {
+  std::function<int64_t(int64_t number)> of_row;
+  int64_t count;  ///< also of the rows that were not kept
+};
+
 /// How the scores of the model and of the baseline would move on other samples like this one, as differences from their
-/// own. Rows for which `cluster_of(number)` is the same are drawn together.
+/// own.
 struct Resampled {
   std::vector<double> model;
   std::vector<double> baseline;
 };
 std::vector<Resampled> bootstrap(const KeptRows& kept, const std::vector<Comparison>& comparisons,
-                                 const std::function<int64_t(int64_t number)>& cluster_of, RandomKey key);
+                                 const Clusters& clusters, RandomKey key);
 
 }  // namespace graphfit

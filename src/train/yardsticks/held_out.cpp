@@ -63,7 +63,7 @@ void HeldOut::add_some(const ScoredRows& rows, int64_t first, int64_t end) {
 }
 
 void HeldOut::rank_among_worst(const KeptRows::Row& row, const ScoredRows& like) {
-  constexpr size_t most = 10;
+  constexpr size_t most = 20;
   const std::pair rank(error_of_row(kind_, row), -row.number);
   if (std::isnan(rank.first) || (worst_.size() == most && rank <= worst_.begin()->first)) return;
   worst_.try_emplace(rank, like).first->second.append(row);

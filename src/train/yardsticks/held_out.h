@@ -17,7 +17,7 @@ class HeldOut {
   /// Over all rows, and not only those that are kept. NaN without a baseline or without rows.
   double baseline_score(size_t comparison) const;
   const KeptRows& kept() const { return kept_; }
-  /// The ten with the largest loss or error, the worst first.
+  /// The twenty with the largest loss or error, the worst first.
   std::vector<KeptRows::Row> worst() const;
 
  private:
