@@ -26,7 +26,7 @@ int main(int argc, char** argv) try {
 
   const auto start = std::chrono::steady_clock::now();
   const gf::EncodedSequences texts =
-      gf::encode_subwords({at::arange(std::ssize(lines)), lines}, tokenizer, /*max_length=*/256);
+      gf::encode_subwords({at::arange(std::ssize(lines)), lines}, tokenizer, {.max_length = 256});
   texts.spans.select(1, 1).clamp_max_(256);
   const gf::Tensor none = at::empty({0}, at::kLong);
   const std::string column = gf::attribute::sequence(0);

@@ -1,7 +1,5 @@
 #include "app/checkpointer.h"
 
-#include <atomic>
-
 #include "core/fail.h"
 #include "ranks/collectives.h"
 #include "train/checkpoint.h"
@@ -11,31 +9,12 @@
 namespace graphfit {
 namespace {
 
-std::atomic<bool> stop_has_been_asked = false;
-
 [[noreturn]] void stop(const std::filesystem::path& directory, const std::string& moment) {
-  stop_has_been_asked = false;
+  StopSignals::forget();
   fail<Error>("stopped by a signal, and saved in {} after {}. Go on with --resume.", directory.string(), moment);
 }
 
 }  // namespace
-
-// A second SIGTERM is no sign of impatience: Slurm sends one to each rank, and mpirun passes on its own.
-StopSignals::StopSignals() {
-  struct sigaction action{};
-  action.sa_handler = [](int /*signal*/) { stop_has_been_asked = true; };
-  action.sa_flags = SA_RESTART;
-  sigaction(SIGTERM, &action, &before_terminate_);
-  action.sa_flags = static_cast<int>(SA_RESTART | SA_RESETHAND);
-  sigaction(SIGINT, &action, &before_interrupt_);
-}
-
-StopSignals::~StopSignals() {
-  sigaction(SIGTERM, &before_terminate_, nullptr);
-  sigaction(SIGINT, &before_interrupt_, nullptr);
-}
-
-bool StopSignals::have_come() { return stop_has_been_asked; }
 
 void Checkpointer::on_start(const Trainer& /*trainer*/) {
   if (stops_on_signals_) signals_.emplace();

@@ -1,28 +1,12 @@
 #pragma once
 
 #include <chrono>
-#include <csignal>
 #include <filesystem>
 
 #include "app/run_writer.h"
+#include "app/signals.h"
 
 namespace graphfit {
-
-/// While it lives, SIGINT and SIGTERM only ask for a stop. A second SIGINT ends the process at once.
-class StopSignals {
- public:
-  StopSignals();
-  StopSignals(const StopSignals&) = delete;
-  StopSignals& operator=(const StopSignals&) = delete;
-  ~StopSignals();
-
-  /// It stays so until a run has stopped for it, so that a signal late in one seed's run stops the next.
-  static bool have_come();
-
- private:
-  struct sigaction before_interrupt_{};
-  struct sigaction before_terminate_{};
-};
 
 /// Saves checkpoints when they are due, and when a signal has come, after which it throws `Error`. Every rank has one.
 class Checkpointer final : public Observer {

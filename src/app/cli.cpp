@@ -1,6 +1,9 @@
 #include "graphfit/app/cli.h"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <iostream>
 
 #include "app/doctor.h"
@@ -17,12 +20,15 @@
 #include "core/text.h"
 #include "data/catalogue/catalogue.h"
 #include "data/columns/columns.h"
+#include "data/load.h"
 #include "graphfit/app/config_file.h"
+#include "graphfit/app/predict.h"
 #include "graphfit/data/convert.h"
 #include "graphfit/memory/arena.h"
 #include "graphfit/ranks/ranks.h"
 #include "io/byte_stream.h"
 #include "io/output_file.h"
+#include "train/loading.h"
 
 namespace graphfit {
 namespace {
@@ -47,6 +53,7 @@ struct Arguments {
 };
 
 void train_command(const Arguments& arguments, const Registry& registry) {
+  std::signal(SIGPIPE, SIG_IGN);  // for good, so that the report of an error cannot change the exit status
   const std::filesystem::path file = arguments.path;
   const RunResult result = train(load_config(file, arguments.rest, registry), {.name = file.stem(),
                                                                                .overwrite = arguments.overwrite,
@@ -56,12 +63,13 @@ void train_command(const Arguments& arguments, const Registry& registry) {
                                                                                .compare = arguments.compare});
   if (Ranks::own() > 0) return;
   std::cerr << "the run is in " << result.directory.string() << '\n';
-  std::cout << open_file(result.directory / run_file::summary)->read_all();
+  std::cout << open_file(result.directory / run_file::summary)->read_all() << std::flush;
+  if (!std::cout && errno == EPIPE) std::cout.clear();  // nobody listens, and the run directory has it all
 }
 
 void plan_command(const Arguments& arguments, const Registry& registry) {
   const Plan found = plan(load_config(arguments.path, arguments.rest, registry));
-  std::cout << (arguments.json ? to_text(plan_to_json(found)) + "\n" : format_plan(found)) << std::flush;
+  std::cout << (arguments.json ? to_text(plan_to_json(found)) + "\n" : printable(format_plan(found))) << std::flush;
   if (!found.refusal.empty()) throw DoesNotFit(found.refusal);
 }
 
@@ -102,7 +110,8 @@ DataOptions data_options(const Arguments& arguments, const Registry& registry) {
 
 void inspect_command(const Arguments& arguments, const Registry& registry) {
   const DataOptions options = data_options(arguments, registry);
-  Dataset dataset = load_dataset(options);
+  const Loading loading;
+  Dataset dataset = load_lean_dataset(options);
   if (options.adjacency.empty()) check_named_columns(dataset, options);
   std::erase_if(dataset.columns, [&](const Column& column) { return is_among(column.name, options.exclude); });
   const Json report = inspect(dataset, arguments.target.value_or(options.target.front()));
@@ -119,6 +128,7 @@ void init_command(const Arguments& arguments, const Registry& registry) {
   check_output(arguments.output);
   if (std::filesystem::exists(arguments.output) && !arguments.overwrite)
     fail("-o: {} is there already. Name another file, or replace it with --overwrite.", arguments.output);
+  const Loading loading;
   const std::string config = first_config(data_options(arguments, registry), arguments.target);
   if (arguments.output.empty()) {
     std::cout << config;
@@ -134,6 +144,19 @@ bool holds_predictions(std::filesystem::path file) {
   return open_file(file)->read(start) == 0 || start.starts_with("id,prediction") || start.starts_with("id,embedding_0");
 }
 
+void check_standard_output() {
+  if (!std::cout) fail<Error>("the result cannot be written to standard output.");
+}
+
+std::function<void(const Predictions&)> print_parts() {
+  return [is_first = true, is_terminal = isatty(STDOUT_FILENO) != 0](const Predictions& part) mutable {
+    std::string text;
+    append_csv(text, part, /*with_header=*/std::exchange(is_first, false));
+    std::cout << (is_terminal ? printable(text) : text);
+    check_standard_output();
+  };
+}
+
 void predict_command(const Arguments& arguments, const Registry& registry) {
   const std::filesystem::path output = arguments.output;
   check_output(output);
@@ -144,13 +167,12 @@ void predict_command(const Arguments& arguments, const Registry& registry) {
   options.overrides = arguments.rest;
   if (!arguments.threshold.empty()) options.overrides.push_back("threshold=" + arguments.threshold);
   options.embeddings |= output.extension() == ".npy";
-  const Predictions predictions = predict(arguments.path, std::filesystem::path(arguments.data), options, registry);
-  if (output.empty()) {
-    std::cout << to_csv(predictions);
-    return;
-  }
-  predictions.save(output);
-  std::cerr << fmt::format("{} in {}\n", counted(std::ssize(predictions.ids), "row"), arguments.output);
+  if (output.empty()) return predict_in_parts(arguments.path, arguments.data, print_parts(), options, registry);
+  PredictionWriter writer(output);
+  predict_in_parts(
+      arguments.path, arguments.data, [&](const Predictions& part) { writer.append(part); }, options, registry);
+  writer.finish();
+  std::cerr << fmt::format("{} in {}\n", counted(writer.rows(), "row"), arguments.output);
 }
 
 void list_datasets() {
@@ -160,6 +182,7 @@ void list_datasets() {
 }
 
 void convert_command(const Arguments& arguments, const Registry& registry) {
+  const Loading loading;
   if (arguments.rest.empty()) {
     convert(arguments.path, arguments.directory,
             {.undirected = arguments.undirected, .readers = registry.all<Reader>()});
@@ -295,7 +318,8 @@ int parse_and_run(int argc, const char* const* argv, const Registry& registry) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? done : bad_input;
   }
-  if (!std::cout.flush()) fail<Error>("the result cannot be written to standard output.");
+  std::cout.flush();
+  check_standard_output();
   return done;
 }
 
@@ -311,6 +335,7 @@ int run_cli(int argc, const char* const* argv, const Registry& registry) {
   try {
     if (Ranks::count() == 1) ranks.emplace();
     install_arena();
+    std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
     // This is the whole program, and no job. oneDNN sizes these once, and under bfloat16 keeps a kernel for each shape.
     for (const char* cache : {"ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"}) setenv(cache, "32", 0);
     if (Ranks::own() == 0)

@@ -3,10 +3,28 @@
 #include "app/yaml.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "core/unicode.h"
 #include "io/line_reader.h"
 
 namespace graphfit {
 namespace {
+
+/// Web pages and word processors write spaces that YAML takes for letters. Within a value they may be meant.
+void check_spaces(std::string_view line, const std::string& place) {
+  char32_t before = ' ';
+  bool has_begun = false;
+  for (const char32_t point : code_points(line)) {
+    if (point == '#' || point == '"' || point == '\'') return;
+    const bool is_odd = point > 0x7F && (is_white_space(point) || point == U'\u200B');
+    if (is_odd && (!has_begun || std::u32string_view(U":-,[{").find(before) != std::u32string_view::npos)) {
+      fail("{}: has a no-break or other special space (U+{:04X}) where YAML needs a plain one. Type that space again.",
+           place, static_cast<uint32_t>(point));
+    }
+    if (point == ' ') continue;
+    has_begun = true;
+    before = point;
+  }
+}
 
 std::string read_config_text(const std::filesystem::path& path) {
   LineReader lines(open_file(path));
@@ -91,7 +109,16 @@ Config parse_config(const std::string& yaml, const std::vector<std::string>& ove
 
 Config load_config(const std::filesystem::path& path, const std::vector<std::string>& overrides,
                    const Registry& registry) {
-  return parse_config(read_config_text(path), overrides, registry, path);
+  const std::string text = read_config_text(path);
+  if (trim(text).empty() && overrides.empty())
+    fail("{}: is empty. A config has the keys data, task and model.", path.string());
+  try {
+    return parse_config(text, overrides, registry, path);
+  } catch (const InputError&) {
+    for (int64_t number = 0; const std::string& line : split_text(text, '\n'))
+      check_spaces(line, fmt::format("{}:{}", path.string(), ++number));
+    throw;
+  }
 }
 
 std::string to_yaml(const Config& config) { return write_yaml(check_options(config)) + "\n"; }

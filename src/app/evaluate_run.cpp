@@ -1,10 +1,12 @@
 #include "app/stored_run.h"
 #include "core/fail.h"
+#include "data/load.h"
 #include "data/preparation/task_rules.h"
 #include "data/splits/split.h"
 #include "graphfit/app/run.h"
 #include "train/assembly.h"
 #include "train/evaluation.h"
+#include "train/loading.h"
 #include "train/yardsticks/decision.h"
 
 namespace graphfit {
@@ -31,11 +33,13 @@ Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>
   Config& config = run.config;
   check_threshold(config.threshold, schema, /*is_trained=*/true);
   bool whole = false;
+  Loading loading;
   PreparedData data = [&] {
-    const Dataset dataset = load_dataset(config.data);
+    const Dataset dataset = load_lean_dataset(config.data);
     whole = on_other_data && split_other_data(config, dataset);
     return prepare(dataset, with_columns_of_losses(config, schema), schema, config.seed[0]);
   }();
+  loading.finish();
   if (!on_other_data && data.split_hash != data.schema.split_hash)
     warn("the data or its split has changed since this run, so these scores may include examples that it trained on.");
   if (data.val->count() + data.test->count() == 0) {
@@ -45,7 +49,7 @@ Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>
                        : "Name other data: graphfit evaluate RUN_DIR DATA.");
   }
 
-  Executor executor = make_executor(config, data);
+  Executor executor = make_executor(config, data, /*trains=*/false);
   load_weights(executor.model(), run.load_weights());
   const auto budget =
       make_budget(executor, {.evaluation = {data.val, data.test}, .batch = config.batch}, config.memory);

@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
+#include "data/columns/sparse_columns.h"
 #include "data/sequences/tokenizer.h"
 #include "data/splits/split.h"
 #include "data/time/time_order.h"
@@ -76,12 +77,13 @@ std::string draw_bars(const std::string& title, const Json& counts) {
     std::ranges::stable_sort(rows, std::greater{}, &std::pair<std::string, int64_t>::second);
   std::string text = fmt::format("\n{}{}\n", title, rows.size() > most_shown ? ", the largest first" : "");
   for (const auto& [name, count] : std::span(rows).first(std::min(rows.size(), most_shown)))
-    text += fmt::format("  {:<22.22}{:>9} {}\n", name, count, std::string((count * longest + most - 1) / most, '#'));
+    text += fmt::format("  {:<22.22}{:>9} {}\n", printable(name), count,
+                        std::string((count * longest + most - 1) / most, '#'));
   return text;
 }
 
 Json describe_column(const Dataset& dataset, const Column& column) {
-  const Tensor values = dataset.values(column);
+  const Tensor values = is_sparse(dataset, column) ? at::empty({0, width_of(dataset, column)}) : dataset.values(column);
   const bool numeric = column.type == ColumnType::numeric;
   Json json = {{"name", column.name},
                {"level", name_of(column.level)},
@@ -208,7 +210,7 @@ std::string format_inspection(const Json& report) {
   if (report.contains("class_counts")) text += draw_bars("classes", report.at("class_counts"));
   for (const auto& [name, counts] : report.at("histograms").items())
     text += draw_bars(name == "in_degree" ? "nodes by their incoming edges" : "graphs by their " + name, counts);
-  return text;
+  return printable(text);
 }
 
 }  // namespace graphfit

@@ -40,6 +40,20 @@ std::string format_steps(const Plan::Steps& steps) {
   return text;
 }
 
+int64_t total_of(const std::vector<NamedBytes>& parts) {
+  int64_t bytes = 0;
+  for (const NamedBytes& part : parts) bytes += part.bytes;
+  return bytes;
+}
+
+std::string format_parts(std::string_view title, const std::vector<NamedBytes>& parts) {
+  std::string text;
+  for (const NamedBytes& part : parts) {
+    if (part.bytes > 0) text += fmt::format("  {:<18}{:>10}\n", in_words(part.name), format_bytes(part.bytes));
+  }
+  return text.empty() ? text : fmt::format("\n{}\n{}", title, text);
+}
+
 }  // namespace
 
 std::string describe_chunking(const Chunking& chunking) {
@@ -58,6 +72,9 @@ Json plan_to_json(const Plan& plan) {
                {"room_bytes", plan.room_bytes},
                {"predicted_peak_bytes", plan.predicted_peak_bytes}};
   for (const NamedBytes& part : plan.parts) json["parts"][part.name] = part.bytes;
+  json["outside_bytes"] = total_of(plan.outside);
+  for (const NamedBytes& part : plan.outside) json["outside"][part.name] = part.bytes;
+  for (const NamedBytes& part : plan.mapped) json["mapped"][part.name] = part.bytes;
   for (const Plan::Stage& layer : by_layer(plan.stages)) {
     json["layers"].push_back({{"name", layer.name},
                               {"parameter_bytes", layer.parameter_bytes},
@@ -112,10 +129,8 @@ std::string format_plan(const Plan& plan) {
                     format_bytes(streaming->between_layers_bytes),
                     streaming->off_device_bytes == 0 ? "none" : "about " + format_bytes(streaming->off_device_bytes));
   }
-  text += "\nAt the peak\n";
-  for (const NamedBytes& part : plan.parts) {
-    if (part.bytes > 0) text += fmt::format("  {:<18}{:>10}\n", in_words(part.name), format_bytes(part.bytes));
-  }
+  text += format_parts("At the peak", plan.parts) + format_parts("Outside the budget", plan.outside) +
+          format_parts("In mapped files", plan.mapped);
   text += fmt::format("\n{:<20}{:>10}  {:>17}\n", "By layer", "parameters", "kept for backward");
   for (const Plan::Stage& layer : by_layer(plan.stages)) {
     text += fmt::format("  {:<18}{:>10}  {:>17}\n", layer.name, format_bytes(layer.parameter_bytes),

@@ -2,22 +2,25 @@
 
 #include <ATen/ATen.h>
 
-#include <unordered_map>
-
-#include "app/prediction_table.h"
+#include "app/ordered_rows.h"
+#include "app/pairs_file.h"
+#include "app/row_names.h"
 #include "app/stored_run.h"
+#include "batching/count_caps.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "data/load.h"
 #include "data/preparation/task_rules.h"
-#include "data/tables/join.h"
 #include "graphfit/core/progress.h"
 #include "graphfit/ranks/ranks.h"
 #include "graphfit/train/trainer.h"
-#include "io/csv.h"
+#include "io/scratch.h"
 #include "nn/model_ending.h"
+#include "nn/pieces.h"
 #include "tasks/classification/classification.h"
 #include "train/assembly.h"
+#include "train/loading.h"
 #include "train/yardsticks/decision.h"
 
 namespace graphfit {
@@ -25,47 +28,17 @@ namespace {
 
 using DatasetSource = std::function<Dataset(StoredRun& run)>;
 
-/// int64 [pairs, 2]
-Tensor read_pairs(const std::filesystem::path& path, const Dataset& dataset, const DataOptions& options) {
-  const Table table = read_csv(in_encoding(decompressed(open_file(path)), options.encoding));
-  const TableOptions named = options.edges.value_or(TableOptions());
-  std::optional<EndColumns> columns = usual_ends(table);
-  if (named.source && named.target && table.find(*named.source) && table.find(*named.target))
-    columns = {*table.find(*named.source), *table.find(*named.target)};
-  if (!columns) columns = {table.require("source"), table.require("target")};
-  // The two sides of a bipartite graph may share ids.
-  const Tensor sides = sides_of(dataset, options.bipartite);
-  std::array<std::unordered_map<std::string, int64_t>, 2> node_of;
-  for (int64_t node = 0; node < dataset.graph.num_nodes(); ++node)
-    node_of.at(sides.defined() && elements<const int32_t>(sides)[node] == 1 ? 1 : 0)
-        .emplace(dataset.id(Level::node, node), node);
-  std::vector<int64_t> ends;
-  for (int64_t row = 0; row < table.rows(); ++row) {
-    for (const size_t side : {0, 1}) {
-      const size_t column = columns->at(side);
-      const std::string id(table.cell(row, column));
-      const auto& own = node_of.at(options.bipartite == true || node_of.at(side).contains(id) ? side : 1 - side);
-      const auto found = own.find(id);
-      if (found == own.end())
-        fail("{}: names the node {}, which {} does not have.", table.place(row), excerpt(table.cell(row, column)),
-             dataset.name);
-      ends.push_back(found->second);
-    }
-  }
-  return to_tensor(ends).view({table.rows(), 2});
-}
+/// Who gets the rows, and whether a few at a time.
+struct Receiver {
+  std::function<void(Predictions& part, int64_t first, int64_t all_rows)> take;
+  bool in_parts = false;
+};
 
 /// As text, no cell can be refused.
 void ease_unread_columns(ColumnTypes& types, Schema schema, bool reads_targets) {
   if (!reads_targets) schema.targets.clear();
   types = schema.column_types();
   types["*"] = ColumnType::text;
-}
-
-/// From the heap, since what a user asked for is no part of the budget.
-Tensor blank_outputs(int64_t rows, int64_t width) {
-  const auto values = std::make_shared<std::vector<float>>(rows * width, NAN);
-  return at::from_blob(values->data(), {rows, width}, [values](void* /*data*/) {}, at::kFloat);
 }
 
 /// What predictions are made with: a stored run, or a trainer.
@@ -115,37 +88,57 @@ Trained with_one_head(Trained run, const PredictOptions& options) {
   return run;
 }
 
-/// float32 [rows, width]
-Tensor run_model(const Trained& run, Unlabelled& input, int64_t rows, const PredictOptions& options) {
-  const Config& config = run.config;
+/// So that every graph gets an answer, large ones stream. A run that skipped them does so again if that is not enough.
+std::vector<Oversize> ways_for_large_graphs(const Config& config, const PredictOptions& options) {
+  const auto names_one = [](const std::string& assignment) {
+    return assignment.starts_with("batch") && assignment.find("oversize") != std::string::npos;
+  };
+  if (std::ranges::any_of(options.overrides, names_one)) return {config.batch.oversize};
+  if (config.batch.oversize == Oversize::skip) return {Oversize::stream, Oversize::skip};
+  return {Oversize::stream};
+}
+
+Executor executor_to_predict(const Trained& run, PreparedData& data, const PredictOptions& options) {
   const auto no_loss = [](const Tensor& outputs, const Pack& /*pack*/) { return LossSum{outputs.new_zeros({}), 1}; };
-  const std::shared_ptr<Model> model = make_model(config, input.data);
+  const std::shared_ptr<Model> model = make_model(run.config, data);
   load_weights(*model, run.weights());
   if (options.embeddings) {
     ModelEnding::give_embeddings(*model);
-  } else if (const auto& written = input.data.schema.target_sequence) {
+  } else if (const auto& written = data.schema.target_sequence) {
     ModelEnding::give_tokens(*model, written->max_length.value_or(options.max_length));
   }
-  Executor executor(model, no_loss);
-  const auto budget = make_budget(executor, {.evaluation = {input.data.test}, .batch = config.batch}, config.memory);
-  model->encode_frozen(input.data.graph);
+  freeze(*model);
+  const at::NoGradGuard no_gradients;
+  return {model, no_loss};
+}
 
-  Tensor result;
+void run_model(const Trained& run, PreparedData& data, const PredictOptions& options, int64_t count,
+               OrderedRows& rows) {
+  Executor executor = executor_to_predict(run, data, options);
+  Config config = run.config;
+  std::optional<Budget> budget;
+  std::optional<Loader> loader;
+  const std::vector<Oversize> ways = ways_for_large_graphs(config, options);
+  for (size_t way = 0; !loader; ++way) {
+    config.batch.oversize = ways.at(way);
+    try {
+      find_oversized(*data.test, config.batch, why_cannot_stream(executor.model()));
+      budget.reset();
+      budget = make_budget(executor, {.evaluation = {data.test}, .batch = config.batch}, config.memory);
+      loader = make_evaluation_loader(config, data.test, "given", budget);
+    } catch (const DoesNotFit&) {
+      if (way + 1 == ways.size()) throw;
+    }
+  }
+  executor.model().encode_frozen(data.graph);
+
   int64_t done = 0;
-  const Loader loader = make_evaluation_loader(config, input.data.test, "given", budget);
-  for (const Step& step : loader.epoch(0)) {
+  for (const Step& step : loader->epoch(0)) {
     executor.infer(step, [&](const Tensor& outputs, const Pack& pack) {
-      if (!result.defined()) result = blank_outputs(rows, outputs.size(1));
-      const Tensor numbers = pack.cpu_targets().flatten();
-      const int64_t at_once = (1 << 14) / outputs.size(1) + 1;  // so that a copy stays small
-      for (int64_t first = 0; first < outputs.size(0); first += at_once) {
-        result.index_copy_(0, numbers.slice(0, first, first + at_once),
-                           outputs.slice(0, first, first + at_once).to(at::kCPU, at::kFloat));
-      }
-      report_progress("predicting", done += outputs.size(0), rows);
+      rows.add(pack.cpu_targets().flatten(), outputs);
+      report_progress("predicting", done += outputs.size(0), count);
     });
   }
-  return result;
 }
 
 bool learns_ids(const Schema& schema) {
@@ -164,6 +157,12 @@ std::optional<YesOrNo> rule_of(const Trained& run) {
   return threshold ? std::optional(YesOrNo{run.schema.positive_class().value_or(0), *threshold}) : std::nullopt;
 }
 
+YesOrNo mean_of(const std::vector<YesOrNo>& rules) {
+  double sum = 0;
+  for (const YesOrNo& rule : rules) sum += rule.column == rules[0].column ? rule.threshold : 1 - rule.threshold;
+  return {rules[0].column, sum / static_cast<double>(rules.size())};
+}
+
 void relabel(Predictions& predictions, const YesOrNo& rule) {
   const size_t width = predictions.columns.size();
   for (size_t row = 0; row < predictions.labels.size(); ++row) {
@@ -176,45 +175,56 @@ void relabel(Predictions& predictions, const YesOrNo& rule) {
   }
 }
 
-Predictions predict_with(const Trained& run, const std::function<Dataset()>& load, const PredictOptions& options) {
+Unlabelled questions_in(const Dataset& dataset, const Trained& run, const PredictOptions& options) {
+  if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
+  const bool is_on_edges = run.schema.task->level() == Level::edge;
+  if (!options.pairs.empty() && (!is_on_edges || options.embeddings))
+    fail("--pairs: is for tasks on links or edges, and gives no embeddings.");
+  if (!dataset.is_collection && 2 * dataset.graph.num_edges() < run.schema.edges.value_or(0) &&
+      learns_ids(run.schema)) {
+    warn(
+        fmt::format("{}: has {}, and the run's own graph had {}. The model reads the edges that it is given, so with "
+                    "part of that graph its answers are off. "
+                    "Give it all of the graph{}.",
+                    dataset.name, counted(dataset.graph.num_edges(), "edge"), *run.schema.edges,
+                    is_on_edges ? ", and the questions with --pairs" : ""));
+  }
+  return rules_of(run.schema.task)
+      .prepare_unlabelled(dataset, run.config.data, run.schema,
+                          {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
+                           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data)});
+}
+
+void predict_with(const Trained& run, const std::function<Dataset()>& load, const PredictOptions& options,
+                  const Receiver& receiver) {
   const JobScope scope(environment_of(run.config));
-  Predictions result;
-  const TaskRules& rules = rules_of(run.schema.task);
-  Unlabelled input = [&] {
-    const Dataset dataset = load();
-    if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
-    const bool is_on_edges = run.schema.task->level() == Level::edge;
-    if (!options.pairs.empty() && (!is_on_edges || options.embeddings))
-      fail("--pairs: is for tasks on links or edges, and gives no embeddings.");
-    if (!dataset.is_collection && 2 * dataset.graph.num_edges() < run.schema.edges.value_or(0) &&
-        learns_ids(run.schema)) {
-      warn(
-          fmt::format("{}: has {}, and the run's own graph had {}. The model reads the edges that it is given, so with "
-                      "part of that graph its answers are off. "
-                      "Give it all of the graph{}.",
-                      dataset.name, counted(dataset.graph.num_edges(), "edge"), *run.schema.edges,
-                      is_on_edges ? ", and the questions with --pairs" : ""));
-    }
-    Unlabelled own = rules.prepare_unlabelled(
-        dataset, run.config.data, run.schema,
-        {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
-         options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data)});
-    name_rows(result, dataset, own);
-    own.rows.reset();
-    own.edges.reset();
-    return own;
-  }();
-  result.values = run_model(run, input, std::ssize(result.ids), options);
-  if (!options.embeddings) run.schema.task->write_predictions(result, input.data.schema);
-  if (const auto rule = rule_of(run)) relabel(result, *rule);
-  for (int64_t i = 0; options.embeddings && i < result.values.size(1); ++i)
-    result.columns.push_back(fmt::format("embedding_{}", i));
-  return result;
+  Loading loading;
+  Dataset dataset = load();
+  Unlabelled input = questions_in(dataset, run, options);
+  const RowNames names(std::move(dataset), input);
+  input.rows.reset();
+  input.edges.reset();
+  loading.finish();
+
+  const std::optional<YesOrNo> rule = rule_of(run);
+  // A task from outside may compare rows with each other.
+  const bool is_row_by_row = options.embeddings || dynamic_cast<const TaskRules*>(&*run.schema.task) != nullptr;
+  OrderedRows rows(names.count(), receiver.in_parts && is_row_by_row, [&](int64_t first, const Tensor& outputs) {
+    Predictions part = names.of_rows(first, first + outputs.size(0));
+    part.values = outputs;
+    if (!options.embeddings) run.schema.task->write_predictions(part, input.data.schema);
+    if (rule) relabel(part, *rule);
+    for (int64_t i = 0; options.embeddings && i < outputs.size(1); ++i)
+      part.columns.push_back(fmt::format("embedding_{}", i));
+    receiver.take(part, first, names.count());
+  });
+  run_model(run, input.data, options, names.count(), rows);
+  rows.finish();
 }
 
 /// Adds the run's rule to `rules`, if it has one.
-Predictions predict_single(StoredRun stored, const DatasetSource& source, const PredictOptions& options,
-                           std::vector<YesOrNo>& rules) {
+void predict_single(StoredRun stored, const DatasetSource& source, const PredictOptions& options,
+                    std::vector<YesOrNo>& rules, const Receiver& receiver) {
   Schema schema = stored.load_schema();
   if (rules_of(schema.task).reads_series() && stored.config.data.split) {
     // Its column is still no series, but needs no parsing.
@@ -225,7 +235,7 @@ Predictions predict_single(StoredRun stored, const DatasetSource& source, const 
   if (!rules_of(run.schema.task).reads_series())
     ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());
   if (const auto rule = rule_of(run)) rules.push_back(*rule);
-  return predict_with(run, [&] { return source(stored); }, options);
+  predict_with(run, [&] { return source(stored); }, options, receiver);
 }
 
 void check_predict_options(const PredictOptions& options) {
@@ -233,14 +243,13 @@ void check_predict_options(const PredictOptions& options) {
   if (options.max_length < 1) fail("--max-length: must be at least 1.");
 }
 
-Predictions predict_from(const std::filesystem::path& directory, const DatasetSource& source, PredictOptions options,
-                         const Registry& registry) {
+void predict_from(const std::filesystem::path& directory, const DatasetSource& source, const PredictOptions& options,
+                  const Registry& registry, const Receiver& receiver) {
   check_predict_options(options);
-  options.overrides.insert(options.overrides.begin(), "batch.oversize=stream");  // every graph gets an answer
   const StoredRun run(directory, options.overrides, registry);
   const std::vector<std::filesystem::path> inner = run.inner_runs();
   std::vector<YesOrNo> rules;
-  if (inner.empty()) return predict_single(run, source, options, rules);
+  if (inner.empty()) return predict_single(run, source, options, rules, receiver);
   if (options.embeddings || options.split || run.config.model.decoder) {
     fail("{}: holds {} runs, whose {} cannot be averaged. Name one, such as {}.", directory.string(), inner.size(),
          options.embeddings ? "embeddings"
@@ -248,40 +257,70 @@ Predictions predict_from(const std::filesystem::path& directory, const DatasetSo
                             : "texts",
          inner[0].string());
   }
-  Predictions mean = predict_single({inner[0], options.overrides, registry}, source, options, rules);
-  for (const std::filesystem::path& other : std::span(inner).subspan(1))
-    mean.values += predict_single({other, options.overrides, registry}, source, options, rules).values;
-  mean.values /= std::ssize(inner);
   const Config& config = run.config;
-  rules_of(config.heads.empty() ? config.task : config.heads[chosen_head(config, options)].task).choose_labels(mean);
-  double thresholds = 0;
-  for (const YesOrNo& rule : rules) thresholds += rule.column == rules[0].column ? rule.threshold : 1 - rule.threshold;
-  if (!rules.empty()) relabel(mean, {rules[0].column, thresholds / static_cast<double>(rules.size())});
-  return mean;
+  Tensor sums;
+  const auto add_up = [&](Predictions& part, int64_t first, int64_t all_rows, size_t number) {
+    if (!sums.defined()) sums = table_outside_budget(all_rows, part.values.size(1), receiver.in_parts);
+    const Tensor own = sums.narrow(0, first, part.values.size(0));
+    part.values = number == 0 ? own.copy_(part.values) : own.add_(part.values);
+    if (number + 1 == inner.size()) {
+      own.div_(std::ssize(inner));
+      rules_of(config.heads.empty() ? config.task : config.heads[chosen_head(config, options)].task)
+          .choose_labels(part);
+      if (!rules.empty()) relabel(part, mean_of(rules));
+      receiver.take(part, first, all_rows);
+    }
+    let_pages_go(own);
+  };
+  for (size_t i = 0; i < inner.size(); ++i) {
+    predict_single({inner[i], options.overrides, registry}, source, options, rules,
+                   {[&](Predictions& part, int64_t first, int64_t all_rows) { add_up(part, first, all_rows, i); },
+                    receiver.in_parts});
+  }
+}
+
+DatasetSource read_from(const std::filesystem::path& data) {
+  return [data](StoredRun& stored) {
+    stored.read_from(data);
+    return load_lean_dataset(stored.config.data);
+  };
+}
+
+Predictions all_at_once(const std::function<void(const Receiver&)>& predict) {
+  Predictions whole;
+  predict({[&](Predictions& part, int64_t /*first*/, int64_t /*all_rows*/) { whole = std::move(part); }});
+  return whole;
 }
 
 }  // namespace
 
 Predictions predict(const std::filesystem::path& run, const std::filesystem::path& data, const PredictOptions& options,
                     const Registry& registry) {
-  const auto read = [&](StoredRun& stored) {
-    stored.read_from(data);
-    return load_dataset(stored.config.data);
-  };
-  return predict_from(run, read, options, registry);
+  return all_at_once(
+      [&](const Receiver& receiver) { predict_from(run, read_from(data), options, registry, receiver); });
 }
 
 Predictions predict(const std::filesystem::path& run, const Dataset& dataset, const PredictOptions& options,
                     const Registry& registry) {
-  return predict_from(run, [&](StoredRun& /*stored*/) { return dataset; }, options, registry);
+  return all_at_once([&](const Receiver& receiver) {
+    predict_from(run, [&](StoredRun& /*stored*/) { return dataset; }, options, registry, receiver);
+  });
+}
+
+void predict_in_parts(const std::filesystem::path& run, const std::filesystem::path& data,
+                      const std::function<void(const Predictions&)>& take, const PredictOptions& options,
+                      const Registry& registry) {
+  predict_from(
+      run, read_from(data), options, registry,
+      {[&](const Predictions& part, int64_t /*first*/, int64_t /*all_rows*/) { take(part); }, /*in_parts=*/true});
 }
 
 Predictions predict(const Trainer& trainer, const Dataset& dataset, const PredictOptions& options) {
   check_predict_options(options);
   if (!options.overrides.empty()) fail("a trainer predicts under its own config, so it takes no overrides.");
-  Trained run{trainer.config(), trainer.data().schema, [&] { return weights_of(trainer.model()); }};
-  run.config.batch.oversize = Oversize::stream;
-  return predict_with(with_one_head(std::move(run), options), [&] { return dataset; }, options);
+  const Trained run =
+      with_one_head({trainer.config(), trainer.data().schema, [&] { return weights_of(trainer.model()); }}, options);
+  return all_at_once([&](const Receiver& receiver) { predict_with(run, [&] { return dataset; }, options, receiver); });
 }
 
 }  // namespace graphfit

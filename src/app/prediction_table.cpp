@@ -1,101 +1,89 @@
 #include "app/prediction_table.h"
 
-#include <ATen/ATen.h>
+#include <fcntl.h>
+#include <fmt/compile.h>
 
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
-#include "data/columns/sides.h"
 #include "io/csv.h"
-#include "io/numpy.h"
 #include "io/output_file.h"
 
 namespace graphfit {
 namespace {
 
-std::string csv_of(const Predictions& predictions, bool with_values) {
-  const bool has_labels = with_values && !predictions.labels.empty();
-  const size_t width = with_values ? predictions.columns.size() : 0;
-  const Tensor values = predictions.values.contiguous();
-  std::string text = has_labels ? "id,prediction" : "id";
-  for (const std::string& column : std::span(predictions.columns).first(width)) text += ',' + csv_cell(column);
-  for (const Predictions::TextColumn& column : predictions.context) text += ',' + csv_cell(column.name);
-  for (size_t row = 0; row < predictions.ids.size(); ++row) {
-    text += '\n' + csv_cell(predictions.ids[row]);
-    if (has_labels) text += ',' + csv_cell(predictions.labels[row]);
-    for (const float value : elements<const float>(values).subspan(row * width, width))
-      text += std::isnan(value) ? "," : fmt::format(",{}", value);
-    for (const Predictions::TextColumn& column : predictions.context) text += ',' + csv_cell(column.cells[row]);
-  }
-  return text + '\n';
-}
+std::filesystem::path partial_of(const std::filesystem::path& path) { return path.string() + ".partial"; }
 
 }  // namespace
 
-void name_rows(Predictions& predictions, const Dataset& dataset, const Unlabelled& input) {
-  const auto rows = to_vector<int64_t>(input.rows);
-  const auto add_context = [&](const char* name, size_t count, const std::function<std::string(size_t)>& cell) {
-    auto& cells = predictions.context.emplace_back(Predictions::TextColumn{name, {}}).cells;
-    for (size_t row = 0; row < count; ++row) cells.push_back(cell(row));
-  };
-  if (input.are_steps) {
-    const auto horizon = static_cast<size_t>(input.data.shape.horizon);
-    for (const int64_t node : rows) predictions.ids.push_back(dataset.id(Level::node, node));
-    if (input.level == Level::graph) predictions.ids.assign(rows.size(), "0");  // a table's ids would be its steps
-    return add_context("step", rows.size(), [&](size_t row) { return std::to_string(row % horizon + 1); });
+void append_csv(std::string& text, const Predictions& predictions, bool with_header, bool with_values) {
+  const bool has_labels = with_values && !predictions.labels.empty();
+  const size_t width = with_values ? predictions.columns.size() : 0;
+  if (with_header) {
+    text += has_labels ? "id,prediction" : "id";
+    for (const std::string& column : std::span(predictions.columns).first(width)) text += ',' + csv_cell(column);
+    for (const Predictions::TextColumn& column : predictions.context) text += ',' + csv_cell(column.name);
+    text += '\n';
   }
-  const size_t each = input.level == Level::edge ? 2 : 1;
-  const size_t count = rows.size() / each;
-  const auto id = [&](size_t i) {
-    return dataset.id(input.level == Level::graph ? Level::graph : Level::node, rows[i]);
-  };
-  for (size_t row = 0; row < count; ++row)
-    predictions.ids.push_back(each == 1 ? id(row) : id(2 * row) + '>' + id(2 * row + 1));
-  if (dataset.is_collection && input.level != Level::graph) {
-    const auto graphs = to_vector<int64_t>(dataset.graph.node_graphs());
-    add_context("graph", count, [&](size_t row) { return dataset.id(Level::graph, graphs[rows[each * row]]); });
+  const Tensor values = predictions.values.contiguous();
+  std::array<char, 32> digits{};
+  for (size_t row = 0; row < predictions.ids.size(); ++row) {
+    text += csv_cell(predictions.ids[row]);
+    if (has_labels) text += ',' + csv_cell(predictions.labels[row]);
+    for (const float value : elements<const float>(values).subspan(row * width, width)) {
+      text += ',';
+      if (!std::isnan(value)) text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
+    }
+    for (const Predictions::TextColumn& column : predictions.context) text += ',' + csv_cell(column.cells[row]);
+    text += '\n';
   }
-  if (input.level == Level::node && !dataset.id_column.empty() && lower_case(dataset.id_column) != "id")
-    add_context(dataset.id_column.c_str(), count, id);
-  if (const Column* sides = dataset.find(Level::node, side_column);
-      input.level == Level::node && sides != nullptr &&
-      sides->categories == std::vector<std::string>{"source", "target"}) {
-    const auto codes = to_vector<int64_t>(dataset.values(*sides));
-    add_context(side_column, count,
-                [&](size_t row) { return codes[rows[row]] < 0 ? "" : sides->categories[codes[rows[row]]]; });
-  }
-  // igraph and others number their nodes, and keep the names apart.
-  const Column* names = input.level == Level::node ? dataset.find(Level::node, "name") : nullptr;
-  if (names != nullptr && std::ssize(names->categories) == dataset.graph.num_nodes()) {
-    const auto codes = to_vector<int64_t>(dataset.values(*names));
-    add_context("name", count,
-                [&](size_t row) { return codes[rows[row]] < 0 ? "" : names->categories[codes[rows[row]]]; });
-  }
-  if (each == 1) return;
-  if (input.edges.defined() && !dataset.edge_ids.empty() && dataset.edge_places.numel() == dataset.graph.num_edges())
-    std::ranges::transform(to_vector<int64_t>(dataset.edge_places.take(input.edges)), predictions.ids.begin(),
-                           [&](int64_t place) { return dataset.edge_ids[place / 2]; });
-  add_context("source", count, [&](size_t row) { return id(2 * row); });
-  add_context("target", count, [&](size_t row) { return id(2 * row + 1); });
 }
 
-std::string to_csv(const Predictions& predictions) { return csv_of(predictions, /*with_values=*/true); }
+PredictionWriter::PredictionWriter(std::filesystem::path path)
+    : path_(std::move(path)),
+      is_pipe_(std::filesystem::is_other(path_)),
+      is_array_(!is_pipe_ && lower_case(path_.extension().string()) == ".npy"),
+      table_path_(is_array_ ? std::filesystem::path(path_).replace_extension(".ids.csv") : path_),
+      table_(open((is_pipe_ ? path_ : partial_of(table_path_)).c_str(),
+                  O_WRONLY | O_CREAT | O_CLOEXEC | (is_pipe_ ? O_APPEND : O_TRUNC), 0666)) {
+  check_written(table_path_, table_ ? 0 : errno);
+}
+
+PredictionWriter::~PredictionWriter() {
+  std::error_code absent;
+  for (const std::filesystem::path& path : {path_, table_path_}) std::filesystem::remove(partial_of(path), absent);
+}
+
+void PredictionWriter::append(const Predictions& part) {
+  if (is_array_ && !array_) array_.emplace(partial_of(path_), at::kFloat, at::IntArrayRef{part.values.size(1)});
+  if (array_) array_->append(part.values);
+  append_csv(unwritten_, part, /*with_header=*/rows_ == 0, /*with_values=*/!is_array_);
+  rows_ += std::ssize(part.ids);
+  if (unwritten_.size() > size_t{1} << 20U) flush();
+}
+
+void PredictionWriter::flush() {
+  for (std::string_view rest = unwritten_; !rest.empty();) {
+    const ssize_t count = write(table_.number(), rest.data(), rest.size());
+    check_written(table_path_, count < 0 && errno != EINTR ? errno : 0);
+    rest.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+  unwritten_.clear();
+}
+
+void PredictionWriter::finish() {
+  flush();
+  if (is_pipe_) return;
+  if (array_) array_->finish();
+  sync_to_disk(partial_of(table_path_));
+  std::filesystem::rename(partial_of(table_path_), table_path_);
+  if (array_) std::filesystem::rename(partial_of(path_), path_);
+}
 
 void Predictions::save(const std::filesystem::path& path) const {
-  if (std::filesystem::is_other(path)) return append_bytes(path, to_csv(*this));  // a pipe or a device
-  if (lower_case(path.extension().string()) != ".npy") return write_atomically(path, {to_csv(*this)});
-  const std::filesystem::path partial = path.string() + ".partial";
-  try {
-    NpyWriter writer(partial, at::kFloat, {values.size(1)});
-    writer.append(values);
-    writer.finish();
-    write_atomically(std::filesystem::path(path).replace_extension(".ids.csv"), {csv_of(*this, /*with_values=*/false)});
-    std::filesystem::rename(partial, path);
-  } catch (const std::exception&) {
-    std::error_code absent;
-    std::filesystem::remove(partial, absent);
-    throw;
-  }
+  PredictionWriter writer(path);
+  writer.append(*this);
+  writer.finish();
 }
 
 }  // namespace graphfit

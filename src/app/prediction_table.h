@@ -1,16 +1,38 @@
 #pragma once
 
-// From a model's outputs to the rows and columns that a user reads.
+#include <optional>
 
-#include <ostream>
-
-#include "data/preparation/unlabelled.h"
-#include "graphfit/app/predict.h"
+#include "graphfit/data/predictions.h"
+#include "io/numpy.h"
 
 namespace graphfit {
 
-void name_rows(Predictions& predictions, const Dataset& dataset, const Unlabelled& input);
+/// Appends their lines. Without values, those have only what names the rows.
+void append_csv(std::string& text, const Predictions& predictions, bool with_header, bool with_values = true);
 
-std::string to_csv(const Predictions& predictions);
+/// `Predictions::save`, a part at a time. The file appears with `finish`, or not at all.
+class PredictionWriter {
+ public:
+  explicit PredictionWriter(std::filesystem::path path);
+  PredictionWriter(const PredictionWriter&) = delete;
+  PredictionWriter& operator=(const PredictionWriter&) = delete;
+  ~PredictionWriter();
+
+  void append(const Predictions& part);
+  void finish();
+  int64_t rows() const { return rows_; }
+
+ private:
+  void flush();
+
+  std::filesystem::path path_;
+  bool is_pipe_;  // or a device
+  bool is_array_;
+  std::filesystem::path table_path_;
+  std::optional<NpyWriter> array_;
+  Descriptor table_;
+  std::string unwritten_;
+  int64_t rows_ = 0;
+};
 
 }  // namespace graphfit

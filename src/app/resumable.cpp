@@ -50,8 +50,15 @@ std::string first_difference(const Setting& now, const Setting& before, const st
 
 std::string why_not_resumable(const Config& config, const std::filesystem::path& directory) {
   const std::filesystem::path file = directory / run_file::config;
-  return first_difference(parse_yaml(to_yaml(config), {}, /*with_lines=*/false),
-                          parse_yaml(open_file(file)->read_all(), {file.string(), {}}, /*with_lines=*/true), "");
+  const Setting before = parse_yaml(open_file(file)->read_all(), {file.string(), {}}, /*with_lines=*/true);
+  // Every run writes this section, near the end.
+  if (before.find("train") == nullptr) {
+    fail(
+        "--resume: {} is {}, so nothing tells how that run was set up. Put it back, or start a new run from its "
+        "weights with train.start_from={} and without --resume.",
+        file.string(), before.shape == Setting::Shape::null ? "empty" : "cut short or damaged", directory.string());
+  }
+  return first_difference(parse_yaml(to_yaml(config), {}, /*with_lines=*/false), before, "");
 }
 
 std::string keys_free_on_resume() { return fmt::to_string(fmt::join(free_on_resume, ", ")); }

@@ -37,6 +37,16 @@ std::vector<std::string> whole_lines(const fs::path& file) {
   return lines;
 }
 
+/// A running TensorBoard keeps the file open at its place, so it is cut and never replaced. Records that are written
+/// again are as long as before, so that place is still the start of one.
+void rewind_events(const fs::path& file, const std::string& events) {
+  std::error_code absent;
+  const uintmax_t bytes = fs::file_size(file, absent);
+  const size_t kept = absent || bytes < events.size() ? 0 : events.size();
+  fs::resize_file(file, kept, absent);
+  append_bytes(file, std::string_view(events).substr(kept));
+}
+
 }  // namespace
 
 void write_summary(const fs::path& directory, const std::vector<Summary>& summaries,
@@ -108,7 +118,7 @@ void RunWriter::rewind(const Trainer& trainer) {
     events += event_for(line);
   }
   write_atomically(directory_ / run_file::metrics, {metrics});
-  write_atomically(directory_ / run_file::events, {events});
+  rewind_events(directory_ / run_file::events, events);
 
   if (!trainer.config().memory.trace) return;
   std::string trace;

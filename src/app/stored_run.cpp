@@ -15,6 +15,9 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
     fail("{}: is not a run directory, since it has no {}. Give the folder that graphfit train wrote.",
          directory.string(), run_file::config);
   }
+  if (std::filesystem::is_empty(directory / run_file::config))
+    fail("{}: is empty, so nothing tells how the run was set up. Put it back.",
+         (directory / run_file::config).string());
   for (const std::string& assignment : overrides) {
     constexpr std::array free_keys{"device",         "metrics",      "batch",           "memory",
                                    "data.path",      "data.format",  "data.types",      "data.repair",
@@ -40,9 +43,9 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
 }
 
 std::vector<std::filesystem::path> StoredRun::inner_runs() const {
-  const std::vector<SingleRun> runs = runs_of(config);
+  if (count_runs(config) == 1) return {};
   std::vector<std::filesystem::path> folders;
-  for (const SingleRun& run : std::span(runs).first(runs.size() > 1 ? runs.size() : 0)) {
+  for (const SingleRun& run : runs_of(config)) {
     if (!std::filesystem::exists(folders.emplace_back(directory / run.name) / run_file::config)) {
       fail("{}: its run {} never started. Name one that did, such as {}.", directory.string(), run.name,
            folders[0].string());

@@ -6,6 +6,7 @@
 #include "app/run_directory.h"
 #include "core/fail.h"
 #include "core/muted_warnings.h"
+#include "data/load.h"
 #include "graphfit/app/config_file.h"
 #include "ranks/collectives.h"
 #include "train/job.h"
@@ -54,7 +55,7 @@ Summary fit_in(const std::filesystem::path& directory, Trainer& trainer, const R
 
 void check_comparison(const Config& config) {
   const MutedWarnings muted;  // they would repeat the run's own
-  if (load_dataset(config.data).graph.num_edges() == 0)
+  if (const Loading loading; load_lean_dataset(config.data).graph.num_edges() == 0)
     fail("--compare: trains again without edges, but this data has none. Leave it out.");
   for_each_distinct_job(without_messages(config), [](Job& job) { job.make_loaders(); });
 }
@@ -76,6 +77,8 @@ std::vector<Summary> train_without_edges(const Config& config, const std::filesy
 
 RunResult train(const Config& config, const RunOptions& options) {
   if (options.resume && options.overwrite) fail("--resume keeps a run and --overwrite replaces it. Choose one.");
+  std::optional<SurvivesFailedWrites> survives;
+  if (options.stop_on_signals) survives.emplace();
   const Config whole = completed(config);
   check_ranks_agree(whole);
   std::optional<ClaimedDirectory> claim;
@@ -86,7 +89,7 @@ RunResult train(const Config& config, const RunOptions& options) {
     return found.empty() ? found : claim.emplace(found).path();
   });
   const bool resumes = !result.directory.empty();
-  const std::vector<SingleRun> runs = runs_of(whole);
+  const auto runs = runs_of(whole);
   const bool repeats = runs.size() > 1;
   const auto folder_of = [&](const SingleRun& run) { return repeats ? result.directory / run.name : result.directory; };
   // Nothing is written or removed until the job has shown that it can start, with every seed and fold.

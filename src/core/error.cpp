@@ -5,13 +5,15 @@
 #include <set>
 #include <utility>
 
+#include "core/text.h"
+
 namespace graphfit {
 namespace {
 
 struct WarningSink {
   std::mutex mutex;
   WarningHandler handler = [seen = std::set<std::string>()](const std::string& message) mutable {
-    if (seen.insert(message).second) std::cerr << "warning: " << message << '\n';
+    if (seen.insert(message).second) std::cerr << "warning: " << printable(message) << '\n';
   };
 };
 

@@ -25,8 +25,8 @@ std::span<T> elements(const Tensor& tensor) {
   return {tensor.data_ptr<std::remove_const_t<T>>(), static_cast<size_t>(tensor.numel())};
 }
 
-template <class T>
-Tensor to_tensor(const std::vector<T>& values) {
+template <class T, class Allocator = std::allocator<T>>
+Tensor to_tensor(const std::vector<T, Allocator>& values) {
   Tensor tensor = at::empty({std::ssize(values)}, c10::CppTypeToScalarType<T>::value);
   std::ranges::copy(values, tensor.data_ptr<T>());
   return tensor;

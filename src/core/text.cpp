@@ -103,11 +103,26 @@ std::string counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
+std::string printable(std::string_view text) {
+  std::string shown;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = [&](size_t at) { return at < text.size() ? static_cast<unsigned char>(text[at]) : 0; };
+    const bool is_c1 = byte(i) == 0xC2 && byte(i + 1) >= 0x80 && byte(i + 1) < 0xA0;  // U+0080 to U+009F
+    if (is_c1) ++i;
+    if (is_c1 || byte(i) == 0x7F || (byte(i) < ' ' && byte(i) != '\n')) {
+      shown += fmt::format("\\x{:02x}", byte(i));
+    } else {
+      shown += text[i];
+    }
+  }
+  return shown;
+}
+
 std::string excerpt(std::string_view text) {
   constexpr size_t longest = 60;
   std::string shown(text.substr(0, longest));
-  std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' '; }, ' ');
-  return fmt::format("\"{}{}\"", shown, text.size() > longest ? "..." : "");
+  std::ranges::replace_if(shown, [](char letter) { return letter == '\t' || letter == '\r' || letter == '\n'; }, ' ');
+  return fmt::format("\"{}{}\"", printable(shown), text.size() > longest ? "..." : "");
 }
 
 }  // namespace graphfit

@@ -30,6 +30,9 @@ std::string counted(int64_t count, std::string_view noun);
 /// The start of `text` in quotes, for messages about input of any length.
 std::string excerpt(std::string_view text);
 
+/// With each control character but the line break spelt out, as in "\x1b", so that no terminal obeys it.
+std::string printable(std::string_view text);
+
 /// A message of the JSON library, less the "[json.exception...] " that starts it.
 inline std::string_view without_json_prefix(std::string_view message) { return message.substr(message.find(' ') + 1); }
 

@@ -56,6 +56,15 @@ std::string composed(std::string_view text) {
   return length < 0 ? std::string(text) : std::string(reinterpret_cast<const char*>(made), length);
 }
 
+std::u32string lowered(std::u32string_view text) {
+  std::u32string lower;
+  for (const char32_t point : text) {
+    lower.push_back(utf8proc_tolower(static_cast<int32_t>(point)));
+    if (point == U'İ') lower.push_back(U'\u0307');  // the one letter whose lower case is two
+  }
+  return lower;
+}
+
 bool is_white_space(char32_t point) {
   const utf8proc_category_t category = utf8proc_category(static_cast<int32_t>(point));
   return (point >= '\t' && point <= '\r') || point == 0x85 ||

@@ -16,6 +16,9 @@ bool is_utf8(std::string_view text);
 /// In the form NFC, so that an accent compares equal however it was typed.
 std::string composed(std::string_view text);
 
+/// Letter by letter, whatever stands around them.
+std::u32string lowered(std::u32string_view text);
+
 /// Unicode's White_Space.
 bool is_white_space(char32_t point);
 std::string trim_white_space(std::string_view text);

@@ -14,13 +14,16 @@ std::vector<std::string> enum_names(ColumnType /*type*/) {
 std::vector<std::string> enum_names(DateOrder /*order*/) { return {"day_first", "month_first", "year_first"}; }
 
 const Column* Dataset::find(Level level, std::string_view column) const {
-  const Column* found = nullptr;
-  for (const Column& candidate : columns) {
-    if (candidate.level != level || candidate.name.size() != column.size()) continue;
-    if (candidate.name == column) return &candidate;
-    if (found == nullptr && lower_case(candidate.name) == lower_case(column)) found = &candidate;
+  // Columns are mostly asked for in their order, so going on from the last keeps a table of many columns linear.
+  thread_local size_t last = 0;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    const size_t place = (last + i) % columns.size();
+    if (columns[place].level == level && columns[place].name == column) return &columns[last = place];
   }
-  return found;
+  const auto found = std::ranges::find_if(columns, [&](const Column& own) {
+    return own.level == level && own.name.size() == column.size() && lower_case(own.name) == lower_case(column);
+  });
+  return found == columns.end() ? nullptr : &*found;
 }
 
 std::string Dataset::id(Level level, int64_t row) const {

@@ -2,6 +2,7 @@
 
 #include "core/digest.h"
 #include "core/fail.h"
+#include "data/columns/sparse_columns.h"
 #include "graph/storage.h"
 
 namespace graphfit {
@@ -19,9 +20,23 @@ std::string fingerprint_of(const Dataset& dataset) {
   for (const Column& column : dataset.columns) {
     digest = digest.with(column.name);
     for (const std::string& category : column.categories) digest = digest.with(category);
-    add(dataset.values(column));
+    if (!is_sparse(dataset, column)) {
+      add(dataset.values(column));
+      continue;
+    }
+    const SparseRows sparse = SparseRows::of(graph, column.name).value();
+    for (const Tensor& values : {sparse.spans, sparse.columns, sparse.values}) add(values);
   }
   return digest.hex();
+}
+
+bool has_fingerprint(Dataset dataset, const std::string& fingerprint) {
+  if (fingerprint_of(dataset) == fingerprint) return true;
+  for (const Column& column : dataset.columns) {
+    const auto sparse = SparseRows::of(dataset.graph, column.name);
+    if (sparse && sparse->dense_bytes() <= 0x1p36) dataset.graph = with_dense(dataset.graph, column.name);
+  }
+  return fingerprint_of(dataset) == fingerprint;
 }
 
 }  // namespace graphfit

@@ -1,4 +1,4 @@
-#include "graphfit/data/options.h"
+#include "data/load.h"
 
 #include "core/fail.h"
 #include "data/catalogue/catalogue.h"
@@ -19,14 +19,15 @@ void add_id_column(Dataset& dataset) {
   dataset.columns.push_back({"id", Level::node, ColumnType::categorical, std::move(found.names)});
 }
 
-Dataset read_or_generate(const DataOptions& options) {
+Dataset read_or_generate(const DataOptions& options, bool keeps_sparse) {
   if (!options.adjacency.empty()) {
     DataOptions of_table = options;
     of_table.adjacency.clear();
-    return series_on_graph(read_or_generate(of_table), options);
+    return series_on_graph(read_or_generate(of_table, /*keeps_sparse=*/false), options);
   }
   if (!options.generate) {
-    const ReadOptions reading = read_options(options);
+    ReadOptions reading = read_options(options);
+    reading.keeps_sparse = keeps_sparse;
     if (options.path.empty() && options.name) return read_published(find_published(*options.name), reading);
     if (options.path.empty()) fail("data.path is empty. Name a file or a folder.");
     return read_dataset(options.path, reading, options.format ? std::vector{*options.format} : options.readers);
@@ -37,6 +38,13 @@ Dataset read_or_generate(const DataOptions& options) {
   return dataset;
 }
 
+Dataset load(const DataOptions& options, bool keeps_sparse) {
+  Dataset dataset = read_or_generate(options, keeps_sparse);
+  if (options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
+    add_id_column(dataset);
+  return dataset;
+}
+
 }  // namespace
 
 ReadOptions read_options(const DataOptions& options) {
@@ -44,11 +52,8 @@ ReadOptions read_options(const DataOptions& options) {
           options.bipartite, options.exclude, options.missing, options.encoding, options.has_plain_tables};
 }
 
-Dataset load_dataset(const DataOptions& options) {
-  Dataset dataset = read_or_generate(options);
-  if (options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
-    add_id_column(dataset);
-  return dataset;
-}
+Dataset load_dataset(const DataOptions& options) { return load(options, /*keeps_sparse=*/false); }
+
+Dataset load_lean_dataset(const DataOptions& options) { return load(options, /*keeps_sparse=*/true); }
 
 }  // namespace graphfit

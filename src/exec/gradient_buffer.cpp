@@ -15,12 +15,13 @@ GradientBuffer::GradientBuffer(const std::vector<Tensor>& parameters) {
     if (parameter.requires_grad() && seen.insert(parameter.unsafeGetTensorImpl()).second)
       parameters_.push_back(parameter);
   }
-  if (parameters_.empty()) fail("the model has no parameters to train.");
+  if (parameters.empty() || (parameters_.empty() && at::GradMode::is_enabled()))
+    fail("the model has no parameters to train.");
   // Each piece starts on a 64-byte boundary, as a tensor of its own would.
   const auto padded = [](const Tensor& parameter) { return (parameter.numel() + 15) / 16 * 16; };
   int64_t elements = 0;
   for (const Tensor& parameter : parameters_) elements += padded(parameter);
-  values_ = at::zeros({elements}, parameters_.front().options());
+  values_ = at::zeros({elements}, (parameters_.empty() ? parameters : parameters_).front().options());
   divisor_ = at::ones({}, values_.scalar_type());
 
   constexpr int64_t most_elements = 1 << 16;

@@ -10,7 +10,7 @@ namespace graphfit {
 /// One buffer, of which each parameter's gradient is a piece.
 class GradientBuffer {
  public:
-  /// For those of `parameters` that require a gradient.
+  /// For those of `parameters` that require a gradient. Only with gradients off may none of them.
   explicit GradientBuffer(const std::vector<Tensor>& parameters);
 
   const Tensor& values() const { return values_; }

@@ -18,6 +18,7 @@ JobScope::JobScope(std::shared_ptr<JobEnvironment> job) {
   outer_ = std::exchange(current_job, job_);
   MemoryAccount::switch_to(&job_->account);
   memory_of(at::kCPU);  // so that the account counts from here
+  outer_headroom_ = Headroom::switch_to(job_->headroom ? &*job_->headroom : nullptr);
   was_deterministic_ = is_deterministic();
   set_deterministic(job_->deterministic);
   // A job that does not ask for it leaves the program's own choice alone.
@@ -30,6 +31,7 @@ JobScope::~JobScope() {
   if (!job_) return;
   if (allowed_tf32_) at::globalContext().setAllowTF32CuBLAS(*allowed_tf32_);
   set_deterministic(was_deterministic_);
+  Headroom::switch_to(outer_headroom_);
   MemoryAccount::switch_to(outer_ ? &outer_->account : nullptr);
   current_job = outer_;
 }

@@ -2,6 +2,8 @@
 
 #include <memory>
 #include <optional>
+
+#include "core/headroom.h"
 #include "memory/account.h"
 
 namespace graphfit {
@@ -11,6 +13,7 @@ struct JobEnvironment {
   MemoryAccount account;
   bool deterministic = true;
   bool tf32 = false;
+  std::optional<Headroom> headroom;
 };
 
 /// While it lives, this thread works for a job: under its caps and with its kernels. Scopes nest.
@@ -28,6 +31,7 @@ class JobScope {
  private:
   std::shared_ptr<JobEnvironment> job_;  // null if nothing changed
   std::shared_ptr<JobEnvironment> outer_;
+  const Headroom* outer_headroom_ = nullptr;
   bool was_deterministic_ = true;
   std::optional<bool> allowed_tf32_;
 };

@@ -3,7 +3,9 @@
 #include <array>
 
 #include "core/fail.h"
+#include "core/long_vector.h"
 #include "core/tensors.h"
+#include "graph/sparse_rows.h"
 #include "graph/storage.h"
 #include "graphfit/graph/features.h"
 
@@ -76,7 +78,7 @@ Graph make_undirected(const Graph& graph) {
   const Tensor targets = structure.edge_targets();
 
   // The edge j > i has a reverse exactly when j is among the targets of i, which the transpose lists in order.
-  std::vector<int64_t> one_way;
+  LongVector<int64_t> one_way;
   visit_index(sources, [&]<class Index>(Index) {
     const auto from = elements<const Index>(sources);
     const auto to = elements<const Index>(targets);
@@ -103,7 +105,7 @@ Graph without_duplicates(const Graph& graph) {
   const Graph structure = editable_structure("without_duplicates", graph);
   const Tensor types = graph.attribute(Level::edge, attribute::type);
   const Csr& csr = structure.incoming();
-  std::vector<int64_t> kept;
+  LongVector<int64_t> kept;
   std::vector<std::array<int64_t, 3>> row;  // source, type, edge
   for (int64_t target = 0; target < graph.num_targets(); ++target) {
     row.clear();
@@ -122,7 +124,7 @@ Graph without_loops(const Graph& graph) {
 }
 
 Graph append_features(const Graph& graph, Level level, const Tensor& columns) {
-  Attributes attributes = graph.attributes();
+  Attributes attributes = (level == Level::node ? with_dense(graph, attribute::numeric) : graph).attributes();
   Tensor& numeric = attributes.at(level)[attribute::numeric];
   // Not in one expression: when an allocation fails there, g++ 12 can destroy a temporary whose scope has ended.
   if (numeric.defined()) {

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "graph/on_gpu.h"
+#include "graph/sparse_rows.h"
 #include "graph/storage.h"
 #include "graphfit/core/fields.h"
 
@@ -60,6 +61,9 @@ Tensor Graph::attribute(Level level, std::string_view name) const {
   const TensorMap& tensors = attributes().at(level);
   const auto found = tensors.find(name);
   if (found != tensors.end()) return found->second;
+  if (level == Level::node && is_sparse(*this, name))
+    return cached_on(*this, fmt::format("graphfit.dense.{}", name),
+                     [&] { return SparseRows::of(*this, name).value().dense(); });
   const std::optional<Storage::Origin>& origin = storage_->origin;
   const Tensor of_whole = origin ? origin->whole.attribute(level, name) : Tensor();
   if (!of_whole.defined() || level == Level::graph) return {};

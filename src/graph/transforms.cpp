@@ -3,10 +3,25 @@
 #include "core/fail.h"
 #include "core/statistics.h"
 #include "core/tensors.h"
+#include "graph/sparse_rows.h"
 
 namespace graphfit {
+namespace {
+
+Graph with_normalized_rows(const Graph& graph, SparseRows x) {
+  const Tensor rows = x.entry_rows();
+  Tensor sums = at::zeros({x.rows()}, at::kFloat).index_add_(0, rows, x.values.abs());
+  x.values = x.values / sums.masked_fill_(sums == 0, 1).take(rows);
+  Attributes attributes = graph.attributes();
+  x.store(attributes, attribute::numeric);
+  return graph.with_attributes(std::move(attributes));
+}
+
+}  // namespace
 
 Graph normalize_rows(const Graph& graph) {
+  if (const auto sparse = SparseRows::of(graph, attribute::numeric))
+    return with_normalized_rows(graph, sparse->compact());
   const Tensor x = graph.attribute(Level::node, attribute::numeric);
   if (!x.defined()) fail("normalize_rows needs numeric node features, and this data has none. Remove the transform.");
   Tensor sums = at::norm(x, 1, {1}, /*keepdim=*/true);

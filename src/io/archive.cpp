@@ -68,6 +68,16 @@ archive_entry* next_file(const Archive& handle, const std::string& name) {
   }
 }
 
+/// At the start of the one file that `bytes` unpack to; null if that is empty.
+Archive open_compressed(const std::string& bytes, const std::string& name) {
+  Archive handle = new_decompressor();
+  archive_read_support_format_raw(handle.get());
+  archive_read_support_format_empty(handle.get());
+  if (archive_read_open_memory(handle.get(), bytes.data(), bytes.size()) != ARCHIVE_OK) fail_damaged(name, handle);
+  if (next_file(handle, name) == nullptr) handle.reset();
+  return handle;
+}
+
 class ArchiveStream final : public ByteStream {
  public:
   ArchiveStream(std::string name, Archive handle, std::optional<int64_t> size, int64_t packed_size,
@@ -84,6 +94,17 @@ class ArchiveStream final : public ByteStream {
     const la_ssize_t count = archive_read_data(handle_.get(), buffer.data(), buffer.size());
     if (count < 0) fail_damaged(name(), handle_);
     return count;
+  }
+
+  int64_t packed_bytes_used() const override {
+    return source_ ? std::max<int64_t>(archive_filter_bytes(handle_.get(), -1), 1) : 0;
+  }
+
+  void count_ahead(int64_t /*given*/) override {
+    const Archive again = open_compressed(*source_, name());
+    std::vector<char> unused(size_t{1} << 18U);
+    for (int64_t total = 0, count = 0; (count = archive_read_data(again.get(), unused.data(), unused.size())) > 0;)
+      check_expansion(total += count);
   }
 
   std::unique_ptr<std::string> source_;  // the compressed bytes, when the handle reads from memory
@@ -104,12 +125,7 @@ std::unique_ptr<ByteStream> decompressed(std::unique_ptr<ByteStream> stream) {
   if (without_compression_suffix(stream->name()) == stream->name()) return stream;
   if (lower_case(stream->name()).ends_with(".gz")) return gunzipped(std::move(stream));
   auto source = std::make_unique<std::string>(stream->read_all());
-  Archive handle = new_decompressor();
-  archive_read_support_format_raw(handle.get());
-  archive_read_support_format_empty(handle.get());
-  if (archive_read_open_memory(handle.get(), source->data(), source->size()) != ARCHIVE_OK)
-    fail_damaged(stream->name(), handle);
-  if (next_file(handle, stream->name()) == nullptr) handle.reset();
+  Archive handle = open_compressed(*source, stream->name());
   const int64_t packed_size = stream->packed_size().value_or(std::ssize(*source));
   return std::make_unique<ArchiveStream>(stream->name(), std::move(handle), std::nullopt, packed_size,
                                          std::move(source));

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdio>
 #include <cstring>
+#include <utility>
 
 #include "core/fail.h"
 #include "io/limits.h"
@@ -52,6 +53,11 @@ size_t ByteStream::read(std::span<char> buffer) {
     if (count == 0) break;
     filled += count;
     check_expansion(given_ += static_cast<int64_t>(count));
+    // Whoever reads would otherwise fill the memory on the way to the limit.
+    const int64_t used = packed_bytes_used();
+    if (packed_size_ && used > 0 && limit::is_suspiciously_packed(given_, used) &&
+        !std::exchange(has_counted_ahead_, true))
+      count_ahead(given_);
   }
   return filled;
 }

@@ -41,12 +41,17 @@ class ByteStream {
 
  private:
   virtual size_t read_some(std::span<char> buffer) = 0;
+  /// How much of its compressed source has been used; 0 if it cannot `count_ahead`.
+  virtual int64_t packed_bytes_used() const { return 0; }
+  /// Unpacks all the rest without keeping it, and calls `check_expansion` on the way. It does not move on.
+  virtual void count_ahead(int64_t /*given*/) {}
 
   std::string name_;
   std::optional<int64_t> packed_size_;
   std::string encoding_;
   std::string peeked_;
   int64_t given_ = 0;
+  bool has_counted_ahead_ = false;
 };
 
 std::unique_ptr<ByteStream> open_file(const std::filesystem::path& path);

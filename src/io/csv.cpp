@@ -52,9 +52,9 @@ class CsvParser {
         read_record(line.starts_with("# ") ? line.substr(2) : line);  // as NumPy writes a header
       }
     }
-    const std::vector<size_t>& starts = table_.starts_;
+    const auto& starts = table_.starts_;
     for (size_t i = 0; starts[i] < table_.text_.size(); ++i)
-      table_.header_.emplace_back(trim(table_.text_.substr(starts[i], starts[i + 1] - starts[i])));
+      table_.header_.emplace_back(trim(std::string_view(table_.text_).substr(starts[i], starts[i + 1] - starts[i])));
     cut_back_to(options_.has_header ? 0 : table_.header_.size());
     if (options_.has_header) return check_names();
     for (size_t i = 0; i < table_.header_.size(); ++i) table_.header_[i] = fmt::format("c{}", i);
@@ -174,7 +174,7 @@ class CsvParser {
   /// Appends a quoted cell, which may span lines, and returns what follows its closing quote.
   std::string_view read_quoted(std::string_view rest) {
     const int64_t opened = lines_.number();
-    for (std::string& text = table_.text_;;) {
+    for (LongString& text = table_.text_;;) {
       const size_t quote = rest.find('"');
       text += rest.substr(0, quote);
       check_length(text.size() - table_.starts_.back(), opened);

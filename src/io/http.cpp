@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstring>
 #include <memory>
+#include <regex>
 #include <thread>
 
 #include "core/build_info.h"
@@ -119,7 +120,46 @@ class PartialFile {
   int error_ = 0;
 };
 
+std::optional<int64_t> seconds_asked_for(const HttpReply& reply) {
+  std::smatch found;
+  const std::string limit = reply.header("ratelimit").value_or("").substr(0, 200);  // "api";r=0;t=55
+  if (reply.status == 429 && std::regex_search(limit, found, std::regex(R"(r\s*=\s*0\s*;\s*t\s*=\s*(\d+))")))
+    return parse_integer(found.str(1));
+  const std::string after = reply.header("retry-after").value_or("");
+  if (const auto seconds = parse_integer(after)) return seconds;
+  const time_t date = curl_getdate(after.c_str(), nullptr);
+  return date < 0 ? std::nullopt : std::optional<int64_t>(date - std::time(nullptr) + 1);
+}
+
 }  // namespace
+
+bool wait_to_retry(const HttpReply& reply, int attempts_made) {
+  const int64_t seconds = seconds_asked_for(reply).value_or(0);
+  if (seconds > 300) return false;
+  if (seconds > 2) warn(fmt::format("the server is busy ({}), and asks to wait {} s.", reply.error, seconds));
+  std::this_thread::sleep_for(std::chrono::milliseconds(std::max<int64_t>(seconds, 0) * 1000 + (50 << attempts_made)));
+  return true;
+}
+
+std::optional<std::string> redirect_on_same_server(const std::string& url, const HttpReply& reply) {
+  const std::optional<std::string> location = reply.header("location");
+  if (reply.status / 100 != 3 || !location) return std::nullopt;
+  const std::unique_ptr<CURLU, decltype(&curl_url_cleanup)> address(curl_url(), &curl_url_cleanup);
+  const auto part = [&](CURLUPart which, unsigned flags) {
+    char* text = nullptr;
+    curl_url_get(address.get(), which, &text, flags);
+    const std::unique_ptr<char, decltype(&curl_free)> owned(text, &curl_free);
+    return std::string(text == nullptr ? "" : text);
+  };
+  // Each URL is taken relative to the one before.
+  const auto server_of = [&](const std::string& next) -> std::string {
+    if (curl_url_set(address.get(), CURLUPART_URL, next.c_str(), 0) != CURLUE_OK) return "";
+    return part(CURLUPART_SCHEME, 0) + " " + lower_case(part(CURLUPART_HOST, 0)) + " " +
+           part(CURLUPART_PORT, CURLU_DEFAULT_PORT);
+  };
+  const std::string own = server_of(url);
+  return !own.empty() && server_of(*location) == own ? std::optional(part(CURLUPART_URL, 0)) : std::nullopt;
+}
 
 std::optional<std::string> HttpReply::header(const std::string& name) const {
   const auto found = headers.find(name);
@@ -156,9 +196,8 @@ void download(const HttpRequest& request, const std::filesystem::path& path, con
     if (has_ended) reply = {0, fmt::format("{} bytes came of {}", file.bytes(), expected_bytes.value_or(0)), {}};
     vain = file.bytes() > furthest ? 0 : vain + 1;
     furthest = std::max(furthest, file.bytes());
-    if (!reply.is_passing_fault() || vain == most_vain_attempts)
+    if (!reply.is_passing_fault() || vain == most_vain_attempts || !wait_to_retry(reply, vain + 1))
       fail("{} cannot be fetched: {}. Try again; what has arrived is kept.", request.url, reply.error);
-    std::this_thread::sleep_for(std::chrono::milliseconds(100 << vain));
   }
   file.finish_as(path);
   report_progress(work, file.bytes(), file.bytes());

@@ -23,6 +23,13 @@ struct HttpReply {
   bool is_passing_fault() const { return status == 0 || status == 408 || status == 429 || status >= 500; }
 };
 
+/// Sleeps before a request that follows a passing fault: for as long as `Retry-After` or `RateLimit` says, or else for
+/// twice as long with each attempt. Returns false at once if that would be over five minutes.
+bool wait_to_retry(const HttpReply& reply, int attempts_made);
+
+/// Where a redirect leads, if that is on the same server; otherwise nothing.
+std::optional<std::string> redirect_on_same_server(const std::string& url, const HttpReply& reply);
+
 /// Follows no redirect.
 HttpReply http_head(const HttpRequest& request);
 

@@ -16,6 +16,11 @@ inline constexpr int64_t line_bytes = int64_t{1} << 30;
 /// What a compressed file may unpack to.
 constexpr int64_t unpacked_bytes(int64_t packed_bytes) { return (int64_t{512} << 20) + 200 * packed_bytes; }
 
+/// Whether the start of one suggests that the whole may pass that.
+constexpr bool is_suspiciously_packed(int64_t unpacked, int64_t packed) {
+  return unpacked > (int64_t{4} << 20) + 100 * packed;
+}
+
 /// How many nodes or cells a file may imply beside the `values` that it holds.
 constexpr int64_t implied_by(int64_t values) { return (int64_t{1} << 22) + 100 * values; }
 

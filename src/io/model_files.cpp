@@ -5,8 +5,6 @@
 
 #include <fcntl.h>
 
-#include <thread>
-
 #include "core/environment.h"
 #include "core/fail.h"
 #include "io/byte_stream.h"
@@ -36,7 +34,9 @@ bool is_there(const fs::path& path) {
 
 std::string hub_token() {
   if (is_switched_on("HF_HUB_DISABLE_IMPLICIT_TOKEN")) return "";
-  if (const auto token = environment("HF_TOKEN")) return std::string(trim(*token));
+  for (const char* variable : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
+    if (const auto token = environment(variable)) return std::string(trim(*token));
+  }
   const fs::path file = environment("HF_TOKEN_PATH").value_or(hub_home() / "token");
   return is_there(file) ? std::string(trim(open_file(file)->read_all())) : "";
 }
@@ -109,6 +109,7 @@ void ModelFiles::find_commit(const std::string& revision) {
   }
   commit_ = cached;
   if (is_commit(commit_)) return;
+  if (head.status != 0 && head.is_passing_fault()) refuse_as_busy("config.json", head);
   if (!why_offline_.empty()) {
     fail("{} is not in the cache at {}, and {}. Fetch it where the hub can be reached, and name its folder.", name_,
          hub_cache().string(), why_offline_);
@@ -130,26 +131,32 @@ HttpRequest ModelFiles::request(const std::string& revision, const std::string& 
 }
 
 HttpReply ModelFiles::ask_about(const std::string& revision, const std::string& file) const {
-  constexpr int most_requests = 4;
+  constexpr int most_attempts = 4;
+  constexpr int most_redirects = 20;
   if (!why_offline_.empty()) return {};
   HttpRequest asked = request(revision, file, "HF_HUB_ETAG_TIMEOUT");
-  HttpReply head;
-  for (int sent = 1; sent <= most_requests; ++sent) {
-    head = http_head(asked);
+  for (int attempts = 0, redirects = 0;;) {
+    HttpReply head = http_head(asked);
     // A model that has moved redirects within the hub. A large file redirects elsewhere, and then this reply has it
     // all.
-    if (const std::string next = head.header("location").value_or(""); next.starts_with('/')) {
-      asked.url = asked.url.substr(0, asked.url.find('/', asked.url.find("//") + 2)) + next;
+    if (const auto next = redirect_on_same_server(asked.url, head); next && !head.header("x-linked-etag")) {
+      if (++redirects > most_redirects)
+        fail("{} redirects in a circle for {}. Check HF_ENDPOINT.", hub_endpoint(), name_);
+      asked.url = *next;
     } else if (!head.is_passing_fault()) {
       return head;
-    } else if (head.status == 0 && sent > 1) {
-      break;
-    } else {
-      std::this_thread::sleep_for(std::chrono::milliseconds(50 << sent));
+    } else if (++attempts >= (head.status == 0 ? 2 : most_attempts) || !wait_to_retry(head, attempts)) {
+      if (head.status == 0) why_offline_ = fmt::format("{} cannot be reached ({})", hub_endpoint(), head.error);
+      return head;
     }
   }
-  why_offline_ = fmt::format("{} cannot be reached ({})", hub_endpoint(), head.error);
-  return {};
+}
+
+void ModelFiles::refuse_as_busy(const std::string& file, const HttpReply& head) const {
+  fail(
+      "{} is busy or failing ({}), and does not say whether {} has {}. Try again later, or set HF_HUB_OFFLINE=1 to do "
+      "with what the cache has.",
+      hub_endpoint(), head.error, name_, file);
 }
 
 void ModelFiles::fetch(const std::string& file, const HttpReply& head) const {
@@ -182,6 +189,7 @@ std::optional<fs::path> ModelFiles::find(const std::string& file) const {
   const HttpReply head = ask_about(commit_, file);
   if (head.status == 404 && (head.header("x-repo-commit") || is_there(folder_))) note_if_possible(known_absent, "");
   if (head.status == 404 || head.status == 0) return std::nullopt;
+  if (head.is_passing_fault()) refuse_as_busy(file, head);
   if (head.status >= 400) {
     fail("{} refuses {} of {} ({}). A private or gated model needs HF_TOKEN.", hub_endpoint(), file, name_, head.error);
   }

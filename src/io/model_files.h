@@ -33,6 +33,7 @@ class ModelFiles {
   void find_commit(const std::string& revision);
   HttpRequest request(const std::string& revision, const std::string& file, const char* timeout_variable) const;
   HttpReply ask_about(const std::string& revision, const std::string& file) const;
+  [[noreturn]] void refuse_as_busy(const std::string& file, const HttpReply& head) const;
   void fetch(const std::string& file, const HttpReply& head) const;
 
   std::string name_;

@@ -30,7 +30,9 @@ int write_pieces(const std::filesystem::path& path, const char* mode, const std:
 }  // namespace
 
 void check_written(const std::filesystem::path& path, int error) {
-  if (error != 0) fail<Error>("{}: cannot be written: {}.", path.string(), std::strerror(error));
+  if (error == 0) return;
+  fail<Error>("{}: cannot be written: {}.{}", path.string(), std::strerror(error),
+              error == EFBIG ? " Raise the limit of `ulimit -f`." : "");
 }
 
 void sync_to_disk(const std::filesystem::path& path) {

@@ -12,6 +12,30 @@
 #include "io/mapped_file.h"
 
 namespace graphfit {
+namespace {
+
+std::mutex scratch_mappings_mutex;
+std::map<std::byte*, size_t, std::greater<>> scratch_mappings;  // by their start
+
+void unmap_scratch(void* start) {
+  const std::scoped_lock lock(scratch_mappings_mutex);
+  munmap(start, scratch_mappings.extract(static_cast<std::byte*>(start)).mapped());
+}
+
+}  // namespace
+
+void let_pages_go(const Tensor& tensor) {
+  if (!tensor.is_cpu() || tensor.numel() == 0 || !tensor.is_contiguous()) return;
+  auto* first = static_cast<std::byte*>(tensor.data_ptr());
+  const std::scoped_lock lock(scratch_mappings_mutex);
+  const auto mapping = scratch_mappings.lower_bound(first);
+  if (mapping == scratch_mappings.end() || first >= mapping->first + mapping->second) return;
+  // A fault maps the pages around its own too, so this reaches back to take those.
+  constexpr size_t around = size_t{2} << 20U;
+  const size_t offset = first - mapping->first;
+  const size_t start = offset / around * around;
+  madvise(mapping->first + start, offset - start + tensor.nbytes(), MADV_DONTNEED);
+}
 
 std::byte* ScratchSpace::allocate(size_t bytes) {
   constexpr size_t mapping_step = size_t{4} << 20U;
@@ -27,7 +51,9 @@ std::byte* ScratchSpace::allocate(size_t bytes) {
       fail<Error>("a temporary file cannot grow to {}: {}. Set TMPDIR to a disk with room, or raise memory.budget.",
                   format_bytes(static_cast<int64_t>(file_bytes_ + added)), std::strerror(error != 0 ? error : errno));
     }
-    mappings_.emplace_back(start, [added](void* address) { munmap(address, added); });
+    mappings_.emplace_back(start, &unmap_scratch);
+    const std::scoped_lock lock(scratch_mappings_mutex);
+    scratch_mappings.emplace(static_cast<std::byte*>(start), added);
     file_bytes_ += added;
     unused_ = {static_cast<std::byte*>(start), added};
   }

@@ -29,4 +29,8 @@ class ScratchSpace : public std::enable_shared_from_this<ScratchSpace> {
   std::multimap<size_t, std::byte*> free_;
 };
 
+/// Takes the pages under a tensor of any scratch space out of the process, for one that will not be read again soon.
+/// Its values stay. For other tensors it does nothing.
+void let_pages_go(const Tensor& tensor);
+
 }  // namespace graphfit

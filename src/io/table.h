@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/long_vector.h"
+
 namespace graphfit {
 
 /// Cells as text under a header, with the place in its file of each row.
@@ -69,9 +71,9 @@ class Table {
   int64_t header_line_ = 1;
   int64_t inner_blank_line_ = 0;
   std::set<size_t> strings_;
-  std::string text_;               // all cells, row by row
-  std::vector<size_t> starts_{0};  // of each cell in text_, and the end of the last
-  std::vector<int64_t> lines_;     // on which each row starts
+  LongString text_;               // all cells, row by row
+  LongVector<size_t> starts_{0};  // of each cell in text_, and the end of the last
+  LongVector<int64_t> lines_;     // on which each row starts
 };
 
 }  // namespace graphfit

@@ -102,6 +102,11 @@ void Arena::release_cached() {
   shrink_to(0);
 }
 
+void Arena::renew_advice() {
+  const std::scoped_lock lock(mutex_);
+  pages_.renew_advice();
+}
+
 int64_t Arena::used() const {
   const std::scoped_lock lock(mutex_);
   return static_cast<int64_t>(used_);

@@ -33,6 +33,8 @@ class Arena {
   void set_limit(std::optional<int64_t> bytes);
   std::optional<int64_t> limit() const;
   void release_cached();
+  /// Says again where huge pages are wanted, after some of its addresses were mapped anew.
+  void renew_advice();
 
   int64_t used() const;  ///< in live blocks
   int64_t held() const;  ///< in resident pages

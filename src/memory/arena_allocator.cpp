@@ -10,6 +10,7 @@
 #include "graphfit/core/bytes.h"
 #include "graphfit/memory/arena.h"
 #include "memory/arena.h"
+#include "memory/spill.h"
 
 namespace graphfit {
 namespace {
@@ -36,6 +37,7 @@ class ArenaAllocator final : public c10::Allocator {
                       format_bytes(arena.used()), limit ? ", under a memory budget of " + format_bytes(*limit) : ""),
           nullptr);
     }
+    Spill::offer(block, bytes);
     // oneDNN allocates through the raw interface, which needs the context to be the data pointer.
     return {block, block, &free_block, c10::Device(c10::kCPU)};
   }
@@ -46,7 +48,9 @@ class ArenaAllocator final : public c10::Allocator {
 
  private:
   static void free_block(void* block) {
-    if (block != nullptr) process_arena.load()->free(block);
+    if (block == nullptr) return;
+    Spill::withdraw(block);
+    process_arena.load()->free(block);
   }
 };
 

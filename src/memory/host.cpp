@@ -1,5 +1,6 @@
 #include "memory/host.h"
 
+#include <malloc.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -23,7 +24,7 @@ std::optional<int64_t> read_statistic(const std::filesystem::path& file, std::st
 
 struct CgroupFiles {
   const char* mount;
-  std::vector<const char*> limits;
+  std::vector<std::pair<const char*, const char*>> limits;  ///< a file, and a key in it
   const char* usage;
   std::vector<const char*> reclaimable;
 };
@@ -33,8 +34,8 @@ void apply_cgroup(HostMemory& memory, const std::filesystem::path& root, const C
                   std::filesystem::path group) {
   for (group = group.relative_path();; group = group.parent_path()) {
     const std::filesystem::path folder = root / files.mount / group;
-    for (const char* name : files.limits) {
-      const auto limit = read_statistic(folder / name);
+    for (const auto& [name, line] : files.limits) {
+      const auto limit = read_statistic(folder / name, line);
       if (!limit) continue;
       int64_t usage = read_statistic(folder / files.usage).value_or(0);
       for (const char* key : files.reclaimable) usage -= read_statistic(folder / "memory.stat", key).value_or(0);
@@ -53,9 +54,10 @@ HostMemory host_memory(const std::filesystem::path& root) {
                      read_statistic(root / "proc/meminfo", "MemAvailable:").value_or(sysconf(_SC_AVPHYS_PAGES) * page)},
                     std::nullopt};
   const CgroupFiles version2{
-      "sys/fs/cgroup", {"memory.max", "memory.high"}, "memory.current", {"inactive_file ", "active_file "}};
+      "sys/fs/cgroup", {{"memory.max", ""}, {"memory.high", ""}}, "memory.current", {"inactive_file ", "active_file "}};
+  // The second limit is that of ancestors which a container cannot see.
   const CgroupFiles version1{"sys/fs/cgroup/memory",
-                             {"memory.limit_in_bytes"},
+                             {{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
                              "memory.usage_in_bytes",
                              {"total_inactive_file ", "total_active_file "}};
   std::ifstream groups(root / "proc/self/cgroup");
@@ -89,5 +91,12 @@ std::string process_name(int64_t pid, const std::filesystem::path& root) {
 }
 
 int64_t resident_bytes() { return read_statistic("/proc/self/status", "VmRSS:").value_or(0); }
+
+int64_t anonymous_bytes() { return read_statistic("/proc/self/status", "RssAnon:").value_or(0); }
+
+int64_t heap_bytes() {
+  const struct mallinfo2 heap = mallinfo2();
+  return static_cast<int64_t>(heap.uordblks + heap.hblkhd);
+}
 
 }  // namespace graphfit

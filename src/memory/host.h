@@ -25,5 +25,9 @@ std::string process_name(int64_t pid, const std::filesystem::path& root = "/");
 
 /// This process's resident memory, code and mapped files included.
 int64_t resident_bytes();
+/// The part of that which belongs to no file, and so which the system cannot take back.
+int64_t anonymous_bytes();
+/// In use on the ordinary heap.
+int64_t heap_bytes();
 
 }  // namespace graphfit

@@ -91,6 +91,11 @@ void PageMap::release(size_t begin, size_t end, size_t wanted_bytes) {
   });
 }
 
+void PageMap::renew_advice() const {
+  for (size_t i = 0; i < regions_.size(); ++i)
+    madvise(base_ + i * region_bytes(), region_bytes(), regions_[i].is_huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+}
+
 void PageMap::set_huge(size_t region, bool is_huge) {
   if (std::exchange(regions_[region].is_huge, is_huge) == is_huge) return;
   madvise(base_ + region * region_bytes(), region_bytes(), is_huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);

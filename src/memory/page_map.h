@@ -28,6 +28,7 @@ class PageMap {
   bool commit(size_t begin, size_t end, size_t spare_bytes);
   /// Returns pages that lie wholly inside the range to the system, from its end, until `wanted_bytes` have gone.
   void release(size_t begin, size_t end, size_t wanted_bytes);
+  void renew_advice() const;
 
  private:
   static constexpr size_t pages_per_region = 512;

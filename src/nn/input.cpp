@@ -1,9 +1,11 @@
 #include "nn/input.h"
 
 #include "core/fail.h"
+#include "graph/sparse_rows.h"
 #include "graph/storage.h"
 #include "nn/parts.h"
 #include "ops/categories.h"
+#include "ops/shortcuts.h"
 
 namespace graphfit {
 namespace {
@@ -58,9 +60,15 @@ FeatureEmbedding::FeatureEmbedding(Level level, FeatureLayout layout, int64_t wi
   table_ = register_parameter("table", at::cat(pieces));
 }
 
+Tensor FeatureEmbedding::map_numbers(const Graph& graph) {
+  if (level_ == Level::node && is_sparse(graph, attribute::numeric) &&
+      feature_width(graph, attribute::numeric) == layout_.numeric)
+    return map_sparse_features(graph, numeric_->weight) + numeric_->bias;
+  return numeric_(numeric_features(graph, level_, layout_, numeric_->weight.scalar_type()));
+}
+
 Tensor FeatureEmbedding::forward(const Graph& graph) {
-  Tensor mapped =
-      numeric_ ? numeric_(numeric_features(graph, level_, layout_, numeric_->weight.scalar_type())) : Tensor();
+  Tensor mapped = numeric_ ? map_numbers(graph) : Tensor();
   if (!table_.defined()) return mapped;
 
   const int64_t columns = std::ssize(layout_.categories);
@@ -93,6 +101,8 @@ std::shared_ptr<Stage> make_input(const DataShape& shape, bool with_edges) {
 }
 
 State InputStage::forward(const Graph& graph, const State& /*state*/, Context& /*context*/) {
+  if (skips_nodes_)
+    return {at::empty({graph.num_nodes(), 0}, at::dtype(dtype()).device(graph.device())), edge_features(graph)};
   State state;
   state.node =
       node_embedding_ ? node_embedding_->forward(graph) : expand_features(graph, Level::node, shape_.node, dtype());

@@ -15,6 +15,8 @@ class FeatureEmbedding final : public torch::nn::Module {
   Tensor forward(const Graph& graph);
 
  private:
+  Tensor map_numbers(const Graph& graph);
+
   Level level_;
   FeatureLayout layout_;
   Linear numeric_{nullptr};
@@ -29,6 +31,9 @@ class InputStage final : public Stage {
   /// The features take the dtype that `parameter` has when they are made, so that `Module::to` reaches them.
   void follow_dtype_of(Tensor parameter) { parameter_ = std::move(parameter); }
 
+  /// The nodes' features are left to an `InputMap`, and get no columns here.
+  void skip_nodes() { skips_nodes_ = true; }
+
   State forward(const Graph& graph, const State& state, Context& context) override;
   Reach reach() const override { return Reach::row; }
 
@@ -40,6 +45,7 @@ class InputStage final : public Stage {
 
   DataShape shape_;
   bool with_edges_;
+  bool skips_nodes_ = false;
   std::shared_ptr<FeatureEmbedding> node_embedding_;
   std::shared_ptr<FeatureEmbedding> edge_embedding_;
   Tensor parameter_;

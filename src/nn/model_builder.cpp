@@ -10,6 +10,7 @@
 #include "nn/function_stage.h"
 #include "nn/heads.h"
 #include "nn/input.h"
+#include "nn/input_map.h"
 #include "nn/pieces.h"
 #include "nn/residual.h"
 #include "nn/sequences/decoder.h"
@@ -39,6 +40,8 @@ class ModelBuilder {
   void warn_of_idle_options() const;
   bool any_layer(bool Reads::* reads) const;
 
+  /// Null unless the features are sparse, and the first layer can leave them so.
+  std::shared_ptr<Stage> take_first_map();
   void add_input();
   void add_hidden_layer(const Layer& layer);
   /// Whether the layer at `depth` is the first to read `State::initial`.
@@ -159,8 +162,24 @@ void ModelBuilder::warn_of_idle_options() const {
     warn("model.readout does nothing, since the task is not on graphs.");
 }
 
+std::shared_ptr<Stage> ModelBuilder::take_first_map() {
+  if (!shape_.node.is_sparse || options_.embedding) return nullptr;
+  if (shape_.node.categories.empty() && encoders_.empty() && !layers_.empty() && !starts_initial(0)) {
+    if (auto map = detail::InputMap::take_from(*layers_[0].stage, layers_[0].dims, options_.input_dropout)) return map;
+  }
+  warn(
+      "this model makes the data's sparse features dense, which costs time and memory. model.embedding reads them as "
+      "they are, and so does a first layer of gcn, sage, gat or linear.");
+  return nullptr;
+}
+
 void ModelBuilder::add_input() {
-  add("input", std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features)));
+  const auto input = std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features));
+  add("input", input);
+  if (const auto map = take_first_map()) {
+    input->skip_nodes();
+    return add("input_dropout", map);  // under this name it draws the same masks
+  }
   for (size_t i = 0; i < encoders_.size(); ++i) add(fmt::format("encoder{}", i), encoders_[i]);
   keep_initial_for(0);
   if (options_.input_dropout > 0) add("input_dropout", std::make_shared<Dropout>(options_.input_dropout));

@@ -4,11 +4,14 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "graph/sparse_rows.h"
 #include "graph/storage.h"
 #include "graphfit/graph/features.h"
 #include "graphfit/ops/affine.h"
 #include "graphfit/ops/message_passing.h"
+#include "kernels/dropout_bits.h"
 #include "ops/device_switch.h"
+#include "ops/dropout_mask.h"
 #include "ops/saved_value.h"
 #include "ops/sparse_matrix.h"
 
@@ -19,6 +22,7 @@ namespace {
 bool are_lasting_features(const Graph& graph, const Tensor& x) {
   const Graph::Storage& storage = graph.storage();
   return !x.requires_grad() && !storage.origin && !storage.positions.defined() && graph.num_graphs() == 1 &&
+         x.size(-1) == feature_width(graph, attribute::numeric) &&
          x.is_same(graph.attribute(Level::node, attribute::numeric));
 }
 
@@ -44,6 +48,23 @@ Graph sparse_features(const Graph& on_cpu) {
   const Tensor places = x.view(-1).nonzero().view(-1);
   const Tensor offsets = at::searchsorted(places, at::arange(x.size(0) + 1).mul_(x.size(1)), /*out_int32=*/true);
   return matrix_graph({offsets, (places % x.size(1)).to(at::kInt)}, x.size(1), {{attribute::weight, x.take(places)}});
+}
+
+/// bool [entries] What `dropout` would keep of the dense matrix.
+Tensor kept_entries(const Csr& rows, const Mask& mask) {
+  Tensor is_kept = at::empty({rows.indices.numel()}, at::kBool);
+  const auto out = elements<bool>(is_kept);
+  const auto keys = elements<const int64_t>(mask.row_keys);
+  visit_index(rows.indices, [&]<class Index>(Index) {
+    const auto offsets = elements<const Index>(rows.offsets);
+    const auto columns = elements<const Index>(rows.indices);
+    for (size_t row = 0; row < keys.size(); ++row) {
+      const uint64_t seed = kernels::dropout_row_seed(mask.key.bits(), keys[row]);
+      for (Index i = offsets[row]; i < offsets[row + 1]; ++i)
+        out[i] = kernels::dropout_bits(seed, columns[i]) >= mask.threshold();
+    }
+  });
+  return is_kept;
 }
 
 /// On a GPU, LibTorch adds the gradients of `index_select` by atomics, and those of `embedding` if the table is small.
@@ -92,6 +113,20 @@ Tensor map_nodes(const Graph& graph, const Tensor& x, const Tensor& weight) {
   const Graph sparse = graph.cached_graph("graphfit.sparse_features", sparse_features);
   if (sparse.num_targets() == 0) return affine(x, weight);
   return multiply({sparse}, weight.t(), sparse.attribute(Level::edge, attribute::weight));
+}
+
+Tensor map_sparse_features(const Graph& graph, const Tensor& weight, double dropout, RandomKey key) {
+  const Graph matrix = graph.cached_graph("graphfit.sparse_rows", [](const Graph& on_cpu) {
+    const SparseRows x = SparseRows::of(on_cpu, attribute::numeric).value().compact();
+    const at::ScalarType index = index_type_for(x.rows(), x.values.numel());
+    const Tensor offsets = at::constant_pad_nd(x.spans.select(1, 0), {0, 1}, x.values.numel());
+    return matrix_graph({offsets.to(index), x.columns.to(index)}, x.width, {{attribute::weight, x.values}});
+  });
+  const Tensor values = matrix.attribute(Level::edge, attribute::weight).to(weight.scalar_type());
+  if (dropout == 0) return multiply({matrix}, weight.t(), values);
+  const Mask mask{dropout, graph.to(at::kCPU).keys(Level::node), key};
+  const Tensor is_kept = transfer(kept_entries(matrix.to(at::kCPU).incoming(), mask), graph.device());
+  return multiply({matrix}, weight.t(), (values * is_kept).mul_(mask.kept_scale()));
 }
 
 Tensor sum_with_own(const Graph& graph, const Tensor& x, double own) {

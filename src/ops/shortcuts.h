@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "graphfit/core/random.h"
 #include "graphfit/graph/graph.h"
 
 // Cheaper ways to what the public ops compute, for the built-in layers.
@@ -14,6 +15,9 @@ Tensor reusing_if_constant(const Graph& graph, const Tensor& x, std::string_view
 
 /// x W^T for a row of each node. Where x is a lone graph's own features and mostly zeros, it is multiplied as sparse.
 Tensor map_nodes(const Graph& graph, const Tensor& x, const Tensor& weight);
+
+/// dropout(x) W^T for the node features of a graph that stores them as `SparseRows`, with the mask of the dense op.
+Tensor map_sparse_features(const Graph& graph, const Tensor& weight, double dropout = 0, RandomKey key = RandomKey(0));
 
 /// y_i = own * x_i + sum_j x_j
 Tensor sum_with_own(const Graph& graph, const Tensor& x, double own);

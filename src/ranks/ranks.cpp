@@ -10,6 +10,7 @@
 
 #include "core/environment.h"
 #include "core/fail.h"
+#include "core/text.h"
 #include "ranks/collectives.h"
 #include "ranks/transport.h"
 
@@ -31,12 +32,14 @@ Team& team() {
 
 int64_t launched(const char* variable) { return parse_integer(environment(variable).value_or("")).value_or(0); }
 
-bool has_peers() {
-  if (environment("OMPI_COMM_WORLD_SIZE")) return launched("OMPI_COMM_WORLD_SIZE") > 1;
+/// How many processes the launcher has started to work as one.
+int64_t launched_peers() {
+  if (environment("OMPI_COMM_WORLD_SIZE")) return launched("OMPI_COMM_WORLD_SIZE");
+  if (launched("PMI_SIZE") > 1) return launched("PMI_SIZE");
   const int64_t tasks = launched("SLURM_STEP_NUM_TASKS");
-  if (launched("PMI_SIZE") > 1 || (tasks > 1 && environment("PMIX_RANK"))) return true;
+  if (tasks > 1 && environment("PMIX_RANK")) return tasks;
   if (tasks > 1) warn("srun started several tasks without MPI, so each trains alone. To train as one, add --mpi=pmix.");
-  return false;
+  return 1;
 }
 
 std::string host_name() {
@@ -74,8 +77,16 @@ std::vector<Message> gather(const Message& own, bool to_all) {
 
 Ranks::Ranks() {
   if (team().transport) fail<Error>("there is a graphfit::Ranks already. Make one, first in main.");
-  if (!has_peers()) return;
-  team().transport = connect_ranks();
+  const int64_t peers = launched_peers();
+  if (peers <= 1) return;
+  std::unique_ptr<Transport> transport = connect_ranks();
+  if (transport->count() != peers) {
+    fail(
+        "the launcher started {} processes, but MPI connects {}, so each would train alone. The launcher belongs to "
+        "another MPI than graphfit was built with. Use that one's mpirun, such as mpirun.openmpi.",
+        peers, transport->count());
+  }
+  team().transport = std::move(transport);
   team().on_host = std::ranges::count_if(ranks_with(host_name()), [](int64_t rank) { return rank < own(); });
   share_cores();
 }
@@ -92,7 +103,8 @@ int64_t Ranks::count() { return team().transport ? team().transport->count() : 1
 
 void Ranks::report_error(std::string_view message, int status) {
   const auto print = [](std::string_view text, std::optional<int64_t> rank) {
-    std::cerr << fmt::format("error: {}{}\n", rank ? fmt::format("on rank {}: ", *rank) : "", text) << std::flush;
+    std::cerr << fmt::format("error: {}{}\n", rank ? fmt::format("on rank {}: ", *rank) : "", printable(text))
+              << std::flush;
   };
   if (count() > 1 && !team().transport->meet_after_error(std::chrono::seconds(own() == 0 ? 3 : 5))) {
     print(message, own());

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/headroom.h"
 
 namespace graphfit {
 
@@ -23,7 +24,10 @@ WeightedSampler::WeightedSampler(const std::vector<double>& weights, bool replac
   if (slots_.empty()) fail("every training example has the weight 0, so none can be drawn.");
   draws_ = draws.value_or(replacement ? std::ssize(weights) : std::ssize(slots_));
   if (draws_ < 1) fail("draws must be at least 1, but got {}.", draws_);
+  constexpr double bytes_of_a_draw = 48;  // in the lists of an epoch, of its steps and of their packs
   if (replacement) {
+    check_headroom(bytes_of_a_draw * static_cast<double>(draws_ - std::ssize(weights)), "sampler.draws",
+                   fmt::format("the lists of {} draws", draws_), "Lower it, and raise train.epochs instead");
     build_alias_table();
   } else if (draws_ > std::ssize(slots_)) {
     fail(

@@ -1,13 +1,14 @@
 #include "train/assembly.h"
 
-#include <malloc.h>
-
 #include "core/environment.h"
 #include "core/fail.h"
 #include "data/encoding/transformed.h"
 #include "exec/budget/surveyor.h"
+#include "graphfit/core/bytes.h"
+#include "graphfit/nn/pretrained_encoder.h"
 #include "memory/device_memory.h"
 #include "memory/device_name.h"
+#include "memory/host.h"
 #include "nn/model_builder.h"
 #include "train/heads/heads.h"
 
@@ -48,17 +49,24 @@ HeadOrder order_of(const Schema& schema, std::string name, const DataShape& shap
           [task = schema.task](int64_t width, const DataShape& own) { return task->head(width, own); }};
 }
 
+/// A pretrained model needs vectors only for the ids that occur: its tokenizer may have added tokens beyond them.
+DataShape with_tokens_in_use(const Config& config, const PreparedData& data) {
+  DataShape shape = data.shape;
+  for (size_t i = 0; i < std::min(shape.sequences.size(), config.model.encoder.size()); ++i) {
+    if (config.model.encoder[i].type.options<PretrainedEncoder>() == nullptr || shape.sequences[i].vocabulary == 0)
+      continue;
+    const Tensor& ids = data.graph.attributes().pools.at(attribute::sequence(i));
+    shape.sequences[i].vocabulary = ids.numel() == 0 ? 1 : ids.max().item<int64_t>() + 1;
+  }
+  return shape;
+}
+
 std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
                                 const std::vector<std::shared_ptr<Loss>>& losses) {
   const at::Device device = choose_device_within(config.device, config.memory.budget).device;
   memory_of(device);  // a GPU's allocator takes its settings before its first tensor
   check_types_are_no_target(config, data.schema);
-  std::vector<HeadOrder> heads;
-  heads.reserve(data.schema.heads.size() + 1);
-  for (const Schema& head : data.schema.heads)
-    heads.push_back(order_of(head, head.head_name, with_outputs(data.shape, head)));
-  if (heads.empty()) heads.push_back(order_of(data.schema, HeadOrder().name, data.shape));
-  auto model = std::make_shared<Model>(build_parts(config.model, data.shape, config.seed[0], std::move(heads)));
+  auto model = std::make_shared<Model>(make_parts(config, data));
   for (size_t i = 0; i < losses.size(); ++i) {
     if (const auto module = std::dynamic_pointer_cast<torch::nn::Module>(losses[i]))
       model->register_module(config.heads.empty() ? "loss" : "loss_" + config.heads[i].name, module);
@@ -87,11 +95,31 @@ std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
 
 }  // namespace
 
+Headroom headroom_on(at::Device device, const BudgetSize& budget) {
+  const DeviceMemory* memory = memory_of(device);
+  const int64_t available = memory != nullptr ? memory->available() : host_memory().capacity.free;
+  if (const auto bytes = budget.bytes(); bytes && *bytes <= available)
+    return {std::max(*bytes, Headroom::least_bytes), "memory.budget is " + format_bytes(*bytes)};
+  const auto bytes = static_cast<int64_t>(budget.share().value_or(1) * static_cast<double>(available));
+  return {std::max(bytes, Headroom::least_bytes), fmt::format("{} has {} to give", device.str(), format_bytes(bytes))};
+}
+
+ModelParts make_parts(const Config& config, const PreparedData& data) {
+  std::vector<HeadOrder> heads;
+  heads.reserve(data.schema.heads.size() + 1);
+  for (const Schema& head : data.schema.heads)
+    heads.push_back(order_of(head, head.head_name, with_outputs(data.shape, head)));
+  if (heads.empty()) heads.push_back(order_of(data.schema, HeadOrder().name, data.shape));
+  return build_parts(config.model, with_tokens_in_use(config, data), config.seed[0], std::move(heads));
+}
+
 std::shared_ptr<JobEnvironment> environment_of(const Config& config) {
   auto job = std::make_shared<JobEnvironment>();
+  // A GPU's budget says nothing of the host.
+  const bool is_on_cpu = choose_device_within(config.device, config.memory.budget).device.is_cpu();
+  job->headroom = headroom_on(at::kCPU, is_on_cpu ? config.memory.budget : BudgetSize());
   job->deterministic = config.train.deterministic;
-  job->tf32 = config.train.precision == Precision::tf32 &&
-              choose_device_within(config.device, config.memory.budget).device.is_cuda();
+  job->tf32 = config.train.precision == Precision::tf32 && !is_on_cpu;
   return job;
 }
 
@@ -103,9 +131,13 @@ DataOptions with_columns_of_losses(const Config& config, const Schema& schema) {
   return options;
 }
 
+void freeze(const Model& model) {
+  for (const Tensor& parameter : model.parameters()) parameter.requires_grad_(false);
+}
+
 std::shared_ptr<Model> make_model(const Config& config, PreparedData& data) { return assemble(config, data, {}); }
 
-Executor make_executor(const Config& config, PreparedData& data) {
+Executor make_executor(const Config& config, PreparedData& data, bool trains) {
   const auto seed = static_cast<uint64_t>(config.seed[0]);
   std::vector<std::shared_ptr<Loss>> losses;
   {
@@ -114,6 +146,8 @@ Executor make_executor(const Config& config, PreparedData& data) {
     losses = make_losses(config, data.schema);
   }
   std::shared_ptr<Model> model = assemble(config, data, losses);
+  if (!trains) freeze(*model);
+  const at::AutoGradMode with_gradients(trains);
   if (!config.heads.empty()) return {std::move(model), sum_of_heads(config.heads, losses), seed};
   const Objective objective = [loss = losses[0]](const Tensor& outputs, const Pack& pack) {
     return (*loss)(outputs, pack);
@@ -127,7 +161,6 @@ std::optional<Budget> make_budget(Executor& executor, const Workload& workload, 
     executor.set_chunking(chunkings_for(workload).front());
     return std::nullopt;
   }
-  malloc_trim(0);  // what reading the data took from the heap would otherwise stay with the process
   return Budget(executor, workload, options);
 }
 

@@ -17,8 +17,15 @@ DataOptions with_columns_of_losses(const Config& config, const Schema& schema);
 
 /// The model on its device. If it reads no edges, the examples lose theirs.
 std::shared_ptr<Model> make_model(const Config& config, PreparedData& data);
-/// The same, with the config's loss.
-Executor make_executor(const Config& config, PreparedData& data);
+/// The same, with the config's loss. Unless it `trains`, it has no room for gradients.
+Executor make_executor(const Config& config, PreparedData& data, bool trains = true);
+/// The stages of its model, on the CPU.
+ModelParts make_parts(const Config& config, const PreparedData& data);
+/// An executor that is made of it with gradients off then has none.
+void freeze(const Model& model);
+
+/// What a budget comes to at most, before anything is measured.
+Headroom headroom_on(at::Device device, const BudgetSize& budget);
 
 /// Nothing on the CPU without the arena, unless the config asks for a budget, which is then an error.
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options);

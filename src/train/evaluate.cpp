@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "exec/step_queue.h"
+#include "io/scratch.h"
 #include "ranks/collectives.h"
 #include "train/evaluation.h"
 #include "train/heads/heads.h"
@@ -85,6 +86,7 @@ Scores Evaluation::run(Executor& executor, const Loader& loader) const {
         if (metrics[i].head == head) running[i]->update(some, of_some);
       }
       if (visit && head == 0) visit(some, of_some);
+      let_pages_go(some);
     }
     has_baseline = baseline.defined();
     for (size_t i = 0; has_baseline && i < metrics.size(); ++i) of_baseline[i]->update(baseline, targets);

@@ -3,9 +3,11 @@
 #include "batching/count_caps.h"
 #include "core/fail.h"
 #include "data/fingerprint.h"
+#include "data/load.h"
 #include "data/preparation/column_checks.h"
 #include "data/preparation/task_rules.h"
 #include "data/splits/split.h"
+#include "data/subwords/subword_column.h"
 #include "exec/budget/ledger.h"
 #include "graphfit/core/bytes.h"
 #include "graphfit/memory/device.h"
@@ -14,6 +16,7 @@
 #include "nn/pieces.h"
 #include "ranks/collectives.h"
 #include "train/assembly.h"
+#include "train/parameter_count.h"
 #include "train/runs.h"
 #include "train/warm_start.h"
 #include "train/yardsticks/decision.h"
@@ -22,7 +25,7 @@ namespace graphfit {
 namespace {
 
 Config single_run(const Config& given) {
-  const std::vector<SingleRun> runs = runs_of(completed(given));
+  const auto runs = runs_of(completed(given));
   if (runs.size() != 1)
     fail("a Trainer makes one run, but the seeds and folds ask for {}. Use graphfit::train.", runs.size());
   choose_device(given.device);
@@ -56,7 +59,8 @@ std::string checked_fingerprint(const Dataset& dataset, const std::optional<Resu
   std::string own = fingerprint_of(dataset);
   if (const auto rank = rank_that_differs(own))
     fail("rank {} read other data than rank 0. Give every host the same files.", *rank);
-  if (resumption && own != resumption->fingerprint) refuse_changed_data(*resumption);
+  if (resumption && own != resumption->fingerprint && !has_fingerprint(dataset, resumption->fingerprint))
+    refuse_changed_data(*resumption);
   return own;
 }
 
@@ -123,43 +127,40 @@ PreparedData prepare_for_training(const Config& config, Dataset&& given, const s
   return data;
 }
 
-/// Makes something long-lived under a cap of all that is available, so that a model too large for the machine gets an
-/// error that names it, and not a visit from the kernel's out-of-memory killer.
-template <class Make>
-auto within_machine(const Config& config, const char* part, const Make& make) {
-  DeviceMemory* memory = memory_of(choose_device_within(config.device, config.memory.budget).device);
-  try {
-    std::optional<MemoryCap> cap;
-    if (memory != nullptr) cap.emplace(*memory, memory->available());
-    return make();
-  } catch (const std::exception& error) {
-    if (memory == nullptr || !is_out_of_memory(error)) throw;
-  }
-  memory->release_cached();
-  const bool fine_tunes = std::ranges::any_of(config.model.encoder, [](const EncoderOptions& encoder) {
+/// Ids mean something only to the model that they were made for.
+void warn_of_foreign_tokenizers(const Config& config) {
+  for (const EncoderOptions& encoder : config.model.encoder) {
     const auto* pretrained = encoder.type.options<PretrainedEncoder>();
-    return pretrained != nullptr && pretrained->train.top() > 0;
-  });
-  fail<DoesNotFit>("there is no room for the {}: {}\n{}, or free memory there.", in_words(part),
-                   describe_shortage(*memory),
-                   fine_tunes ? "Freeze the encoder with train: none" : "Make the model smaller");
+    const ModelSource& given = encoder.sequence.tokenizer;
+    if (pretrained == nullptr || !given || !is_another_vocabulary(given, pretrained->model)) continue;
+    warn(
+        fmt::format("model.encoder: the tokenizer {} has another vocabulary than {}, so that model will read other "
+                    "words than the texts have. Leave the key tokenizer out.",
+                    given.text, pretrained->model.text));
+  }
+}
+
+Executor executor_after(Loading& loading, const Config& config, PreparedData& data) {
+  loading.finish();
+  return make_counted_executor(config, data);
 }
 
 }  // namespace
 
-Dataset load_job_data(const Config& config) { return load_dataset(single_run(config).data); }
+Dataset load_job_data(const Config& config) { return load_lean_dataset(single_run(config).data); }
 
-Job::Job(const Config& given, Dataset dataset, const std::optional<Resumption>& resumption)
+Job::Job(const Config& given, Dataset dataset, Loading& loading, const std::optional<Resumption>& resumption)
     : config(single_run(given)),
       data_name(dataset.name),
       fingerprint(checked_fingerprint(dataset, resumption)),
       split_varies(split_varies_in(config, dataset)),
       related_rows(related_rows_of(dataset, config.task->level(), config.data)),
       data(prepare_for_training(config, std::move(dataset), resumption, sampler)),
-      executor(within_machine(config, "parameters and their gradients", [&] { return make_executor(config, data); })) {
+      executor(executor_after(loading, config, data)) {
   data.train = sampler->examples_for(data.train, executor.model().hops());
   rules_of(config.task).check_job(config, data, data_name);
   warn_of_idle_ranks(data);
+  warn_of_foreign_tokenizers(config);
   if (!resumption && !config.train.start_from.empty()) load_first_weights(config, data.schema, executor.model());
   for (const auto& part : {data.train, data.val, data.test})
     find_oversized(*part, config.batch, why_cannot_stream(executor.model()));
@@ -169,7 +170,7 @@ Job::Job(const Config& given, Dataset dataset, const std::optional<Resumption>& 
   const DeviceMemory* memory = memory_of(executor.device());
   const auto add_part = [&](const char* name, const std::function<void()>& make) {
     const int64_t before = memory == nullptr ? 0 : memory->used();
-    within_machine(config, name, make);
+    make_within_machine(config, name, make);
     workload.known.push_back({name, memory == nullptr ? 0 : memory->used() - before});
   };
   add_part("optimizer_state", [&] {
@@ -192,7 +193,8 @@ void Job::make_loaders() {
 void for_each_distinct_job(const Config& config, const std::function<void(Job&)>& visit) {
   for (const SingleRun& run : runs_of(completed(config))) {
     const JobScope scope(environment_of(run.config));
-    Job job(run.config, load_job_data(run.config));
+    Loading loading;
+    Job job(run.config, load_job_data(run.config), loading);
     visit(job);
     if (!job.split_varies) return;
   }

@@ -9,6 +9,7 @@
 #include "graphfit/exec/budget.h"
 #include "graphfit/train/config.h"
 #include "train/best_epoch.h"
+#include "train/loading.h"
 #include "train/loss_ledger.h"
 #include "train/position.h"
 
@@ -29,8 +30,8 @@ struct Resumption {
 
 /// The parts of one run, built and measured. Both training and `plan` start from it, so they cannot disagree.
 struct Job {
-  /// Make it within a `JobScope`. The dataset is freed before anything is measured.
-  Job(const Config& given, Dataset dataset, const std::optional<Resumption>& resumption = {});
+  /// Make it within a `JobScope`. The dataset is freed, and `loading` finished, before anything is measured.
+  Job(const Config& given, Dataset dataset, Loading& loading, const std::optional<Resumption>& resumption = {});
 
   /// Only for a job that fits, or whose check is off.
   void make_loaders();

@@ -5,6 +5,7 @@
 #include "exec/budget/ledger.h"
 #include "memory/device_name.h"
 #include "train/job.h"
+#include "train/outside_budget.h"
 
 namespace graphfit {
 namespace {
@@ -142,8 +143,11 @@ Plan plan(const Config& config) {
   Config unchecked = config;
   unchecked.memory.check = false;
   Plan neediest;
+  HostWatch watch;
   for_each_distinct_job(unchecked, [&](Job& job) {
+    watch.note_lasting_heap();
     Plan found = plan_job(job);
+    watch.list_in(found, job);
     if (found.min_budget_bytes > neediest.min_budget_bytes) neediest = std::move(found);
   });
   return neediest;

@@ -77,20 +77,22 @@ Schema with_tasks_of(const Config& config, Schema stored) {
   return stored;
 }
 
-std::vector<SingleRun> runs_of(const Config& config) {
+int64_t count_runs(const Config& config) {
   const std::optional<SplitOptions>& split = config.data.split;
   const int64_t folds = split && !split->fold ? split->folds.value_or(1) : 1;
-  std::vector<SingleRun> runs;
-  for (const int64_t seed : config.seed) {
-    for (int64_t fold = 0; fold < folds; ++fold) {
-      SingleRun& run = runs.emplace_back(config.seed.size() > 1 ? fmt::format("seed-{}", seed) : "", config);
-      run.config.seed = {seed};
-      if (folds == 1) continue;
-      run.config.data.split->fold = fold;
-      run.name += fmt::format("{}fold-{}", run.name.empty() ? "" : "-", fold);
-    }
+  return std::ssize(config.seed) * std::min<int64_t>(folds, INT32_MAX);  // more are refused with the data
+}
+
+SingleRun run_of(const Config& config, int64_t number) {
+  const int64_t folds = count_runs(config) / std::ssize(config.seed);
+  const int64_t seed = config.seed[number / folds];
+  SingleRun run{config.seed.size() > 1 ? fmt::format("seed-{}", seed) : "", config};
+  run.config.seed = {seed};
+  if (auto& split = run.config.data.split; split && folds > 1) {
+    split->fold = number % folds;
+    run.name += fmt::format("{}fold-{}", run.name.empty() ? "" : "-", number % folds);
   }
-  return runs;
+  return run;
 }
 
 Config without_messages(Config config) {

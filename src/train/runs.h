@@ -1,7 +1,7 @@
 #pragma once
 
+#include <ranges>
 #include <string>
-#include <vector>
 
 #include "graphfit/train/config.h"
 
@@ -22,8 +22,15 @@ Config completed(Config config);
 /// A stored schema has only the names of its tasks. This gives it the config's.
 Schema with_tasks_of(const Config& config, Schema stored);
 
-/// Each seed with each fold of a completed config.
-std::vector<SingleRun> runs_of(const Config& config);
+int64_t count_runs(const Config& config);
+SingleRun run_of(const Config& config, int64_t number);
+
+/// Each seed with each fold of a completed config. A run is made when it is reached, since nothing has checked their
+/// number against the data yet.
+inline auto runs_of(const Config& config) {
+  return std::views::iota(int64_t{0}, count_runs(config)) |
+         std::views::transform([config](int64_t number) { return run_of(config, number); });
+}
 
 /// The folder of the run that `--compare` adds.
 inline constexpr const char* run_without_edges = "without-edges";

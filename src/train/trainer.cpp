@@ -283,9 +283,10 @@ Trainer::Trainer(const Config& config, Dataset dataset, const std::filesystem::p
 void Trainer::build(const Config& config, const std::function<Dataset()>& load,
                     const std::filesystem::path& checkpoint) {
   const JobScope scope(environment_of(config));
+  Loading loading;
   Dataset dataset = load();
   auto job = std::make_unique<Job>(
-      config, std::move(dataset),
+      config, std::move(dataset), loading,
       checkpoint.empty() ? std::nullopt : std::optional(read_resumption(checkpoint, config.memory.budget)));
   job->make_loaders();
   if (!checkpoint.empty()) read_checkpoint(checkpoint, *job);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,7 +32,12 @@ Predictions predict(const std::filesystem::path& run, const std::filesystem::pat
                     const PredictOptions& options = {}, const Registry& registry = builtins());
 Predictions predict(const std::filesystem::path& run, const Dataset& dataset, const PredictOptions& options = {},
                     const Registry& registry = builtins());
-/// The same with a trainer's present weights, which needs no file. It takes no overrides.
+/// The same a few rows at a time and in their order, for a result of any size. `take` runs within the budget, and must
+/// copy the values that it keeps. A task of your own gives all its rows as one part.
+void predict_in_parts(const std::filesystem::path& run, const std::filesystem::path& data,
+                      const std::function<void(const Predictions& part)>& take, const PredictOptions& options = {},
+                      const Registry& registry = builtins());
+/// `predict` with a trainer's present weights, which needs no file. It takes no overrides.
 Predictions predict(const Trainer& trainer, const Dataset& dataset, const PredictOptions& options = {});
 
 }  // namespace graphfit

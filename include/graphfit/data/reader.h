@@ -61,6 +61,8 @@ struct ReadOptions {
   Blanks missing{};
   std::optional<std::string> encoding{};
   bool has_plain_tables = false;
+  /// Whether a large sparse matrix of features may stay so. `Dataset::values` then makes it dense at first use.
+  bool keeps_sparse = false;
 };
 
 /// A file format.

@@ -51,6 +51,8 @@ struct Schema {
     std::vector<double> scales{};
     ModelSource tokenizer{};  ///< of subwords, with the number of its ids
     int64_t subwords = 0;
+    std::string prompt{};  ///< which a sentence-transformer puts before each text
+    bool lowers = false;   ///< whether it then takes the text in lower case
 
     /// Words are joined by spaces, and an unknown token is U+FFFD.
     std::string text_of(std::span<const int32_t> ids) const;

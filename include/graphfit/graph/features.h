@@ -23,6 +23,7 @@ inline constexpr const char* last_value = "last_value";
 struct FeatureLayout {
   int64_t numeric = 0;
   std::vector<int64_t> categories{};  ///< how many each categorical column has
+  bool is_sparse = false;             ///< whether the numeric ones are stored without their zeros
 
   /// The width with every category one-hot.
   int64_t width() const { return std::accumulate(categories.begin(), categories.end(), numeric); }

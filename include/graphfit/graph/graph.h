@@ -80,7 +80,8 @@ class Graph {
 
   const Attributes& attributes() const;
   /// An undefined tensor if there is no such attribute. A block fetches those of nodes and edges from its whole graph
-  /// when they are asked for, so its `attributes()` does not list them.
+  /// when they are asked for, so its `attributes()` does not list them. Nor does it list features that a job keeps
+  /// sparse, which this makes dense.
   Tensor attribute(Level level, std::string_view name) const;
   Graph with_attributes(Attributes attributes) const;
 

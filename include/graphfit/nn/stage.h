@@ -89,6 +89,8 @@ struct Execution {
   std::vector<std::function<void()>> after_backward{};
 };
 
+class InputMap;
+
 }  // namespace detail
 
 class Stage;

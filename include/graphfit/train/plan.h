@@ -53,9 +53,11 @@ struct Plan {
   std::optional<Steps> steps;        ///< for a job that fits
   std::optional<Chunking> chunking;  ///< for a model with encoders
   std::optional<Streaming> streaming;
-  std::string why_inexact;     ///< empty if the caps leave the maths as it is
-  std::string refusal;         ///< empty if the job fits
-  int64_t overhead_bytes = 0;  ///< of the minimum budget, what the allocator holds beyond the tensors
+  std::string why_inexact;            ///< empty if the caps leave the maths as it is
+  std::string refusal;                ///< empty if the job fits
+  int64_t overhead_bytes = 0;         ///< of the minimum budget, what the allocator holds beyond the tensors
+  std::vector<NamedBytes> outside{};  ///< the host memory that the process may take beside its budget
+  std::vector<NamedBytes> mapped{};   ///< files whose pages the system takes back when it needs them
 };
 
 /// What `graphfit plan` does: loads the data, builds the model, measures it and plans the epochs, but trains nothing.

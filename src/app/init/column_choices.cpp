@@ -7,6 +7,7 @@
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
 #include "data/columns/sides.h"
+#include "data/columns/sparse_columns.h"
 
 namespace graphfit {
 namespace {
@@ -78,6 +79,7 @@ class ColumnChoices {
 
   /// Empty if the model that `init` writes can read it.
   std::string why_unusable(const Column& column) const {
+    if (is_sparse(dataset_, column)) return "";
     const Tensor values = dataset_.values(column);
     if (column.type != ColumnType::numeric && column.categories.empty()) return "is blank";
     const bool is_name = column.type != ColumnType::numeric &&
@@ -102,6 +104,7 @@ class ColumnChoices {
   }
 
   ColumnType type_for(const Column& column) {
+    if (is_sparse(dataset_, column)) return column.type;
     const int64_t rows = dataset_.graph.count(column.level);
     const bool has_whole_numbers = column.type == ColumnType::numeric && holds_whole_numbers(dataset_.values(column));
     const bool are_codes =
@@ -129,7 +132,7 @@ class ColumnChoices {
     draft_.has_edge_features |= column.level == Level::edge && !is_weight(column);
     draft_.has_node_features |= column.level == Level::node;
     if (column.level == Level::node)
-      node_width_ += type == ColumnType::numeric && column.type == type ? dataset_.values(column).size(1) : 1;
+      node_width_ += type == ColumnType::numeric && column.type == type ? width_of(dataset_, column) : 1;
     if (type == ColumnType::categorical && column.level == Level::node)
       draft_.has_many_categories |= categorize(dataset_, column).names.size() > 100;
     if (type == ColumnType::numeric && column.type == type && !is_weight(column) && column.means.empty())

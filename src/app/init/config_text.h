@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "app/yaml.h"
+#include "core/text.h"
 
 namespace graphfit {
 
@@ -12,8 +13,8 @@ namespace graphfit {
 class ConfigText {
  public:
   void line(const std::string& setting, std::string comment = "") {
-    std::ranges::replace_if(comment, [](unsigned char letter) { return letter < ' '; }, ' ');
-    text_ += comment.empty() ? setting + '\n' : fmt::format("{:<44}  # {}\n", setting, comment);
+    std::ranges::replace_if(comment, [](char letter) { return letter == '\n'; }, ' ');
+    text_ += comment.empty() ? setting + '\n' : fmt::format("{:<44}  # {}\n", setting, printable(comment));
   }
   const std::string& text() const { return text_; }
 

@@ -7,6 +7,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/columns.h"
+#include "data/load.h"
 #include "data/readers/readers.h"
 #include "data/tables/proposal.h"
 #include "data/tables/table_files.h"
@@ -19,7 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::optional<Dataset> try_loading(const DataOptions& options) {
-  return tried([&] { return load_dataset(options); });
+  return tried([&] { return load_lean_dataset(options); });
 }
 
 /// The files of a folder that could be tables, by name.
@@ -160,7 +161,7 @@ void choose_files_and_task(Draft& draft, const std::optional<std::string>& targe
     }
   }
   draft.dataset = {};
-  draft.dataset = load_dataset(data);  // now with its warnings, or its error
+  draft.dataset = load_lean_dataset(data);  // now with its warnings, or its error
   std::erase_if(draft.dataset.columns, [&](const Column& column) { return is_among(column.name, data.exclude); });
   try {
     draft.guess = guess_task(draft.dataset, target);

@@ -4,6 +4,7 @@
 
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
+#include "data/columns/sparse_columns.h"
 
 namespace graphfit {
 namespace {
@@ -41,7 +42,7 @@ LabelsByValue labels_by_value(const Draft& draft, const Column& column, const Te
 }  // namespace
 
 bool groups_the_labels(const Draft& draft, const Column& column) {
-  if (!draft.labels.defined() ||
+  if (!draft.labels.defined() || is_sparse(draft.dataset, column) ||
       (column.type == ColumnType::numeric && !holds_whole_numbers(draft.dataset.values(column))))
     return false;
   const LabelsByValue own = labels_by_value(draft, column, ~draft.labels.isnan());

@@ -8,6 +8,7 @@
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
 #include "data/columns/sides.h"
+#include "data/columns/sparse_columns.h"
 #include "data/time/time_order.h"
 
 namespace graphfit {
@@ -15,6 +16,7 @@ namespace {
 
 /// 0 if its values are no classes: too many, or too seldom the same.
 int64_t count_classes(const Dataset& dataset, const Column& column) {
+  if (is_sparse(dataset, column)) return 0;
   const Tensor values = dataset.values(column);
   if (column.type == ColumnType::series || (column.type == ColumnType::numeric && !holds_whole_numbers(values)))
     return 0;
@@ -61,7 +63,7 @@ int64_t count_steps(const Dataset& dataset, bool has_classes) {
     return dataset.values(*series).size(1);
   if (dataset.is_collection || dataset.graph.num_edges() > 0 || !dataset.node_ids.empty()) return 0;
   const auto is_number = [&](const Column& column) {
-    return column.type == ColumnType::numeric && dataset.values(column).size(1) == 1;
+    return column.type == ColumnType::numeric && width_of(dataset, column) == 1;
   };
   const bool is_timed = !time_columns(dataset, {}).empty() && std::ranges::any_of(dataset.columns, is_number);
   return is_timed || (!has_classes && std::ranges::all_of(dataset.columns, is_number)) ? dataset.graph.num_nodes() : 0;
@@ -70,6 +72,7 @@ int64_t count_steps(const Dataset& dataset, bool has_classes) {
 }  // namespace
 
 bool differs_in_each_row(const Dataset& dataset, const Column& column) {
+  if (is_sparse(dataset, column)) return false;
   const Tensor values = dataset.values(column);
   if (values.numel() != values.size(0) || (column.type == ColumnType::numeric && !holds_whole_numbers(values)))
     return false;

@@ -16,11 +16,19 @@ std::vector<std::string> column_names(const Dataset& dataset, std::optional<Leve
   return names;
 }
 
-bool is_named(const Column& column, std::string_view name) { return lower_case(column.name) == lower_case(name); }
+bool is_named(const Column& column, std::string_view name) {
+  return column.name.size() == name.size() && lower_case(column.name) == lower_case(name);
+}
 
 bool is_among(std::string_view name, const std::vector<std::string>& names) {
   return std::ranges::any_of(
       names, [&](const std::string& own) { return own.size() == name.size() && lower_case(own) == lower_case(name); });
+}
+
+std::set<std::string> in_lower_case(const std::vector<std::string>& names) {
+  std::set<std::string> lower;
+  for (const std::string& name : names) lower.insert(lower_case(name));
+  return lower;
 }
 
 bool is_named_like_an_id(std::string_view name) {
@@ -33,10 +41,10 @@ bool is_named_like_an_id(std::string_view name) {
 }
 
 void check_columns_exist(const Dataset& dataset, const std::vector<std::string>& names, std::string_view key) {
+  const std::set<std::string> known = names.empty() ? std::set<std::string>() : in_lower_case(column_names(dataset));
   for (const std::string& name : names) {
-    if (std::ranges::none_of(dataset.columns, [&](const Column& column) { return is_named(column, name); })) {
+    if (!known.contains(lower_case(name)))
       fail("{}: {} has no column \"{}\". {}", key, dataset.name, name, suggest(name, column_names(dataset)));
-    }
   }
 }
 
@@ -58,6 +66,7 @@ const Column& require_column(const Dataset& dataset, const Column& wanted) {
 }
 
 ColumnType type_of(const Column& column, const DataOptions& options) {
+  if (const auto exact = options.types.find(column.name); exact != options.types.end()) return exact->second;
   for (const auto& [name, type] : options.types) {
     if (is_named(column, name)) return type;
   }

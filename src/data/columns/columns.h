@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 // Finding and converting a dataset's columns, for features and targets alike.
 
 #include "graphfit/data/options.h"
@@ -12,6 +14,8 @@ std::vector<std::string> column_names(const Dataset& dataset, std::optional<Leve
 bool is_named(const Column& column, std::string_view name);
 
 bool is_among(std::string_view name, const std::vector<std::string>& names);
+/// For many such questions about one list.
+std::set<std::string> in_lower_case(const std::vector<std::string>& names);
 /// Such as "id", "account_id", "txId" or "ID_client".
 bool is_named_like_an_id(std::string_view name);
 

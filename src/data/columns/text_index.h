@@ -6,7 +6,8 @@
 #include <functional>
 #include <string_view>
 #include <utility>
-#include <vector>
+
+#include "core/long_vector.h"
 
 namespace graphfit {
 
@@ -54,12 +55,12 @@ class TextIndex {
   }
 
   void grow() {
-    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(std::max<size_t>(2 * slots_.size(), 8)))) {
+    for (const Slot& slot : std::exchange(slots_, LongVector<Slot>(std::max<size_t>(2 * slots_.size(), 8)))) {
       if (slot.number >= 0) slots_[place({slot.text, slot.size}, slot.hash)] = slot;
     }
   }
 
-  std::vector<Slot> slots_;  // a power of two
+  LongVector<Slot> slots_;  // a power of two
   size_t count_ = 0;
 };
 

@@ -1,10 +1,12 @@
 #include "data/encoding/encoding.h"
 
 #include "core/fail.h"
+#include "core/headroom.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
+#include "data/columns/sparse_columns.h"
 #include "data/encoding/calendar.h"
 #include "data/encoding/numbers.h"
 
@@ -23,10 +25,9 @@ Tensor encode_categorical(const Dataset& dataset, const Column& wanted) {
 
 /// For columns that other tools write with a meaning of their own.
 void warn_of_odd_feature(const Dataset& dataset, const Column& column, const DataOptions& options) {
-  const bool is_typed =
-      std::ranges::any_of(options.types, [&](const auto& given) { return is_named(column, given.first); });
-  if (column.type == ColumnType::numeric && !is_typed && is_named_like_an_id(column.name) &&
-      holds_whole_numbers(dataset.values(column))) {
+  const auto is_its_type = [&](const auto& given) { return is_named(column, given.first); };
+  if (column.type == ColumnType::numeric && is_named_like_an_id(column.name) &&
+      std::ranges::none_of(options.types, is_its_type) && holds_whole_numbers(dataset.values(column))) {
     warn(
         fmt::format("column \"{0}\" is named like ids, but is read as a quantity. Set data.types.{0} to categorical, "
                     "or list it in data.exclude.",
@@ -37,6 +38,23 @@ void warn_of_odd_feature(const Dataset& dataset, const Column& column, const Dat
         "the column train_mask is a feature here, and not a split. Write a column named split, with train, val and "
         "test.");
   }
+}
+
+/// Nothing unless that is a sparse column, and all the numbers that nodes have, as they are.
+std::optional<SparseRows> as_sparse_features(const Dataset& dataset, const Schema& schema,
+                                             const Schema::Feature& feature) {
+  const Column& column = require_column(dataset, feature.column);
+  if (!is_sparse(dataset, column)) return std::nullopt;
+  SparseRows sparse = SparseRows::of(dataset.graph, column.name).value();
+  const auto gives_numbers = [](const Schema::Feature& own) {
+    return own.column.level == Level::node && own.column.type != ColumnType::categorical;
+  };
+  if (std::ranges::count_if(schema.features, gives_numbers) == 1 && feature.unit == 0 && feature.origin == 0 &&
+      !feature.flags_blanks && sparse.width == std::ssize(feature.means))
+    return sparse;
+  check_headroom(sparse.dense_bytes(), "data.features", fmt::format("column \"{}\" with all its zeros", column.name),
+                 "It stays sparse if it is the only numeric one, and not in data.skewed");
+  return std::nullopt;
 }
 
 }  // namespace
@@ -62,9 +80,11 @@ std::vector<Schema::Feature> all_targets(const Schema& schema) {
 
 std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataOptions& options, const Schema& schema,
                                              const TrainingRows& training) {
+  std::vector<std::string> typed;
   for (const auto& [name, type] : options.types) {
-    if (name != "*") check_columns_exist(dataset, {name}, "data.types");
+    if (name != "*") typed.push_back(name);
   }
+  check_columns_exist(dataset, typed, "data.types");
   if (options.features) check_columns_exist(dataset, *options.features, "data.features");
   const Level level = schema.task->level();
   const bool has_targets = !schema.targets.empty();
@@ -73,9 +93,10 @@ std::vector<Schema::Feature> choose_features(const Dataset& dataset, const DataO
   if (!has_targets && options.target != DataOptions().target)
     check_columns_exist(dataset, options.target, "data.target");
   std::vector<Schema::Feature> features;
+  const std::set<std::string> named = in_lower_case(options.features.value_or(std::vector<std::string>()));
   for (const Column& column : dataset.columns) {
     const auto is_among = [&](const std::vector<std::string>& names) { return graphfit::is_among(column.name, names); };
-    const bool listed = options.features && is_among(*options.features);
+    const bool listed = named.contains(lower_case(column.name));
     const ColumnType type = type_of(column, options);
     // A node column named like a graph target is usually that target, repeated on each row.
     const bool is_target =
@@ -147,6 +168,8 @@ Attributes encode_features(const Dataset& dataset, const Schema& schema, const R
         }
       } else if (is_edge_weight(feature)) {
         encoded[attribute::weight] = encode_numbers(dataset, feature, repair.blank_numbers).flatten();
+      } else if (const auto sparse = as_sparse_features(dataset, schema, feature)) {
+        sparse->store(attributes, attribute::numeric);
       } else {
         numeric.push_back(encode_numbers(dataset, feature, repair.blank_numbers));
       }

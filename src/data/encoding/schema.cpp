@@ -75,6 +75,8 @@ nlohmann::ordered_json sequence_to_json(const Schema::Sequence& sequence) {
   if (sequence.max_length) json["max_length"] = *sequence.max_length;
   if (sequence.tokens == Tokens::subwords) {
     json.update({{"tokenizer", sequence.tokenizer.text}, {"subwords", sequence.subwords}});
+    if (!sequence.prompt.empty()) json["prompt"] = sequence.prompt;
+    if (sequence.lowers) json["lowers"] = true;
   } else if (sequence.tokens != Tokens::numbers) {
     json["vocabulary"] = sequence.vocabulary;
   } else {
@@ -89,6 +91,8 @@ Schema::Sequence sequence_from_json(const nlohmann::ordered_json& json) {
   if (sequence.tokens == Tokens::subwords) {
     json.at("tokenizer").get_to(sequence.tokenizer.text);
     json.at("subwords").get_to(sequence.subwords);
+    sequence.prompt = json.value("prompt", "");
+    sequence.lowers = json.value("lowers", false);
   } else if (sequence.tokens != Tokens::numbers) {
     json.at("vocabulary").get_to(sequence.vocabulary);
   } else {

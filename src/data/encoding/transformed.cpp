@@ -3,6 +3,8 @@
 #include <ATen/ATen.h>
 
 #include "core/fail.h"
+#include "data/columns/columns.h"
+#include "data/columns/sparse_columns.h"
 #include "data/preparation/task_rules.h"
 #include "graph/storage.h"
 
@@ -23,10 +25,19 @@ void check_result(const Graph& before, const Graph& after, const std::string& na
   }
 }
 
+bool keeps_features_sparse(const Recipe<Transform>& step) {
+  return is_among(step.name(), {"undirected", "add_loops", "remove_loops", "deduplicate", "remove_edges",
+                                "largest_component", "reverse_cuthill_mckee", "normalize_rows"});
+}
+
 /// Numeric widths come from the graph, since a transform may add features.
 FeatureLayout layout_of(const Graph& graph, const Schema& schema, Level level) {
-  const Tensor numeric = graph.attribute(level, attribute::numeric);
-  FeatureLayout layout{numeric.defined() ? numeric.size(1) : 0};
+  FeatureLayout layout{.is_sparse = level == Level::node && is_sparse(graph, attribute::numeric)};
+  if (layout.is_sparse) {
+    layout.numeric = feature_width(graph, attribute::numeric);
+  } else if (const Tensor numeric = graph.attribute(level, attribute::numeric); numeric.defined()) {
+    layout.numeric = numeric.size(1);
+  }
   for (const Schema::Feature& feature : schema.features) {
     if (feature.column.level == level && feature.column.type == ColumnType::categorical && !is_relation_type(feature)) {
       layout.categories.push_back(std::ssize(feature.column.categories));
@@ -84,6 +95,10 @@ Transformed transform(const Graph& encoded, const DataOptions& options, const Tr
     warn("data.transforms and data.undirected copy a converted graph into memory. graphfit convert has --undirected.");
   for (size_t i = 0; i < options.transforms.size(); ++i) {
     const auto change = options.transforms[i].make();
+    if (!keeps_features_sparse(options.transforms[i])) {
+      graph = made_dense(graph, attribute::numeric, "data.transforms",
+                         fmt::format("Without {}, they stay sparse", options.transforms[i].name()));
+    }
     if (i == fitted.size()) fitted.push_back(change->fit(graph));
     const Graph before = std::exchange(graph, change->apply(graph, fitted[i]));
     check_result(before, graph, options.transforms[i].name(), follows_edges);

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/long_vector.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/formats/formats.h"
@@ -119,9 +120,9 @@ class MatrixMarketParser {
   int64_t entries_ = 0;
   int64_t row_ = 0;
   int64_t column_ = 0;
-  std::vector<int64_t> sources_;
-  std::vector<int64_t> targets_;
-  std::vector<double> weights_;
+  LongVector<int64_t> sources_;
+  LongVector<int64_t> targets_;
+  LongVector<double> weights_;
 };
 
 }  // namespace

@@ -4,6 +4,9 @@
 #include <cmath>
 #include <set>
 
+#include "core/fail.h"
+#include "core/headroom.h"
+#include "core/long_vector.h"
 #include "core/tensors.h"
 #include "graphfit/core/random.h"
 
@@ -53,11 +56,19 @@ void MixingGenerator::Options::describe(Fields& f) {
 MixingGenerator::MixingGenerator(Options options) : options_(std::move(options)) { check_options(options_, "mixing"); }
 
 Dataset MixingGenerator::generate() const {
+  // The mean of a Pareto distribution that is cut off at its top.
+  const auto least = static_cast<double>(options_.min_nodes);
+  const double mean_nodes =
+      least * (pareto_shape - std::pow(least / static_cast<double>(options_.max_nodes), pareto_shape - 1)) /
+      (pareto_shape - 1);
+  constexpr double bytes_of_a_node = 8 + 2 * edges_per_node * 4;
+  check_headroom(static_cast<double>(options_.graphs) * mean_nodes * bytes_of_a_node, "data.generate.graphs",
+                 fmt::format("{} graphs of about {:.0f} nodes", options_.graphs, mean_nodes), "Lower it, or min_nodes");
   const std::vector<std::string> colour_names{"blue", "green", "red", "yellow"};
   std::vector<int32_t> labels;
-  std::vector<int32_t> colours;
-  std::vector<int64_t> sources;
-  std::vector<int64_t> targets;
+  LongVector<int32_t> colours;
+  LongVector<int64_t> sources;
+  LongVector<int64_t> targets;
   std::vector<int64_t> graph_offsets{0};
   for (int64_t graph = 0; graph < options_.graphs; ++graph) {
     RandomStream random(RandomKey(options_.seed).with("mixing").with(graph));

@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "core/fail.h"
+#include "core/headroom.h"
 #include "core/tensors.h"
 #include "data/columns/categories.h"
 #include "graphfit/core/random.h"
@@ -11,6 +12,9 @@ namespace graphfit {
 
 Dataset WavesGenerator::generate() const {
   constexpr int64_t lag = 3;
+  check_headroom(static_cast<double>(options_.rows) * (4 * static_cast<double>(options_.columns) + 16),
+                 "data.generate.rows", fmt::format("{} rows of {} columns", options_.rows, options_.columns),
+                 "Lower it");
   DatasetBuilder builder;
   std::vector<double> before(options_.rows);
   for (int64_t column = 0; column < options_.columns; ++column) {
@@ -34,6 +38,13 @@ Dataset WavesGenerator::generate() const {
 
 Dataset PhrasesGenerator::generate() const {
   constexpr double length_shape = 1.5;
+  constexpr double bytes_of_a_word = 14;  // in two texts, and as two tokens
+  check_headroom(
+      static_cast<double>(options_.pairs) * (64 + bytes_of_a_word * static_cast<double>(options_.min_length)),
+      "data.generate.pairs", fmt::format("{} pairs of {} words or more", options_.pairs, options_.min_length),
+      "Lower it");
+  check_headroom(bytes_of_a_word * static_cast<double>(options_.max_length), "data.generate.max_length",
+                 fmt::format("a pair of {} words", options_.max_length), "Lower it");
   std::array<std::vector<std::string>, 2> sides;
   RandomStream random(RandomKey(options_.seed).with("phrases"));
   int64_t next_in_turn = 0;

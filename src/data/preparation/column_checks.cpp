@@ -4,6 +4,7 @@
 #include "core/tensors.h"
 #include "data/columns/columns.h"
 #include "data/columns/sides.h"
+#include "data/columns/sparse_columns.h"
 #include "data/encoding/encoding.h"
 #include "graphfit/core/random.h"
 
@@ -83,6 +84,7 @@ std::vector<std::string> find_leaks(const Dataset& dataset, const std::vector<Sc
   std::vector<std::string> leaks;
   for (const Schema::Feature& feature : features) {
     const Column& column = require_column(dataset, feature.column);
+    if (is_sparse(dataset, column)) continue;
     const Tensor values = dataset.values(column);
     if (column.level != of_targets.task->level() || values.numel() != values.size(0)) continue;
     const std::vector<double> keys =

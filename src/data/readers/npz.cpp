@@ -4,6 +4,7 @@
 #include "data/columns/categories.h"
 #include "data/readers/npz_file.h"
 #include "data/readers/readers.h"
+#include "data/readers/scipy_csr.h"
 #include "graphfit/graph/transforms.h"
 #include "io/limits.h"
 
@@ -37,25 +38,27 @@ Dataset build_npz(DatasetBuilder builder, const NpzFile& file, const Tensor& sou
 }
 
 /// Directed, as stored.
-Dataset read_sparse_layout(const NpzFile& file) {
+Dataset read_sparse_layout(const NpzFile& file, const ReadOptions& options) {
   const auto [nodes, columns] = file.shape("adj");
   const Tensor targets = file.numbers("adj_indices");
   const Tensor sources = entry_rows(file.name() + ": adj", nodes, columns, file.numbers("adj_indptr"), targets);
   DatasetBuilder builder;
-  if (file.has("attr_data")) {
-    const auto [rows, width] = file.shape("attr");
-    builder.add_numeric(Level::node, "features",
-                        densify(file.name() + ": attr", rows, width, file.numbers("attr_indptr"),
-                                file.numbers("attr_indices"), file.numbers("attr_data")));
-  } else if (file.has("attr_matrix")) {
+  if (!file.has("attr_data") && file.has("attr_matrix"))
     builder.add_numeric(Level::node, "features", file.numbers("attr_matrix").to(at::kFloat));
-  }
   if (file.has("adj_data")) {
     const Tensor weights = file.numbers("adj_data");
     if (weights.ne(1).any().item<bool>()) builder.add_numeric(Level::edge, "weight", weights);
   }
   add_npz_labels(builder, file, "labels");
   Dataset dataset = build_npz(std::move(builder), file, sources, targets, nodes);
+  if (file.has("attr_data")) {
+    const auto [rows, width] = file.shape("attr");
+    const std::string name = file.name() + ": attr";
+    add_features(dataset, name,
+                 checked_csr(name, rows, width, file.numbers("attr_indptr"), file.numbers("attr_indices"),
+                             file.numbers("attr_data")),
+                 options);
+  }
   if (auto names = file.strings("node_names"); std::ssize(names) == nodes) dataset.node_ids = std::move(names);
   return dataset;
 }
@@ -123,11 +126,11 @@ bool NpzReader::recognizes(const std::filesystem::path& path) const {
          (files.has("features.npy") || files.names_ending_in(".npy").size() > (path.extension() == ".npz" ? 0 : 1));
 }
 
-Dataset NpzReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+Dataset NpzReader::read(const std::filesystem::path& path, const ReadOptions& options) const {
   const NpzFile file(path);
   if (FileSet(path).has("edges.csv") || FileSet(path).has("edges.txt"))
     fail("{0}: arrays with a list of edges as text are first converted: graphfit convert {0} DIR.", path.string());
-  Dataset dataset = file.has("adj_indptr")                           ? read_sparse_layout(file)
+  Dataset dataset = file.has("adj_indptr")                           ? read_sparse_layout(file, options)
                     : file.has("edges") && file.has("node_features") ? read_edge_list_layout(file)
                     : file.has("format") && file.has("shape")        ? read_scipy_matrix(file)
                                                                      : read_named_arrays(file);

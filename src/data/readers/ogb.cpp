@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/long_vector.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
@@ -34,7 +35,7 @@ Number read_ogb_cell(const LineReader& lines, std::string_view cell) {
 template <class Number>
 Tensor read_ogb_table(std::unique_ptr<ByteStream> stream, std::optional<int64_t> rows, std::string_view noun) {
   LineReader lines(std::move(stream));
-  std::vector<Number> values;
+  LongVector<Number> values;
   int64_t found = 0;
   int64_t width = 0;
   while (lines.next()) {

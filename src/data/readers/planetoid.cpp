@@ -5,6 +5,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/readers/readers.h"
+#include "data/readers/scipy_csr.h"
 #include "io/file_set.h"
 #include "io/line_reader.h"
 #include "io/numpy.h"
@@ -38,18 +39,18 @@ Tensor pickled_array(const Pickle& pickle, const Pickle::Value& array) {
   return numbers;
 }
 
-Tensor pickled_matrix(const FileSet& files, const std::string& name) {
+SparseRows pickled_matrix(const FileSet& files, const std::string& name) {
   const Pickle pickle = open_pickle(files, name);
   const Pickle::Value& root = pickle.root();
   if (!root.text.ends_with("csr_matrix")) {
     const Tensor dense = pickled_array(pickle, root);
     if (dense.dim() != 2 || dense.size(1) == 0) pickle.fail_shape();
-    return dense.to(at::kFloat);
+    return SparseRows::of_dense(dense.to(at::kFloat));
   }
   const Pickle::Value& shape = pickle.lookup(root.state, "_shape");
   const auto member = [&](std::string_view key) { return pickled_array(pickle, pickle.lookup(root.state, key)); };
-  return densify(pickle.name(), pickle.integer(pickle.item(&shape, 0)), pickle.integer(pickle.item(&shape, 1)),
-                 member("indptr"), member("indices"), member("data"));
+  return checked_csr(pickle.name(), pickle.integer(pickle.item(&shape, 0)), pickle.integer(pickle.item(&shape, 1)),
+                     member("indptr"), member("indices"), member("data"));
 }
 
 /// Both directions of each edge, once; the files repeat some neighbours.
@@ -90,7 +91,7 @@ bool PlanetoidReader::recognizes(const std::filesystem::path& path) const {
   return !files.names_ending_in(".allx").empty() || !files.names_ending_in(".test.index").empty();
 }
 
-Dataset PlanetoidReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+Dataset PlanetoidReader::read(const std::filesystem::path& path, const ReadOptions& options) const {
   const FileSet files(path);
   const auto names = files.names_ending_in(".allx");
   if (names.size() != 1) {
@@ -100,35 +101,42 @@ Dataset PlanetoidReader::read(const std::filesystem::path& path, const ReadOptio
   const std::string prefix = names[0].substr(0, names[0].size() - 4);
   const Pickle neighbours = open_pickle(files, prefix + "graph");
   const int64_t nodes = std::ssize(neighbours.root().items) / 2;
-  const int64_t known = pickled_matrix(files, prefix + "ally").size(0);
+  const int64_t known = pickled_matrix(files, prefix + "ally").rows();
   const Tensor test = to_tensor(read_test_nodes(files, prefix + "test.index", known, nodes));
 
   // A node in neither part, as Citeseer has 15, gets zeros and so no label.
   const auto by_node = [&](const std::string& first_part, const std::string& test_part) {
-    const Tensor first = pickled_matrix(files, prefix + first_part);
-    const Tensor rest = pickled_matrix(files, prefix + test_part);
-    if (known > nodes || first.size(0) != known || rest.size(0) != test.numel() || rest.size(1) != first.size(1)) {
+    const SparseRows first = pickled_matrix(files, prefix + first_part);
+    const SparseRows rest = pickled_matrix(files, prefix + test_part);
+    if (known > nodes || first.rows() != known || rest.rows() != test.numel() || rest.width != first.width ||
+        first.width == 0) {
       fail("{}: {} is {} x {} and {} is {} x {}, which does not fit {} nodes with {} in test.index.", path.string(),
-           first_part, first.size(0), first.size(1), test_part, rest.size(0), rest.size(1), nodes, test.numel());
+           first_part, first.rows(), first.width, test_part, rest.rows(), rest.width, nodes, test.numel());
     }
-    Tensor all = at::zeros({nodes, first.size(1)}, at::kFloat);
-    all.narrow(0, 0, known).copy_(first);
-    return all.index_copy_(0, test, rest);
+    Tensor spans = at::constant_pad_nd(first.spans, {0, 0, 0, nodes - known});
+    spans.index_copy_(0, test, rest.spans + to_tensor<int64_t>({first.values.numel(), 0}));
+    return SparseRows{spans, at::cat({first.columns, rest.columns}), at::cat({first.values, rest.values}), first.width}
+        .compact();
   };
   DatasetBuilder builder;
-  builder.add_numeric(Level::node, "features", by_node("allx", "tx"));
-  const Tensor one_hot = by_node("ally", "ty");
+  const SparseRows features = by_node("allx", "tx");
+  const SparseRows labels = by_node("ally", "ty");
+  if (labels.width > std::max<int64_t>(nodes, 1000))
+    fail("{}: has {} classes for {} nodes.", path.string(), labels.width, nodes);
+  const Tensor one_hot = labels.dense();
   builder.add_categorical(Level::node, "label",
                           one_hot.argmax(1).to(at::kDouble).masked_fill_(one_hot.sum(1) == 0, NAN));
 
-  const int64_t training = pickled_matrix(files, prefix + "y").size(0);
+  const int64_t training = pickled_matrix(files, prefix + "y").rows();
   const Tensor split = at::full({nodes}, -1, at::kInt);
   split.slice(0, 0, training).fill_(0);
   split.slice(0, training, std::min(known, training + planetoid_validation_nodes)).fill_(1);
   builder.add(split_column(Level::node), split.index_fill_(0, test, 2));
 
   const auto [sources, targets] = pickled_edges(neighbours, nodes);
-  return std::move(builder).build(sources, targets, nodes);
+  Dataset dataset = std::move(builder).build(sources, targets, nodes);
+  add_features(dataset, path.string(), features, options);
+  return dataset;
 }
 
 }  // namespace graphfit

@@ -93,10 +93,4 @@ void add_readers(Registry& registry);
 /// The `split` column whose codes 0, 1 and 2 mean train, val and test.
 inline Column split_column(Level level) { return {"split", level, ColumnType::categorical, {"train", "val", "test"}}; }
 
-/// The dense float32 form of a SciPy CSR matrix, after checking every index.
-Tensor densify(const std::string& name, int64_t rows, int64_t columns, const Tensor& offsets, const Tensor& indices,
-               const Tensor& values);
-/// The row of each entry of such a matrix, after the same checks.
-Tensor entry_rows(const std::string& name, int64_t rows, int64_t columns, const Tensor& offsets, const Tensor& indices);
-
 }  // namespace graphfit

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/long_vector.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/readers/readers.h"
@@ -41,7 +42,7 @@ int32_t tu_index(const LineReader& lines, double number, int64_t count, std::str
 template <class Real>
 Tensor read_number_table(std::unique_ptr<ByteStream> stream, std::optional<int64_t> rows, std::string_view noun) {
   LineReader lines(std::move(stream));
-  std::vector<Real> values;
+  LongVector<Real> values;
   std::vector<double> numbers;
   int64_t found = 0;
   for (size_t width = 0; lines.next_filled(); ++found, width = numbers.size()) {
@@ -76,9 +77,9 @@ class TuFiles {
 };
 
 /// Each node's graph. A graph may have no nodes.
-std::vector<int32_t> read_node_graphs(const TuFiles& files, std::optional<int64_t> graphs) {
+LongVector<int32_t> read_node_graphs(const TuFiles& files, std::optional<int64_t> graphs) {
   LineReader lines(files.open("graph_indicator"));
-  std::vector<int32_t> node_graphs;
+  LongVector<int32_t> node_graphs;
   for (std::vector<double> numbers; lines.next_filled();) {
     parse_numbers(lines, numbers);
     if (numbers.size() != 1) fail("{}: needs one graph number, but has {}.", lines.place(), excerpt(lines.line()));
@@ -93,10 +94,10 @@ std::vector<int32_t> read_node_graphs(const TuFiles& files, std::optional<int64_
   return node_graphs;
 }
 
-std::pair<Tensor, Tensor> read_tu_edges(const TuFiles& files, const std::vector<int32_t>& node_graphs) {
+std::pair<Tensor, Tensor> read_tu_edges(const TuFiles& files, const LongVector<int32_t>& node_graphs) {
   LineReader lines(files.open("a"));
-  std::vector<int32_t> sources;
-  std::vector<int32_t> targets;
+  LongVector<int32_t> sources;
+  LongVector<int32_t> targets;
   for (std::vector<double> numbers; lines.next_filled();) {
     parse_numbers(lines, numbers);
     if (numbers.empty()) continue;  // a spreadsheet's blank row
@@ -135,7 +136,7 @@ Dataset TuReader::read(const std::filesystem::path& path, const ReadOptions& /*o
     labelled_graphs = labels.size(0);
     add_tu_labels(builder, Level::graph, "label", labels);
   }
-  const std::vector<int32_t> node_graphs = read_node_graphs(files, labelled_graphs);
+  const LongVector<int32_t> node_graphs = read_node_graphs(files, labelled_graphs);
   const int64_t graphs = labelled_graphs.value_or(node_graphs.empty() ? 0 : node_graphs.back() + 1);
   if (!node_graphs.empty() && node_graphs.back() + 1 < graphs) {
     warn(

@@ -39,7 +39,17 @@ void add_specials(json& description, const std::vector<std::string>& specials, c
   description["post_processor"] = frame;
 }
 
-json describe_older_files(const ModelFiles& files, const std::filesystem::path& vocabulary, const json& config) {
+/// Its file has the name of XLM-R's. The tokenizer's class decides, since some CamemBERTs have XLM-R's vocabulary.
+bool is_camembert(const ModelFiles& files, const json& config) {
+  for (const json& given : {config, files.json("config.json")}) {
+    const json kind = given.value("tokenizer_class", json());
+    if (kind.is_string()) return kind.get<std::string>().starts_with("Camembert");
+  }
+  return files.json("config.json").value("model_type", "") == "camembert";
+}
+
+json describe_older_files(const ModelFiles& files, const std::filesystem::path& vocabulary, const json& config,
+                          bool knows_camembert) {
   json description;
   if (vocabulary.filename() == "vocab.txt") {
     int32_t id = 0;
@@ -47,11 +57,16 @@ json describe_older_files(const ModelFiles& files, const std::filesystem::path& 
     description["normalizer"]["type"] = "BertNormalizer";
     add_specials(description, {"[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"}, "[CLS]", "[SEP]");
   } else if (vocabulary.filename() == "spiece.model") {
-    description = describe_sentence_piece(vocabulary, false);
+    description = describe_sentence_piece(vocabulary, PieceLayout::as_stored);
     std::vector<std::string> specials{"<pad>", "</s>", "<unk>"};
     for (int64_t sentinel = std::min(config.value("extra_ids", 100), 100000); sentinel-- > 0;)
       description["model"]["vocab"].push_back({specials.emplace_back(fmt::format("<extra_id_{}>", sentinel)), 0.0});
     add_specials(description, specials, "", "</s>");
+  } else if (vocabulary.filename() != "vocab.json" && knows_camembert && is_camembert(files, config)) {
+    description = describe_sentence_piece(vocabulary, PieceLayout::camembert);
+    add_specials(description, {"<s>", "<pad>", "</s>", "<unk>", "<mask>", "<s>NOTUSED", "</s>NOTUSED", "<unk>NOTUSED"},
+                 "<s>", "</s>");
+    for (json& token : description["added_tokens"]) token["lstrip"] = token["content"] == "<mask>";
   } else {
     if (vocabulary.filename() == "vocab.json") {
       std::vector<std::string> merges = lines_in(files.first_of({"merges.txt"}));
@@ -59,7 +74,7 @@ json describe_older_files(const ModelFiles& files, const std::filesystem::path& 
       description = {{"model", {{"vocab", read_json(vocabulary)}, {"merges", merges}}},
                      {"pre_tokenizer", {{"type", "ByteLevel"}}}};
     } else {
-      description = describe_sentence_piece(vocabulary, true);
+      description = describe_sentence_piece(vocabulary, PieceLayout::xlm_roberta);
     }
     add_specials(description, {"<s>", "<pad>", "</s>", "<unk>", "<mask>"}, "<s>", "</s>");
   }
@@ -71,15 +86,19 @@ json describe_older_files(const ModelFiles& files, const std::filesystem::path& 
 
 }  // namespace
 
-json describe_tokenizer(const ModelFiles& files, const std::filesystem::path& vocabulary) {
+json describe_tokenizer(const ModelFiles& files, const std::filesystem::path& vocabulary, bool knows_camembert) {
   const json config = files.json("tokenizer_config.json");
+  if (config.empty() && vocabulary.filename() == "vocab.txt" && files.may_have("tokenizer_config.json"))
+    warn(fmt::format("the hub cannot be asked for the tokenizer_config.json of {}, so it is taken to be uncased.",
+                     files.name()));
   // Their vocab.txt looks like BERT's, but they cut words with a dictionary first.
   if (const std::string kind = config.value("tokenizer_class", json()).dump();
       kind.find("Japanese") != std::string::npos || kind.find("Phobert") != std::string::npos ||
       kind.find("Bertweet") != std::string::npos)
     fail("it belongs to the class {}", kind);
-  json description = vocabulary.filename() == "tokenizer.json" ? read_json(vocabulary)
-                                                               : describe_older_files(files, vocabulary, config);
+  json description = vocabulary.filename() == "tokenizer.json"
+                         ? read_json(vocabulary)
+                         : describe_older_files(files, vocabulary, config, knows_camembert);
   const auto take_over = [&](const char* part, const char* type, const char* key, const char* config_key) {
     if (description[part].is_object() && description[part].value("type", "") == type && config.contains(config_key))
       description[part][key] = config[config_key];

@@ -25,9 +25,11 @@ std::unique_ptr<Segmenter> make_word_piece(const nlohmann::json& description, Pi
 std::unique_ptr<Segmenter> make_unigram(const nlohmann::json& description);
 std::unique_ptr<Segmenter> make_byte_pairs(const nlohmann::json& description, const PieceIds& ids);
 
-/// The description of a SentencePiece model file, with no special tokens around a text. fairseq, and so XLM-R, gives
-/// the pieces other ids.
-nlohmann::json describe_sentence_piece(const std::filesystem::path& path, bool as_fairseq);
+/// How a model numbers the pieces of a SentencePiece file.
+enum class PieceLayout { as_stored, xlm_roberta, camembert };
+
+/// The description of such a file, with no special tokens around a text.
+nlohmann::json describe_sentence_piece(const std::filesystem::path& path, PieceLayout layout);
 
 /// The steps of a normalizer or pre-tokenizer, which may be null, one step or a sequence.
 std::vector<nlohmann::json> steps_of(const nlohmann::json& description, const std::string& part);

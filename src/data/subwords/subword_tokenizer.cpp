@@ -33,14 +33,14 @@ std::vector<nlohmann::json> steps_of(const nlohmann::json& description, const st
   return std::vector<nlohmann::json>(1, given);
 }
 
-SubwordTokenizer::SubwordTokenizer(const ModelSource& source) {
+SubwordTokenizer::SubwordTokenizer(const ModelSource& source, bool knows_camembert) {
   const ModelFiles files(source);
   files.find("tokenizer.json");  // where there is one it decides, even if an older form is at hand
   const std::filesystem::path vocabulary =
       files.first_of({"tokenizer.json", "vocab.txt", "spiece.model", "sentencepiece.bpe.model", "vocab.json"});
   std::string reason;
   try {
-    read_description(describe_tokenizer(files, vocabulary));
+    read_description(describe_tokenizer(files, vocabulary, knows_camembert));
     usual_max_length_ = find_usual_max_length(files);
     return;
   } catch (const nlohmann::json::exception& error) {
@@ -59,7 +59,9 @@ void SubwordTokenizer::read_description(const nlohmann::json& description) {
   size_ = std::ssize(vocabulary);
   if (vocabulary.is_array()) {
     segmenter_ = make_unigram(description);
+    for (const nlohmann::json& entry : vocabulary) vocabulary_ = vocabulary_.with(entry.at(0).get<std::string>());
   } else {
+    vocabulary_ = vocabulary_.with(vocabulary.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
     auto ids = vocabulary.get<PieceIds>();
     for (const auto& [piece, id] : ids) size_ = std::max(size_, int64_t{id} + 1);
     if (std::ranges::any_of(ids, [](const auto& entry) { return entry.second < 0; })) fail("an id is negative");
@@ -126,10 +128,10 @@ void SubwordTokenizer::split(std::u32string_view text, const AddedTokens& tokens
   between(text.substr(plain));
 }
 
-SubwordTokenizer::Encoded SubwordTokenizer::encode(std::string_view text, int64_t max_length) const {
+SubwordTokenizer::Encoded SubwordTokenizer::encode(std::string_view text, int64_t max_length, bool lowers) const {
   std::vector<int32_t> ids = before_;
   split(code_points(text), in_raw_text_, ids, [&](std::u32string_view raw) {
-    split(segmenter_->normalize(raw), in_normalized_text_, ids,
+    split(segmenter_->normalize(lowers ? lowered(raw) : std::u32string(raw)), in_normalized_text_, ids,
           [&](std::u32string_view normalized) { segmenter_->segment(normalized, ids); });
   });
   const int64_t cut =

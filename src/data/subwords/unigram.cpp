@@ -133,22 +133,29 @@ std::unique_ptr<Segmenter> make_unigram(const nlohmann::json& description) {
   return std::make_unique<Unigram>(description);
 }
 
-nlohmann::json describe_sentence_piece(const std::filesystem::path& path, bool as_fairseq) {
+nlohmann::json describe_sentence_piece(const std::filesystem::path& path, PieceLayout layout) {
   const std::string proto = open_file(path)->read_all();
   sentencepiece::SentencePieceProcessor pieces;
   if (!pieces.LoadFromSerializedProto(proto).ok()) fail("it is no SentencePiece model");
   if (pieces.NBestEncodeAsIds("a", 2).empty()) fail("it is no unigram model");
   auto vocabulary = nlohmann::json::array();
-  if (as_fairseq) {
+  const bool is_as_stored = layout == PieceLayout::as_stored;
+  int first = 0;  // the others put tokens of their own in place of the first pieces
+  if (layout == PieceLayout::xlm_roberta) {
     for (const char* special : {"<s>", "<pad>", "</s>", "<unk>"}) vocabulary.push_back({special, 0.0});
+    first = 3;
+  } else if (layout == PieceLayout::camembert) {
+    for (const char* special : {"<s>NOTUSED", "<pad>", "</s>NOTUSED", "<unk>"}) vocabulary.push_back({special, 0.0});
+    vocabulary.push_back({"<unk>NOTUSED", -100.0});
+    first = 1;
   }
-  for (int id = as_fairseq ? 3 : 0; id < pieces.GetPieceSize(); ++id)
+  for (int id = first; id < pieces.GetPieceSize(); ++id)
     vocabulary.push_back({pieces.IdToPiece(id), pieces.GetScore(id)});
-  if (as_fairseq) vocabulary.push_back({"<mask>", 0.0});
+  if (!is_as_stored) vocabulary.push_back({"<mask>", 0.0});
   const std::string_view table = find_proto_field(find_proto_field(proto, 3), 2);
   return {{"normalizer",
            {{"type", "Precompiled"}, {"precompiled_charsmap", nlohmann::json::binary({table.begin(), table.end()})}}},
-          {"model", {{"type", "Unigram"}, {"unk_id", as_fairseq ? 3 : pieces.unk_id()}, {"vocab", vocabulary}}}};
+          {"model", {{"type", "Unigram"}, {"unk_id", is_as_stored ? pieces.unk_id() : 3}, {"vocab", vocabulary}}}};
 }
 
 }  // namespace graphfit

@@ -83,13 +83,7 @@ class WordPiece final : public Segmenter {
       if (stands_alone) spaced.push_back(' ');
     }
     if (strips_accents_) spaced = without_accents(spaced);
-    if (!lowers_) return spaced;
-    std::u32string lower;
-    for (const char32_t point : spaced) {
-      lower.push_back(utf8proc_tolower(static_cast<int32_t>(point)));
-      if (point == U'İ') lower.push_back(U'\u0307');  // the one letter whose lower case is two
-    }
-    return lower;
+    return lowers_ ? lowered(spaced) : spaced;
   }
 
   void segment(std::u32string_view text, std::vector<int32_t>& ids) const override {

@@ -111,7 +111,7 @@ struct NumberScan {
 
 /// All columns at once, in blocks of rows that stay in the cache.
 std::vector<NumberScan> scan_numbers(const Table& table, const std::vector<size_t>& columns,
-                                     const std::vector<int64_t>& order) {
+                                     std::span<const int64_t> order) {
   constexpr size_t block = 128;
   std::vector<NumberScan> scans(columns.size());
   for (NumberScan& scan : scans) scan.values = at::empty({std::ssize(order), 1}, at::kDouble);
@@ -120,7 +120,7 @@ std::vector<NumberScan> scan_numbers(const Table& table, const std::vector<size_
     for (size_t first = 0; first < order.size(); first += block) {
       for (int64_t i = first_column; i < end_column; ++i) {
         double* out = scans[i].values.data_ptr<double>() + first;
-        for (const int64_t row : std::span(order).subspan(first, std::min(block, order.size() - first)))
+        for (const int64_t row : order.subspan(first, std::min(block, order.size() - first)))
           *out++ = scans[i].take(table, row, columns[i]);
       }
     }
@@ -158,7 +158,7 @@ bool add_if_numeric(DatasetBuilder& builder, const Table& table, Level level, si
 }
 
 /// Lists of one length, as a matrix.
-Tensor vectors_of(const Table& table, size_t column, const std::vector<int64_t>& order) {
+Tensor vectors_of(const Table& table, size_t column, std::span<const int64_t> order) {
   Tensor values = at::full({std::ssize(order), 1}, NAN, at::kFloat);
   int64_t first_row = -1;
   for (int64_t i = 0; i < std::ssize(order); ++i) {
@@ -196,8 +196,8 @@ Categories with_spellings_merged(const Categories& given) {
   return merged;
 }
 
-void add_words(DatasetBuilder& builder, const Table& table, Level level, size_t column,
-               const std::vector<int64_t>& order, std::optional<ColumnType> type) {
+void add_words(DatasetBuilder& builder, const Table& table, Level level, size_t column, std::span<const int64_t> order,
+               std::optional<ColumnType> type) {
   const std::string& name = table.header()[column];
   const bool is_sequence = type == ColumnType::text || type == ColumnType::series;
   std::string_view marker;
@@ -225,7 +225,7 @@ bool means_missing(std::string_view cell) {
          word == "?" || word == "-" || word == "\\n";
 }
 
-void add_table_columns(DatasetBuilder& builder, const Table& given, Level level, const std::vector<int64_t>& order,
+void add_table_columns(DatasetBuilder& builder, const Table& given, Level level, std::span<const int64_t> order,
                        const std::vector<std::optional<size_t>>& skipped, const ReadOptions& options) {
   const std::optional<Table> blanked =
       options.missing.empty() ? std::nullopt : std::optional(with_blanks(given, options.missing));

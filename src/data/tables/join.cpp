@@ -97,7 +97,7 @@ class Join {
 
   void add_graphs(const Table& table) {
     const size_t id = table.require({"graph", "id"});
-    std::vector<int64_t> order;
+    LongVector<int64_t> order;
     for (int64_t row = 0; row < table.rows(); ++row) {
       if (const auto [graph, is_new] = graphs_.add(key(table, row, id), std::ssize(order)); !is_new) {
         drop_duplicate(table, row, order[graph], "graph", key(table, row, id));
@@ -200,7 +200,7 @@ class Join {
     const std::optional<int32_t> unlisted = unlisted_side(table, ends);
     TextIndex of_unlisted;
     Repaired unknown;
-    std::vector<int64_t> order;
+    LongVector<int64_t> order;
     for (int64_t row = 0; row < table.rows(); ++row) {
       const int64_t member = graph_at(table, row, graph, /*may_be_new=*/!tables_.nodes);
       const auto node_at = [&](int32_t side) -> int64_t {
@@ -234,7 +234,7 @@ class Join {
     if (remedy == Repairs::UnknownNodes::add) unknown.report("adding", "node", "that only edges name");
     const std::optional<size_t> id = table.find({"id", "edge_id", "edge id"});
     for (size_t edge = 0; id && edge < order.size(); ++edge) edge_ids_.emplace_back(table.cell(order[edge], *id));
-    std::vector<double> listed(order.size());
+    LongVector<double> listed(order.size());
     std::iota(listed.begin(), listed.end(), 0);
     const auto direction = tables_.is_undirected.empty() ? direction_column(table) : std::nullopt;
     add_reverses(order, listed, [&](int64_t row) {
@@ -246,7 +246,7 @@ class Join {
   }
 
   /// For a multigraph, or a graph with edges of both kinds.
-  void add_reverses(std::vector<int64_t>& order, std::vector<double>& listed,
+  void add_reverses(LongVector<int64_t>& order, LongVector<double>& listed,
                     const std::function<bool(int64_t row)>& is_undirected) {
     const int64_t undirected = std::ranges::count_if(order, is_undirected);
     is_all_undirected_ = undirected > 0 && undirected == std::ssize(order) && !tables_.is_multigraph;
@@ -275,13 +275,13 @@ class Join {
 
   /// Puts each graph's nodes together, and returns where they start.
   Tensor place_nodes() {
-    std::vector<int64_t> offsets(index_.size() + 1);
+    LongVector<int64_t> offsets(index_.size() + 1);
     for (const Node& node : nodes_) ++offsets[node.graph + 1];
     std::partial_sum(offsets.begin(), offsets.end(), offsets.begin());
-    std::vector<int64_t> next = offsets;
-    std::vector<int64_t> places;
-    std::vector<int64_t> order(nodes_.size());
-    std::vector<int32_t> sides(nodes_.size());
+    LongVector<int64_t> next = offsets;
+    LongVector<int64_t> places;
+    LongVector<int64_t> order(nodes_.size());
+    LongVector<int32_t> sides(nodes_.size());
     node_ids_.resize(has_ids_ ? nodes_.size() : 0);
     for (const Node& node : nodes_) {
       order[places.emplace_back(next[node.graph]++)] = node.row;
@@ -310,12 +310,12 @@ class Join {
   std::deque<std::string> composed_ids_;
   TextIndex graphs_;
   std::vector<TextIndex> index_;  // of each graph, into `nodes_`
-  std::vector<Node> nodes_;
+  LongVector<Node> nodes_;
   std::vector<std::string> graph_ids_;
   std::vector<std::string> node_ids_;
   std::vector<std::string> edge_ids_;
-  std::vector<int64_t> sources_;
-  std::vector<int64_t> targets_;
+  LongVector<int64_t> sources_;
+  LongVector<int64_t> targets_;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "exec/budget/stream_choice.h"
 
 #include "batching/count_caps.h"
+#include "core/headroom.h"
 #include "exec/sweep/chunks.h"
 #include "exec/sweep/sweep.h"
 #include "graph/storage.h"
@@ -43,10 +44,13 @@ StreamChoice::StreamChoice(const Surveyor& surveyor, MemoryPlan& plan) : surveyo
 
 void StreamChoice::find_least(bool of_lone_graphs, bool may_pass_budget) try {
   const DeviceMemory& memory = surveyor_.memory();
+  // A refusal should say what would work, but finding that out may pass the budget only by a little.
+  const int64_t most =
+      std::min(plan_.allowance.available, std::max(plan_.allowance.bytes, memory.used()) + Headroom::least_bytes);
   for (const Mode mode : planned_modes) {
     Streaming& own = plan_.streaming[mode];
     if (!planners_[mode] || own.is_lone != of_lone_graphs) continue;
-    for (int64_t cap = plan_.allowance.bytes; !own.least && cap <= plan_.allowance.available;
+    for (int64_t cap = plan_.allowance.bytes; !own.least && cap <= most;
          cap = std::max(cap, memory.used()) * 5 / 4 + (1 << 20)) {
       if (cap > memory.used()) own.least = planners_[mode]->rehearse(least_chunk_elements, cap);
       if (!may_pass_budget) break;

@@ -80,6 +80,14 @@ void ActivationStore::Table::add(const Rows& rows, const Tensor& added) const {
   is_off_gpu() ? store_.spill(values_, added, store) : rows.add_to(values_, added);
 }
 
+void ActivationStore::Table::let_go(const Rows& rows) const {
+  constexpr int64_t least_bytes = 16 << 20;  // a smaller table is cheaper to keep than to map again
+  if (store_.is_rehearsal_ || is_on_device_ || bytes_ < least_bytes || rows.size() == 0) return;
+  if (!rows.indices.defined()) return let_pages_go(rows.of(values_));
+  const auto [low, high] = rows.indices.aminmax();
+  let_pages_go(values_.slice(0, low.item<int64_t>(), high.item<int64_t>() + 1));
+}
+
 void ActivationStore::Table::zero() const {
   if (!store_.is_rehearsal_) values_.zero_();
 }

@@ -53,6 +53,8 @@ class ActivationStore {
     void write(int64_t first, const Tensor& rows) const;
     void add(const Rows& rows, const Tensor& added) const;
     void zero() const;
+    /// Says that these rows will not be needed soon, so that a table in a file need not stay in the process.
+    void let_go(const Rows& rows) const;
 
    private:
     struct Upload {

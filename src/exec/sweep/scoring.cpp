@@ -36,7 +36,10 @@ void Sweep::SweptPack::score_in_pieces() {
           outputs.try_emplace(name, sweep_.store_, whole.targets.size(0), own).first->second;
       result_.pass.outputs[name] = table.values();
       table.write(of_targets.first, own);
+      table.let_go({.first = of_targets.first, .count = own.size(0)});
     }
+    if (sweep_.mode_ == Mode::evaluate && !whole.wanted.pairs)
+      segments_.back().output.let_go({.targets = Rows(), .sources = Rows{nodes}});
   };
 
   if (segments_.back().output.has_only_graph())

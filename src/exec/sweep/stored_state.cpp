@@ -108,6 +108,11 @@ void StoredState::read_gradients(const ChunkRows& chunk, const State& state, std
   }
 }
 
+void StoredState::let_go(const ChunkRows& chunk) const {
+  if (members_.empty() || !members_[0].slot) return;
+  members_[0].slot->values->let_go(rows_to_read(0, chunk));
+}
+
 bool StoredState::has_only_graph() const { return !members_.empty() && !members_[0].slot && !members_[1].slot; }
 
 }  // namespace graphfit

@@ -34,6 +34,8 @@ class StoredState {
                       std::vector<Tensor>& gradients) const;
 
   bool has_only_graph() const;
+  /// `ActivationStore::Table::let_go` for the rows of `State::node` that a chunk reads.
+  void let_go(const ChunkRows& chunk) const;
 
  private:
   struct Slot {

@@ -6,6 +6,7 @@
 #include "core/tensors.h"
 #include "graph/block.h"
 #include "graph/on_gpu.h"
+#include "graph/sparse_rows.h"
 #include "graph/storage.h"
 #include "memory/device_memory.h"
 #include "nn/pieces.h"
@@ -179,12 +180,16 @@ void Sweep::SweptPack::forward_segment(size_t index) {
     const Ran ran = run_chunk(index, chunk, /*is_backward=*/false);
     const at::NoGradGuard no_gradients;
     enter_moving();
-    const Tensor features =
-        streams() && index == 0 ? pack().graph.attribute(Level::node, attribute::numeric) : Tensor();
+    const Tensor features = streams() && index == 0 && !is_sparse(pack().graph, attribute::numeric)
+                                ? pack().graph.attribute(Level::node, attribute::numeric)
+                                : Tensor();
     const bool is_features =
         features.defined() && ran.output.node.is_same(ran.graph.attribute(Level::node, attribute::numeric));
     segment.output.write(sweep_.store_, ran.rows, ran.output, ran.input,
                          is_features && source_.is_lasting ? features : Tensor());
+    // In evaluation, the last rows are read once more, in their order.
+    if (sweep_.mode_ == Mode::evaluate && streams() && index + 1 == segments_.size())
+      segment.output.let_go({ran.rows.targets});
     if (MergedSummary* summary = summary_for(segment.end))
       segment.summary_numbers.push_back(summary->add(summarize(segment, ran)));
     keep_pieces(chunk, ran);

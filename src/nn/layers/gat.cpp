@@ -50,7 +50,7 @@ Gat::Gat(const Dims& dims, const Options& options)
 }
 
 Tensor Gat::attend(const Graph& graph, const Graph& given, const Tensor& x, AttentionOptions options) {
-  const Tensor value = map_nodes(given, x, weight_);
+  const Tensor value = is_input_mapped_ ? x : map_nodes(given, x, weight_);
   // With a head's vector in its own columns of a matrix, the scores need no temporary as large as the values.
   const int64_t heads = source_attention_.size(0);
   const Tensor own_columns = at::eye(heads, source_attention_.options()).unsqueeze(2);
@@ -65,7 +65,7 @@ Tensor Gat::attend(const Graph& graph, const Graph& given, const Tensor& x, Atte
   // Where x needs no gradient, scoring it in place of the values saves their gradient a second path.
   const Tensor both = scorer(at::cat({target_attention_, source_attention_}));
   const std::vector<Tensor> scores =
-      (x.requires_grad() ? affine(value, both) : map_nodes(given, x, both.mm(weight_))).chunk(2, 1);
+      (x.requires_grad() || is_input_mapped_ ? affine(value, both) : map_nodes(given, x, both.mm(weight_))).chunk(2, 1);
   return gat_attention(graph, target_rows(graph, scores[0]), scores[1], by_head(value), options);
 }
 

@@ -20,8 +20,9 @@ Gcn::Gcn(const Dims& dims, const Options& options)
     });
     return;
   }
-  add_link(Reach::row,
-           [this](const Graph& graph, State& state) { state.node = map_nodes(graph, state.node, weight_); });
+  add_link(Reach::row, [this](const Graph& graph, State& state) {
+    if (!is_input_mapped_) state.node = map_nodes(graph, state.node, weight_);
+  });
   add_link(Reach::one_hop, [this](const Graph& graph, State& state) {
     state.node = gcn_spmm(graph, state.node);
     if (bias_.defined()) state.node.add_(bias_);

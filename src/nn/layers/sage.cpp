@@ -1,9 +1,13 @@
 #include "graphfit/nn/layers/sage.h"
 
+#include <torch/csrc/autograd/autograd.h>
+
 #include "core/tensors.h"
 #include "graphfit/ops/message_passing.h"
 #include "nn/parts.h"
 #include "ops/affine_pairs.h"
+#include "ops/first_order.h"
+#include "ops/recurrence.h"
 #include "ops/shortcuts.h"
 
 namespace graphfit {
@@ -36,6 +40,42 @@ Tensor edges_by_turn(const Graph& graph) {
   });
 }
 
+/// Where each target's last edge lies in that order; past the end if it has none.
+Tensor last_turns(const Graph& graph) {
+  return graph.cached("graphfit.last_turns", [](const Graph& on_cpu) {
+    const Tensor places = at::constant_pad_nd(edges_by_turn(on_cpu).argsort(), {0, 1}, on_cpu.num_edges());
+    const Tensor offsets = on_cpu.incoming().offsets.to(at::kLong);
+    return places.index_select(0, (offsets.slice(0, 1) - 1).masked_fill_(at::diff(offsets).eq(0), on_cpu.num_edges()));
+  });
+}
+
+/// The state after each turn. It is one node for autograd, whose nodes lie outside the budget: a hub has many turns.
+Tensor lstm_states(const Tensor& inputs, const Tensor& weight, const std::vector<int64_t>& turns) {
+  if (turns.empty()) return inputs.narrow(1, 0, weight.size(1));
+  const auto fused = [turns](const std::vector<Tensor>& own) {
+    return recurrence(Cell::lstm, own[0], own[1], own[1].new_zeros({own[1].size(0)}), turns);
+  };
+  const auto backward = [fused](const Backward& pass) {
+    const at::AutoGradMode with_gradients(true);
+    const std::vector<Tensor> leaves{pass.inputs[0].detach().requires_grad_(),
+                                     pass.inputs[1].detach().requires_grad_()};
+    return torch::autograd::grad({fused(leaves)}, leaves, {pass.grad});
+  };
+  const auto composed = [turns](const std::vector<Tensor>& own) {
+    std::vector<Tensor> states;
+    Tensor cell = own[1].new_zeros({turns[0], own[1].size(1)});
+    Tensor hidden = cell;
+    for (const Tensor& input : own[0].split_with_sizes(turns)) {
+      const int64_t going = input.size(0);
+      std::tie(hidden, cell) =
+          lstm_update(input + at::linear(hidden.slice(0, 0, going), own[1]), cell.slice(0, 0, going));
+      states.push_back(hidden);
+    }
+    return at::cat(states);
+  };
+  return FirstOrderOp{.name = "sage", .forward = fused, .backward = backward, .composed = composed}({inputs, weight});
+}
+
 }  // namespace
 
 Sage::Sage(const Dims& dims, const Options& options)
@@ -48,6 +88,10 @@ Sage::Sage(const Dims& dims, const Options& options)
 }
 
 Tensor Sage::forward(const Graph& graph, const Tensor& x) {
+  if (is_input_mapped_) {
+    const std::vector<Tensor> halves = x.chunk(2, 1);  // for the neighbours, and for the node itself
+    return spmm(graph, halves[0], static_cast<Reduce>(reduce_)) + target_rows(graph, halves[1]) + self_->bias;
+  }
   const auto reduced = [&](const Tensor& rows) {
     return reduce_ == Reduction::lstm ? reduce_by_lstm(graph, rows) : spmm(graph, rows, static_cast<Reduce>(reduce_));
   };
@@ -70,17 +114,9 @@ Tensor Sage::forward(const Graph& graph, const Tensor& x) {
 
 Tensor Sage::reduce_by_lstm(const Graph& graph, const Tensor& x) {
   const Tensor inputs = gather_source(graph, lstm_input_(x)).index_select(0, edges_by_turn(graph));
-  Tensor hidden = at::zeros({graph.num_targets(), x.size(1)}, inputs.options());
-  Tensor cell = hidden;
-  std::vector<Tensor> finished;  // from the lowest degree up
-  for (const Tensor& input : inputs.split_with_sizes(targets_by_turn(graph))) {
-    const int64_t going = input.size(0);
-    finished.push_back(hidden.slice(0, going));
-    std::tie(hidden, cell) = lstm_update(input + lstm_hidden_(hidden.slice(0, 0, going)), cell.slice(0, 0, going));
-  }
-  finished.push_back(hidden);
-  std::ranges::reverse(finished);
-  return at::cat(finished).index_select(0, by_falling_degree(graph).argsort());
+  const Tensor& weight = lstm_hidden_->weight;
+  const Tensor states = lstm_states(inputs.to(weight.scalar_type()), weight, targets_by_turn(graph));
+  return at::constant_pad_nd(states, {0, 0, 0, 1}).index_select(0, last_turns(graph));
 }
 
 }  // namespace graphfit

@@ -52,8 +52,10 @@ PretrainedEncoder::PretrainedEncoder(const Setup& setup, const Options& options)
   if (options.dropout) model.dropout = model.attention_dropout = model.attention_branch_dropout = *options.dropout;
   if (setup.in.vocabulary == 0) fail("{} reads text, but this input is numbers.", files.name());
   if (setup.in.vocabulary > model.vocabulary) {
-    fail("{} has vectors for {} tokens, but the tokenizer has {}. Use the model's own tokenizer.", files.name(),
-         model.vocabulary, setup.in.vocabulary);
+    fail(
+        "{} has vectors for {} tokens, but the tokenizer gives a text the id {}. Use the model's own tokenizer, or "
+        "keep that added token out of the texts.",
+        files.name(), model.vocabulary, setup.in.vocabulary - 1);
   }
   if (!options.train.is_all() && options.train.top() > model.layers)
     fail("train: {} has {} layers, not {}. For the embeddings too, write all.", files.name(), model.layers,

@@ -1,12 +1,11 @@
 #pragma once
 
-#include "data/preparation/task_rules.h"
 #include "tasks/regression/regression.h"
 
 namespace graphfit {
 
 /// The next steps of each node's series. An example is a window in time, over the whole graph.
-class Forecasting final : public Regression, public TaskRules {
+class Forecasting final : public Regression {
  public:
   Level level() const override { return Level::node; }
   bool reads_series() const override { return true; }

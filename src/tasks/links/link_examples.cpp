@@ -1,6 +1,7 @@
 #include "tasks/links/link_examples.h"
 
 #include "core/fail.h"
+#include "core/headroom.h"
 #include "core/tensors.h"
 #include "tasks/links/non_edges.h"
 
@@ -54,6 +55,12 @@ class TrainingLinks final : public PairExamples {
 
 }  // namespace
 
+void check_negatives(int64_t count, std::string_view where, std::string_view way_out) {
+  constexpr double bytes_of_a_negative = 64;  // as a pair, and as an edge with its target
+  check_headroom(bytes_of_a_negative * static_cast<double>(count), "data.negatives",
+                 fmt::format("the negatives {}", where), way_out);
+}
+
 Parts link_examples(const Graph& graph, const Links& links, int64_t negatives, RandomKey key, const NodeNames& names) {
   const Tensor is_held_out = links.parts.gt(static_cast<int>(train_part));
   const int64_t held_out = is_held_out.sum().item<int64_t>();
@@ -63,6 +70,7 @@ Parts link_examples(const Graph& graph, const Links& links, int64_t negatives, R
         "link prediction needs pairs of nodes that have no edge, and this graph has none{}. Use edge_regression for "
         "weights.",
         links.sides.defined() ? " between its two sides, which data.bipartite: false would ignore" : "");
+  check_negatives(std::min(held_out * negatives, non_edges.count()) - held_out, "for validation and test", "Lower it");
   const std::vector<NonEdges::Pair> fixed = non_edges.draw_distinct(held_out * negatives, key);
   if (std::ssize(fixed) < held_out * negatives) {
     warn(fmt::format("validation and test would take {} negative pairs, but the graph has only {}. They share those.",

@@ -19,4 +19,7 @@ struct Links {
 /// know nothing of the held-out ones. The other parts have fixed negatives, which are no link of any part.
 Parts link_examples(const Graph& graph, const Links& links, int64_t negatives, RandomKey key, const NodeNames& names);
 
+/// Refuses that many beyond one for each link, if there is no room for them.
+void check_negatives(int64_t count, std::string_view where, std::string_view way_out);
+
 }  // namespace graphfit

@@ -47,6 +47,8 @@ Unlabelled LinkPrediction::prepare_unlabelled(const Dataset& dataset, const Data
 
 void LinkPrediction::check_job(const Config& config, const PreparedData& data, const std::string& /*dataset*/) const {
   const Examples& links = *data.train;
+  const int64_t in_a_pack = links.share_a_graph() ? config.batch.size.limit(links.count(), links) : 1;
+  check_negatives(in_a_pack * (config.data.negatives - 1), "of one step", "Lower it, or batch.size");
   if (!links.samples_neighbors() || config.batch.size.fills()) return;
   const int64_t hidden = config.batch.size.limit(links.count(), links);
   if (2 * hidden <= links.count()) return;

@@ -1,12 +1,13 @@
 #pragma once
 
 #include "data/encoding/targets.h"
+#include "data/preparation/task_rules.h"
 #include "graphfit/train/config.h"
 
 namespace graphfit {
 
 /// Numbers for each row.
-class Regression : public LearningTask {
+class Regression : public LearningTask, public TaskRules {
  public:
   TargetKind kind() const override { return TargetKind::values; }
   Recipe<Loss> default_loss() const override { return recipe<MseLoss>("mse"); }

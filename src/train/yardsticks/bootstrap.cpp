@@ -81,6 +81,10 @@ std::vector<Resampled> bootstrap(const KeptRows& kept, const std::vector<Compari
       results[i].baseline.push_back(shrinking * (scores[i].second - own[i].second));
     }
   }
+  // A sample that has missed a rare outcome shows no spread, though the whole part has one.
+  for (Resampled& result : results) {
+    if (rows.size() < kept.seen() && std::ranges::count(result.model, 0.0) == resamples) result = {};
+  }
   return results;
 }
 

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/tensors.h"
+#include "io/scratch.h"
 
 namespace graphfit {
 namespace {
@@ -57,6 +58,7 @@ void HeldOut::add_some(const ScoredRows& rows, int64_t first, int64_t end) {
     kept_.offer(row);
     if (!rows.numbers.empty()) rank_among_worst(row, rows);
   }
+  let_pages_go(rows.outputs.slice(0, first, end));
   if (!baseline_) return;
   const Tensor as_outputs = heap_copy(guesses, rows.outputs.scalar_type());
   for (const auto& metric : of_baseline_) metric->update(as_outputs, rows.targets.slice(0, first, end));

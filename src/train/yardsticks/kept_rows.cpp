@@ -7,6 +7,9 @@
 namespace graphfit {
 namespace {
 
+constexpr int64_t enough_cells = 1 << 19;
+constexpr int64_t enough_rows = 512;
+
 uint64_t lot_of(int64_t number) { return RandomKey(0).with("kept rows").with(number).bits(); }
 
 }  // namespace
@@ -30,11 +33,14 @@ void KeptRows::append(const Row& row) {
     cells_.insert(cells_.end(), cells.begin(), cells.end());
 }
 
+int64_t KeptRows::most_cells(int64_t rows, int64_t width) {
+  return std::min(rows * 3 * width, std::max(enough_cells, enough_rows * 3 * width));
+}
+
 void KeptRows::offer(const Row& row) {
-  constexpr size_t most_cells = 1 << 19;
   ++seen_;
   if (lot_of(row.number) <= highest_lot_) append(row);
-  if (cells_.size() <= most_cells || size() <= 512) return;
+  if (std::ssize(cells_) <= enough_cells || size() <= enough_rows) return;
   highest_lot_ /= 2;
   const KeptRows before = *this;
   numbers_.clear();

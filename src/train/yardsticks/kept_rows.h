@@ -35,6 +35,9 @@ class KeptRows {
   /// An even sample of that many at most, in the order of their numbers.
   KeptRows sample(int64_t most = INT64_MAX) const;
 
+  /// What `offer` keeps at most, of rows with that many outputs.
+  static int64_t most_cells(int64_t rows, int64_t width);
+
   int64_t size() const { return std::ssize(numbers_); }
   /// How many were offered.
   int64_t seen() const { return seen_; }

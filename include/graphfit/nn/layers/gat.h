@@ -52,6 +52,8 @@ class Gat : public detail::GatBase {
   Gat(const Dims& dims, const Options& options);
 
  private:
+  friend class detail::InputMap;
+
   Tensor attend(const Graph& graph, const Graph& given, const Tensor& x, AttentionOptions options) override;
 
   Tensor weight_;
@@ -59,6 +61,7 @@ class Gat : public detail::GatBase {
   Tensor target_attention_;
   Tensor edge_weight_;
   Tensor edge_attention_;
+  bool is_input_mapped_ = false;
 };
 
 /// GATv2 (Brody et al. 2022): the score is <a, LeakyReLU(W_target x_i + W x_j + W_edge e)>.

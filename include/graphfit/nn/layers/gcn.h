@@ -19,8 +19,11 @@ class Gcn : public Chain {
   Reads reads() const override { return {.edge_weights = true}; }
 
  private:
+  friend class detail::InputMap;
+
   Tensor weight_;  // [out, in]
   Tensor bias_;    // [out]
+  bool is_input_mapped_ = false;
 };
 
 }  // namespace graphfit

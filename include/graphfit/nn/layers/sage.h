@@ -22,6 +22,8 @@ class Sage : public NodeLayer {
   Tensor forward(const Graph& graph, const Tensor& x) override;
 
  private:
+  friend class detail::InputMap;
+
   Tensor reduce_by_lstm(const Graph& graph, const Tensor& x);
 
   Linear self_;
@@ -29,6 +31,7 @@ class Sage : public NodeLayer {
   Linear lstm_input_{nullptr};  // to the four gates
   Linear lstm_hidden_{nullptr};
   Reduction reduce_;
+  bool is_input_mapped_ = false;
 };
 
 }  // namespace graphfit
