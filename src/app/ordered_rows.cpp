@@ -5,16 +5,8 @@
 
 namespace graphfit {
 
-Tensor table_outside_budget(int64_t rows, int64_t width, bool may_be_a_file) {
-  constexpr int64_t most_cells_in_memory = 1 << 21;
-  if (may_be_a_file && rows * width > most_cells_in_memory)
-    return std::make_shared<ScratchSpace>()->empty({rows, width}, at::kFloat);
-  const auto values = std::make_shared<std::vector<float>>(rows * width);
-  return at::from_blob(values->data(), {rows, width}, [values](void* /*data*/) {}, at::kFloat);
-}
-
 const Tensor& OrderedRows::waiting() {
-  if (!waiting_.defined()) waiting_ = table_outside_budget(std::ssize(has_come_), width_, in_parts_);
+  if (!waiting_.defined()) waiting_ = empty_outside_budget({std::ssize(has_come_), width_}, at::kFloat, in_parts_);
   return waiting_;
 }
 

@@ -7,9 +7,6 @@
 
 namespace graphfit {
 
-/// Uninitialised float32 that no budget counts. If it `may_be_a_file`, a large one lies in a temporary file.
-Tensor table_outside_budget(int64_t rows, int64_t width, bool may_be_a_file);
-
 /// Takes numbered rows in any order, and passes them on in the order of their numbers.
 class OrderedRows {
  public:

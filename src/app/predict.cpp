@@ -88,14 +88,25 @@ Trained with_one_head(Trained run, const PredictOptions& options) {
   return run;
 }
 
-/// So that every graph gets an answer, large ones stream. A run that skipped them does so again if that is not enough.
-std::vector<Oversize> ways_for_large_graphs(const Config& config, const PredictOptions& options) {
+/// One way to go through the rows.
+struct Passage {
+  Oversize oversize;
+  std::optional<int64_t> rows_at_once{};
+};
+
+/// In the order in which they are tried. So that every graph gets an answer, large ones stream, and a run that skipped
+/// them does so again if that is not enough. A run on one graph may have had far fewer labels than there are rows.
+std::vector<Passage> passages_for(const Config& config, const PredictOptions& options, const Examples& examples) {
+  constexpr int64_t most_passes = 4096;
   const auto names_one = [](const std::string& assignment) {
     return assignment.starts_with("batch") && assignment.find("oversize") != std::string::npos;
   };
-  if (std::ranges::any_of(options.overrides, names_one)) return {config.batch.oversize};
-  if (config.batch.oversize == Oversize::skip) return {Oversize::stream, Oversize::skip};
-  return {Oversize::stream};
+  const bool is_chosen = std::ranges::any_of(options.overrides, names_one);
+  std::vector<Passage> passages{{is_chosen ? config.batch.oversize : Oversize::stream}};
+  if (!is_chosen && config.batch.oversize == Oversize::skip) passages.push_back({Oversize::skip});
+  for (int64_t passes = 2; examples.share_a_graph() && passes <= std::min(most_passes, examples.count()); passes *= 2)
+    passages.push_back({passages[0].oversize, (examples.count() + passes - 1) / passes});
+  return passages;
 }
 
 Executor executor_to_predict(const Trained& run, PreparedData& data, const PredictOptions& options) {
@@ -118,18 +129,27 @@ void run_model(const Trained& run, PreparedData& data, const PredictOptions& opt
   Config config = run.config;
   std::optional<Budget> budget;
   std::optional<Loader> loader;
-  const std::vector<Oversize> ways = ways_for_large_graphs(config, options);
-  for (size_t way = 0; !loader; ++way) {
-    config.batch.oversize = ways.at(way);
+  std::exception_ptr refusal;
+  for (const auto& [oversize, rows_at_once] : passages_for(config, options, *data.test)) {
+    config.batch.oversize = oversize;
     try {
       find_oversized(*data.test, config.batch, why_cannot_stream(executor.model()));
       budget.reset();
-      budget = make_budget(executor, {.evaluation = {data.test}, .batch = config.batch}, config.memory);
-      loader = make_evaluation_loader(config, data.test, "given", budget);
+      budget = make_budget(executor, {.evaluation = {data.test}, .batch = config.batch, .draws = rows_at_once},
+                           config.memory);
+      loader = make_evaluation_loader(config, data.test, "given", budget, rows_at_once);
+      if (rows_at_once) {
+        warn(fmt::format(
+            "the budget has room for {} of the {} rows at once, so the whole graph runs for each such part. "
+            "A larger memory.budget is faster.",
+            *rows_at_once, data.test->count()));
+      }
+      break;
     } catch (const DoesNotFit&) {
-      if (way + 1 == ways.size()) throw;
+      if (!rows_at_once) refusal = std::current_exception();
     }
   }
+  if (!loader) std::rethrow_exception(refusal);
   executor.model().encode_frozen(data.graph);
 
   int64_t done = 0;
@@ -260,7 +280,7 @@ void predict_from(const std::filesystem::path& directory, const DatasetSource& s
   const Config& config = run.config;
   Tensor sums;
   const auto add_up = [&](Predictions& part, int64_t first, int64_t all_rows, size_t number) {
-    if (!sums.defined()) sums = table_outside_budget(all_rows, part.values.size(1), receiver.in_parts);
+    if (!sums.defined()) sums = empty_outside_budget({all_rows, part.values.size(1)}, at::kFloat, receiver.in_parts);
     const Tensor own = sums.narrow(0, first, part.values.size(0));
     part.values = number == 0 ? own.copy_(part.values) : own.add_(part.values);
     if (number + 1 == inner.size()) {

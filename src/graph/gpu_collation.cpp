@@ -78,7 +78,7 @@ GpuCollation::GpuCollation(Graph collection, const std::vector<int64_t>& members
   const Tensor graph_offsets = to_tensor(plan_.graph_offsets).to(at::kInt);
   result_->num_sources = plan_.nodes();
   result_->positions = to_tensor(positions);
-  Graph::Storage::OnGpu& on_gpu = result_->on_gpu.emplace();
+  Graph::Storage::OnGpu& on_gpu = result_->on_gpu.emplace(Graph::Storage::OnGpu{});
   on_gpu.make_on_cpu = [on_cpu = collection_.to(at::kCPU), members, positions] {
     return Collation(on_cpu, members, positions).finish();
   };

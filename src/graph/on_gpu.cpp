@@ -55,7 +55,7 @@ Graph ship(const Graph& graph, Parcel& parcel, const ShipOptions& options) {
   storage->positions = given.positions;
   storage->origin = given.origin;
   storage->attributes.pools = given.attributes.pools;
-  Graph::Storage::OnGpu& on_gpu = storage->on_gpu.emplace();
+  Graph::Storage::OnGpu& on_gpu = storage->on_gpu.emplace(Graph::Storage::OnGpu{});
   on_gpu.make_on_cpu = [on_cpu] { return on_cpu; };
   on_gpu.lasts = options.lasts;
   on_gpu.longest.incoming = longest_row(given.incoming.offsets);

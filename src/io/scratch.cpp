@@ -24,6 +24,14 @@ void unmap_scratch(void* start) {
 
 }  // namespace
 
+Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool may_be_a_file) {
+  constexpr size_t most_in_memory = size_t{4} << 20U;
+  const size_t bytes = c10::multiply_integers(shape) * c10::elementSize(dtype);
+  if (may_be_a_file && bytes > most_in_memory) return std::make_shared<ScratchSpace>()->empty(shape, dtype);
+  const auto values = std::make_shared<std::vector<std::byte>>(bytes);
+  return at::from_blob(values->data(), shape, [values](void* /*data*/) {}, dtype);
+}
+
 void let_pages_go(const Tensor& tensor) {
   if (!tensor.is_cpu() || tensor.numel() == 0 || !tensor.is_contiguous()) return;
   auto* first = static_cast<std::byte*>(tensor.data_ptr());

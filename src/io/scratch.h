@@ -3,9 +3,9 @@
 #include <map>
 #include <memory>
 #include <mutex>
-
 #include <span>
 #include <vector>
+
 #include "graphfit/core/tensor.h"
 #include "io/descriptor.h"
 
@@ -28,6 +28,9 @@ class ScratchSpace : public std::enable_shared_from_this<ScratchSpace> {
   std::span<std::byte> unused_;  // of the last mapping
   std::multimap<size_t, std::byte*> free_;
 };
+
+/// Uninitialised, and counted by no budget. If it `may_be_a_file`, a large one lies in a scratch space of its own.
+Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool may_be_a_file = true);
 
 /// Takes the pages under a tensor of any scratch space out of the process, for one that will not be read again soon.
 /// Its values stay. For other tensors it does nothing.

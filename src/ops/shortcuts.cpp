@@ -33,7 +33,7 @@ Graph matrix_graph(Csr rows, int64_t columns, TensorMap of_entries = {}) {
   storage->incoming = std::move(rows);
   storage->num_sources = columns;
   storage->attributes.edge = std::move(of_entries);
-  if (!storage->graph_offsets.is_cpu()) storage->on_gpu.emplace();
+  if (!storage->graph_offsets.is_cpu()) storage->on_gpu.emplace(Graph::Storage::OnGpu{});
   return Graph(std::move(storage));
 }
 

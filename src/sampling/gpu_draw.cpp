@@ -121,7 +121,7 @@ std::vector<Graph> GpuDraw::pieces(const Request& request, const Sizes& sizes, c
     storage->graph_offsets = shipped_sizes[reach];
     storage->attributes.graph = whole_.attributes().graph;
     storage->origin = {whole_, {nodes.narrow(0, 0, storage->num_sources)}, {hop != nullptr ? hop->edges : Tensor()}};
-    Graph::Storage::OnGpu& on_gpu = storage->on_gpu.emplace();
+    Graph::Storage::OnGpu& on_gpu = storage->on_gpu.emplace(Graph::Storage::OnGpu{});
     on_gpu.make_on_cpu = [on_cpu, index = all.size()] { return on_cpu.get()[index]; };
     if (hop != nullptr)
       on_gpu.longest.incoming =

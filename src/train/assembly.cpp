@@ -165,9 +165,10 @@ std::optional<Budget> make_budget(Executor& executor, const Workload& workload, 
 }
 
 Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part,
-                              const std::optional<Budget>& budget) {
+                              const std::optional<Budget>& budget, std::optional<int64_t> most_at_once) {
   BatchOptions options = config.batch;
-  if (examples->level() != Level::graph) options.size = BatchSize::all();  // each step would run the whole graph again
+  // Each step runs the whole graph again.
+  if (examples->level() != Level::graph) options.size = most_at_once ? *most_at_once : BatchSize::all();
   Loader loader(std::move(examples), nullptr, options, 0, budget ? budget->evaluation() : nullptr);
   warn_of_skips(loader, part);
   return loader;

@@ -31,8 +31,9 @@ Headroom headroom_on(at::Device device, const BudgetSize& budget);
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options);
 
 /// A loader that passes once through `examples` under the config's caps. `part` names them in a warning about skips.
+/// The examples of one graph make one step, unless that has at most `most_at_once`.
 Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Examples> examples, std::string_view part,
-                              const std::optional<Budget>& budget);
+                              const std::optional<Budget>& budget, std::optional<int64_t> most_at_once = {});
 
 void warn_of_skips(const Loader& loader, std::string_view part);
 

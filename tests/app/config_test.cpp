@@ -52,7 +52,7 @@ TEST(Configs, ABadValueGivesItsPlaceAndTheRule) {
   };
   for (const auto& [line, message] : cases) EXPECT_THAT(config_error(minimal_config + line + "\n"), HasSubstr(message));
   EXPECT_THAT(config_error("task: node_classification\nmodel: {}\n"), HasSubstr("needs the key \"data\""));
-  EXPECT_THAT(config_error(""), HasSubstr("needs the key \"data\""));
+  EXPECT_THAT(config_error("{}"), HasSubstr("needs the key \"data\""));
   EXPECT_THAT(config_error(minimal_config, {"data.split={train: 0.8, val: 0.3}"}), HasSubstr("sum to 1.1"));
 }
 

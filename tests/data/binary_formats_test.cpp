@@ -3,22 +3,12 @@
 #include "support/checks.h"
 #include "support/files.h"
 #include "support/graphs.h"
+#include "support/npy.h"
 
 namespace graphfit::test {
 namespace {
 
 using namespace std::string_literals;
-
-template <class T>
-std::string bytes_of(const std::vector<T>& values) {
-  return {reinterpret_cast<const char*>(values.data()), values.size() * sizeof(T)};
-}
-
-std::string npy(const std::string& descr, const std::string& shape, const std::string& data, bool fortran = false) {
-  const std::string header = fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}), }}\n", descr,
-                                         fortran ? "True" : "False", shape);
-  return "\x93NUMPY\x01\x00"s + bytes_of<uint16_t>({static_cast<uint16_t>(header.size())}) + header + data;
-}
 
 NumpyArray decode_npy(const std::string& bytes) { return read_npy(*open_file(Scratch().write("array.npy", bytes))); }
 

@@ -159,7 +159,7 @@ TEST(Budgets, RoomForAStepButNotForAdamNamesTheOptimizerState) {
 
 TEST(Budgets, AModelLargerThanTheMachineIsRefusedByName) {
   EXPECT_THAT(error_of<DoesNotFit>([] { Trainer(generated_job({"model.layers.0.width=1000000"})); }),
-              Mentions("parameters", "free of"));
+              Mentions("model.layers.0", "parameters", "to give"));
 }
 
 TEST(Budgets, SkipLowersTheMinimumAndLeavesOutWhatDoesNotFit) {

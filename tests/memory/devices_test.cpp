@@ -163,6 +163,12 @@ TEST(Devices, TheTightestControlGroupLimitsTheHost) {
                       {"sys/fs/cgroup/memory/memory.limit_in_bytes", bytes(2)},
                       {"sys/fs/cgroup/memory/memory.usage_in_bytes", bytes(1)}}),
             Expected(2, 1));
+  // On ECS the limit is the task's, whose group the container cannot see.
+  EXPECT_EQ(capacity({{"proc/self/cgroup", "4:memory:/ecs/task/container\n"},
+                      {"sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712\n"},
+                      {"sys/fs/cgroup/memory/memory.stat", "cache 0\nhierarchical_memory_limit " + bytes(3)},
+                      {"sys/fs/cgroup/memory/memory.usage_in_bytes", bytes(1)}}),
+            Expected(3, 2));
   const Scratch root(
       {{"proc/meminfo", meminfo}, {"proc/0/status", "RssAnon:\t 4194304 kB\n"}, {"proc/0/comm", "java\n"}});
   EXPECT_EQ(describe_holders(host_holders(root.path())), "process 0 (java) holds 4.00 GiB");

@@ -23,10 +23,10 @@ class Hub : public ::testing::Test {
     std::smatch found;
     if (failures > 0) {
       --failures;
-      return head(503, "");
+      return head(failure_status, failure_headers);
     }
     if (std::regex_search(request, found, std::regex(" /tiny(\\S+)")))
-      return head(307, "Location: /lab/tiny" + found.str(1) + "\r\n");
+      return head(307, "Location: " + moved_to + "/lab/tiny" + found.str(1) + "\r\n");
     if (!std::regex_search(request, found, std::regex(" /lab/tiny/resolve/\\w+/(\\S+)"))) return head(401, "");
     const std::string file = found.str(1);
     const std::string of_commit = "X-Repo-Commit: " + commit + "\r\n";
@@ -49,6 +49,9 @@ class Hub : public ::testing::Test {
   std::string store_log;
   std::string commit = std::string(40, 'a');
   int failures = 0;
+  int failure_status = 503;
+  std::string failure_headers = "Retry-After: 0\r\n";
+  std::string moved_to;
   size_t most_bytes_at_once = SIZE_MAX;
   LoopbackServer store{[this](const std::string& request) { return answer(request, true); }};
   LoopbackServer hub{[this](const std::string& request) { return answer(request, false); }};
@@ -92,6 +95,42 @@ TEST_F(Hub, ADownloadSurvivesAMoveErrorsAndBrokenConnections) {
   failures = 1;
   EXPECT_EQ(read_file(files.first_of({"model.safetensors"})), read_file(folder / "model/model.safetensors"));
   EXPECT_THAT(store_log, HasSubstr("bytes=40000-"));
+}
+
+TEST_F(Hub, AFileIsNotTakenAsAbsentBecauseTheHubIsBusy) {
+  folder.write("model/tokenizer_config.json", R"({"do_lower_case": false})");
+  const ModelFiles files("lab/tiny");
+  for (const int status : {429, 500, 503}) {
+    failure_status = status;
+    failures = 100;
+    EXPECT_THAT(error_of([&] { files.json("tokenizer_config.json"); }),
+                Mentions("is busy or failing", "tokenizer_config.json", std::to_string(status)));
+  }
+  failures = 3;
+  EXPECT_EQ(files.json("tokenizer_config.json")["do_lower_case"], false);
+}
+
+TEST_F(Hub, AWaitThatItAsksForIsKeptUnlessItIsVeryLong) {
+  const ModelFiles files("lab/tiny");
+  failure_status = 429;
+  for (const char* header : {"Retry-After: 4000\r\n", "RateLimit: \"resolvers\";r=0;t=4000\r\n"}) {
+    failure_headers = header;
+    failures = 1;
+    EXPECT_THAT(error_of([&] { files.find("vocab.txt"); }), HasSubstr("is busy or failing")) << header;
+  }
+  failure_headers = "RateLimit: \"resolvers\";r=0;t=2\r\n";
+  failures = 1;
+  const auto start = std::chrono::steady_clock::now();
+  EXPECT_TRUE(files.find("vocab.txt"));
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::seconds(2));
+}
+
+TEST_F(Hub, AnAbsoluteRedirectWithinItAndTheOlderTokenVariableWork) {
+  moved_to = hub.url();
+  const ScopedVariable unset("HF_TOKEN", "");
+  const ScopedVariable older("HUGGING_FACE_HUB_TOKEN", "older-token");
+  EXPECT_EQ(read_file(ModelFiles("tiny").first_of({"vocab.txt"})), read_file(folder / "model/vocab.txt"));
+  EXPECT_THAT(hub_log, HasSubstr("Authorization: Bearer older-token"));
 }
 
 TEST_F(Hub, ADownloadThatFailsLeavesNoFileInPlace) {

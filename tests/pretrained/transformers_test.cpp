@@ -84,7 +84,7 @@ void expect_agreement(const nlohmann::json& all, const std::vector<TrainedLayers
 
 TEST(Transformers, AgreesOnTinyModelsInEveryFormOfCheckpoint) {
   SKIP_WITHOUT_PYTHON();
-  ASSERT_EQ(of_tiny_models().json["cases"].size(), 6);
+  ASSERT_EQ(of_tiny_models().json["cases"].size(), 7);
   expect_agreement(of_tiny_models().json, {0, 1, TrainedLayers::all()});
 }
 

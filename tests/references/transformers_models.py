@@ -101,6 +101,7 @@ def tiny_models(folder):
         "distilbert": ("uncased", "DistilBertModel", "BertTokenizer", {"dim": 24, "n_layers": 3, "n_heads": 2}),
         "roberta": ("pairs", "RobertaModel", "RobertaTokenizer", roberta | {"hidden_act": "gelu_new"}),
         "xlm-roberta": ("fairseq", "XLMRobertaForMaskedLM", "XLMRobertaTokenizer", roberta),
+        "camembert": ("fairseq", "CamembertModel", "CamembertTokenizer", roberta),
         "t5": ("t5", "T5EncoderModel", "T5Tokenizer", t5),
         "mt5": ("t5", "MT5ForConditionalGeneration", "T5Tokenizer", t5),
     }
@@ -133,7 +134,9 @@ def main():
         ids = transformers.AutoTokenizer.from_pretrained(sources[0])(strings, truncation=True, max_length=512)[
             "input_ids"
         ]
-        model = transformers.AutoModelForTextEncoding.from_pretrained(sources[0], dtype=torch.float32).eval()
+        is_camembert = transformers.AutoConfig.from_pretrained(sources[0]).model_type == "camembert"
+        encoder = transformers.CamembertModel if is_camembert else transformers.AutoModelForTextEncoding
+        model = encoder.from_pretrained(sources[0], dtype=torch.float32).eval()
         with torch.no_grad():
             states = {str(i): model(torch.tensor([ids[i]])).last_hidden_state[0] for i in [0, *range(5, 28)]}
         file = out / f"{len(cases)}.safetensors"

@@ -74,6 +74,18 @@ std::string read_file(const fs::path& path) {
   return bytes.str();
 }
 
+namespace {
+
+int64_t anonymous_bytes_of(pid_t process) {
+  std::ifstream status("/proc/" + std::to_string(process) + "/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with("RssAnon:")) return std::stoll(line.substr(8)) << 10;
+  }
+  return 0;
+}
+
+}  // namespace
+
 Outcome run_program(const std::string& name, const std::vector<std::string>& arguments, const fs::path& directory) {
   const Scratch streams;
   posix_spawn_file_actions_t actions;
@@ -91,9 +103,11 @@ Outcome run_program(const std::string& name, const std::vector<std::string>& arg
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) throw std::runtime_error("cannot run " + words[0]);
   int status = 0;
-  waitpid(child, &status, 0);
+  int64_t peak_bytes = 0;
+  for (; waitpid(child, &status, WNOHANG) == 0; usleep(3000))
+    peak_bytes = std::max(peak_bytes, anonymous_bytes_of(child));
   return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_file(streams / "out"),
-          read_file(streams / "err")};
+          read_file(streams / "err"), peak_bytes};
 }
 
 }  // namespace graphfit::test

@@ -62,6 +62,7 @@ struct Outcome {
   int status;
   std::string out;
   std::string err;
+  int64_t peak_bytes;  ///< of anonymous memory, watched from outside
 };
 
 inline fs::path program_path(const std::string& name) { return fs::path(GRAPHFIT_BINARY_DIR) / name; }

@@ -31,7 +31,8 @@ class GraphExamples final : public Examples, public GpuExamples {
       if (!graph_ids.empty()) ids_.push_back(graph_ids[graph]);
     }
     if (labelled_.level != Level::edge) return;
-    pairs_ = select_edges(collection_.with_attributes({.edge = collection_.attributes().edge}), labelled_.rows);
+    pairs_ = collection_.with_attributes({.edge = collection_.attributes().edge});
+    if (std::ssize(rows) < collection_.num_edges()) pairs_ = select_edges(*pairs_, labelled_.rows);
     pairs_->outgoing();
   }
 

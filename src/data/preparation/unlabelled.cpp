@@ -7,6 +7,7 @@
 #include "data/preparation/preparation.h"
 #include "data/preparation/task_rules.h"
 #include "data/sequences/sequence_columns.h"
+#include "io/scratch.h"
 
 namespace graphfit {
 namespace {
@@ -27,6 +28,9 @@ Tensor rows_in_part(const Dataset& dataset, const DataOptions& options, const Sc
 }
 
 Tensor through(const Tensor& table, const Tensor& rows) { return table.defined() ? table.take(rows) : rows; }
+
+/// A run may have had few labels, and so a budget with no room for a list of all rows.
+Tensor outside_budget(const Tensor& rows) { return empty_outside_budget(rows.sizes(), at::kLong).copy_(rows); }
 
 }  // namespace
 
@@ -84,9 +88,15 @@ Unlabelled unlabelled_rows(const Dataset& dataset, const DataOptions& options, S
   result.rows = level == Level::edge
                     ? through(data.node_rows, ends_of_edges(data.graph).index_select(0, own.rows.take(order)))
                     : own.dataset_rows.take(order);
-  result.data.test = dataset.is_collection || level == Level::graph
-                         ? graph_examples(data.graph, std::move(own), dataset.graph_ids)
-                         : (level == Level::node ? node_examples : edge_examples)(data.graph, std::move(own), names);
+  for (Tensor* list : {&own.rows, &own.dataset_rows, &own.targets}) *list = outside_budget(*list);
+  if (dataset.is_collection || level == Level::graph) {
+    result.data.test = graph_examples(data.graph, std::move(own), dataset.graph_ids);
+  } else if (level == Level::node) {
+    result.data.test = node_examples(data.graph, std::move(own), names);
+  } else {
+    const Tensor ends = outside_budget(ends_of_edges(data.graph).index_select(0, own.rows));
+    result.data.test = std::make_shared<PairExamples>(data.graph, std::move(own), ends, names);
+  }
   if (result.rows.size(0) == 0) fail("{}: has no {} to predict for.", dataset.name, name_of(level));
   result.data.train = result.data.val = result.data.test;
   result.data.schema = std::move(schema);
@@ -105,12 +115,12 @@ Unlabelled unlabelled_pairs(const Dataset& dataset, Schema schema, const Transfo
   Tensor places = at::arange(dataset.graph.num_nodes());
   if (data.node_rows.defined()) places.fill_(-1).index_copy_(0, data.node_rows, at::arange(data.graph.num_nodes()));
   const Tensor ends = places.take(result.rows);
-  const Tensor numbers = ends.ge(0).all(1).nonzero().flatten();
+  const Tensor numbers = outside_budget(ends.ge(0).all(1).nonzero().flatten());
   if (numbers.numel() == 0)
     fail("{}: no pair to score has both its ends in the graph, after data.transforms.", dataset.name);
   result.data.train = result.data.val = result.data.test =
       std::make_shared<PairExamples>(data.graph, Labelled{Level::edge, {}, numbers, numbers},
-                                     ends.index_select(0, numbers), node_names(dataset, data));
+                                     outside_budget(ends.index_select(0, numbers)), node_names(dataset, data));
   result.data.schema = std::move(schema);
   return result;
 }

@@ -14,7 +14,8 @@ std::vector<const Examples*> Surveyor::parts_of(Mode mode) const {
 }
 
 int64_t Surveyor::step_examples(Mode mode, const Examples& examples) const {
-  const int64_t draws = mode == Mode::train ? workload_.draws.value_or(examples.count()) : examples.count();
+  const bool is_drawn = mode == Mode::train || workload_.training.empty();
+  const int64_t draws = is_drawn ? workload_.draws.value_or(examples.count()) : examples.count();
   return mode == Mode::train || examples.level() == Level::graph ? workload_.batch.size.limit(draws, examples) : draws;
 }
 

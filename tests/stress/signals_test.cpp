@@ -1,0 +1,43 @@
+#include "stress/stress.h"
+
+namespace graphfit::test {
+namespace {
+
+TEST_F(Stress, ASignalBehindAPipeThatClosesSavesTheStepThatWasReached) {
+  const Outcome outcome = run_program(
+      "/usr/bin/env", {"python3", "-B", source_path("scripts/signal_check.py"), program_path("graphfit"), "3"},
+      folder.path());
+  EXPECT_THAT(outcome.out, HasSubstr("all equal")) << outcome.err;
+}
+
+TEST_F(Stress, ARunEndsWellThoughNobodyReadsItsOutput) {
+  const std::string command = R"("$0" train job.yaml train.epochs=5 2>&1 | true; exit "${PIPESTATUS[0]}")";
+  EXPECT_EQ(run_program("/bin/bash", {"-c", command, program_path("graphfit")}, folder.path()).status, 0);
+  EXPECT_TRUE(fs::exists(folder / "run/summary.json"));
+}
+
+TEST_F(Stress, ALimitOnTheSizeOfFilesIsAnErrorThatNamesIt) {
+  const std::string command = R"(ulimit -f 8; exec "$0" train job.yaml model.layers.0.width=4000)";
+  const Outcome outcome = run_program("/bin/bash", {"-c", command, program_path("graphfit")}, folder.path());
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, Mentions("safetensors", "ulimit -f"));
+}
+
+TEST_F(Stress, ARunningTensorboardSeesTheEpochsAfterAResume) {
+  SKIP_WITHOUT_PYTHON();
+  answer({"train", "job.yaml", "train.epochs=2"});
+  const Outcome outcome = run_program("python",
+                                      {"-c", R"(
+import subprocess, sys
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+board = EventAccumulator("run").Reload()
+subprocess.run([sys.argv[1], "train", "job.yaml", "train.epochs=4", "--resume"], check=True, capture_output=True)
+print([event.step for event in board.Reload().Scalars("train_loss")])
+)",
+                                       program_path("graphfit")},
+                                      folder.path());
+  EXPECT_EQ(outcome.out, "[1, 2, 3, 4]\n") << outcome.err;
+}
+
+}  // namespace
+}  // namespace graphfit::test
