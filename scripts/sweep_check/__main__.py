@@ -1,7 +1,7 @@
 """Runs random jobs through train, resume, evaluate and predict, each at the minimum budget that its plan gives.
 
-A job fails if a command crashes or refuses it, or if a process grows by more than the budget, what the plan lists outside
-the budget, and 32 MiB. Jobs on a GPU run on the simulated card.
+A job fails if a command crashes or refuses it, or if a process grows by more than the budget, what the plan lists
+outside the budget, and 32 MiB. Jobs on a GPU run on the simulated card.
 """
 
 import argparse
@@ -56,7 +56,7 @@ def main() -> None:
     unused = parts.difference(*(trial.parts for trial in trials))
     failures = sum(bool(trial.failure) for trial in trials)
     print(
-        f"{len(trials) - failures} of {len(trials)} jobs passed, with {len(parts) - len(unused)} of {len(parts)} parts; "
+        f"{len(trials) - failures} of {len(trials)} jobs passed, with {len(parts - unused)} of {len(parts)} parts; "
         f"{refusals.total()} other combinations were refused by plan. The largest growth beyond a budget and what plan "
         f"listed was {max(trial.excess_bytes for trial in trials) / MIB:.1f} MiB."
     )

@@ -96,7 +96,7 @@ def draw_model(catalogue: Catalogue, task: str, data: Setting, chance: random.Ra
         if layer["type"] == "sage":
             layer["reduce"] = chance.choice(["mean", "sum", "max", "lstm"])
     model: Setting = {"layers": layers}
-    rare = {"dropout": 0.2, "input_dropout": 0.1, "residual": True, "virtual_node": True, "embedding": width}
+    rare: Setting = {"dropout": 0.2, "input_dropout": 0.1, "residual": True, "virtual_node": True, "embedding": width}
     rare |= {"jumping_knowledge": chance.choice(["concat", "max", "sum"]), "edge_embedding": 8}
     model |= {key: value for key, value in rare.items() if chance.random() < 0.2}
     if "window" in data or (data["path"] in ("collection", "lone") and chance.random() < 0.35):
@@ -113,8 +113,9 @@ def draw_sampler(catalogue: Catalogue, task: str, data: Setting, chance: random.
     is_one_graph = data["path"] != "collection" and "window" not in data
     if catalogue.has_option("sampler", sampler["type"], "fanout"):
         return sampler | {"fanout": chance.choice([2, 5, -1])} if is_one_graph else {"type": "shuffle"}
-    if catalogue.has_option("sampler", sampler["type"], "weights") and "target" in data:
-        return sampler | {"weights": (task.partition("_")[0] if is_one_graph else "graph") + "_chance"}
+    if catalogue.has_option("sampler", sampler["type"], "weights") and "features" in data:
+        level = "graph" if not is_one_graph else "node" if task.startswith("node") else "edge"
+        return sampler | {"weights": f"{level}_chance"}
     return sampler
 
 
@@ -130,7 +131,7 @@ def draw_extras(catalogue: Catalogue, task: str, chance: random.Random) -> dict[
 def draw_job(catalogue: Catalogue, task: Setting, chance: random.Random) -> Job:
     choices = {kind: chance.choice(names) for kind, names in CHOICES.items()}
     data = draw_data(task["type"], chance)
-    optimizer = catalogue.draw("optimizer", chance) | {"lr": 1e-4}
+    optimizer: Setting = catalogue.draw("optimizer", chance) | {"lr": 1e-4}
     most_nodes = 1500 if data["path"] == "converted" else 450  # above the hub's edges
     batches: dict[str, Setting] = {
         "packs": {},

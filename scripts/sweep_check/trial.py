@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sweep_check.catalogue import Catalogue
+from sweep_check.catalogue import Catalogue, Setting
 from sweep_check.jobs import Job, draw_job
 from sweep_check.watch import MIB, Outcome, watch
 
@@ -55,7 +55,7 @@ class Trial:
         return watch([self.bench.programs[job.choices["device"]], *words], self.bench.folder)
 
     def plan(self, job: Job) -> Outcome:
-        config = job.config | {"data": dict(job.config["data"]), "output": f"run-{self.number}"}
+        config: Setting = job.config | {"data": dict(job.config["data"]), "output": f"run-{self.number}"}
         for key, part in job.extras.items():
             section, _, name = key.rpartition(".")
             (config[section] if section else config)[name] = part

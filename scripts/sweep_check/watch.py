@@ -25,7 +25,9 @@ def anonymous_bytes(pid: int) -> int:
 
 
 def watch(command: list[str], folder: Path) -> Outcome:
-    environment = os.environ | {"GRAPHFIT_CACHE": str(folder / "cache"), "OMP_WAIT_POLICY": "passive"}
+    # Emulating the CUDA kernels takes the same memory, and several times as long.
+    usual = {"GRAPHFIT_SIMULATED_KERNELS": "cpu", "OMP_WAIT_POLICY": "passive"}
+    environment = usual | dict(os.environ) | {"GRAPHFIT_CACHE": str(folder / "cache")}
     deadline = time.monotonic() + LONGEST_SECONDS
     peak = 0
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:

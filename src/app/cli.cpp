@@ -13,6 +13,7 @@
 #include "app/prediction_table.h"
 #include "app/progress.h"
 #include "app/run_directory.h"
+#include "app/signals.h"
 #include "app/work_progress.h"
 #include "app/yaml.h"
 #include "core/build_info.h"
@@ -169,8 +170,13 @@ void predict_command(const Arguments& arguments, const Registry& registry) {
   options.embeddings |= output.extension() == ".npy";
   if (output.empty()) return predict_in_parts(arguments.path, arguments.data, print_parts(), options, registry);
   PredictionWriter writer(output);
-  predict_in_parts(
-      arguments.path, arguments.data, [&](const Predictions& part) { writer.append(part); }, options, registry);
+  std::optional<StopSignals> signals;  // once there is something to remove
+  const auto append = [&](const Predictions& part) {
+    if (!signals) signals.emplace();
+    if (StopSignals::have_come()) fail<Error>("stopped by a signal. Nothing was written to {}.", arguments.output);
+    writer.append(part);
+  };
+  predict_in_parts(arguments.path, arguments.data, append, options, registry);
   writer.finish();
   std::cerr << fmt::format("{} in {}\n", counted(writer.rows(), "row"), arguments.output);
 }

@@ -92,6 +92,7 @@ Trained with_one_head(Trained run, const PredictOptions& options) {
 struct Passage {
   Oversize oversize;
   std::optional<int64_t> rows_at_once{};
+  bool is_checked = true;
 };
 
 /// In the order in which they are tried. So that every graph gets an answer, large ones stream, and a run that skipped
@@ -106,6 +107,9 @@ std::vector<Passage> passages_for(const Config& config, const PredictOptions& op
   if (!is_chosen && config.batch.oversize == Oversize::skip) passages.push_back({Oversize::skip});
   for (int64_t passes = 2; examples.share_a_graph() && passes <= std::min(most_passes, examples.count()); passes *= 2)
     passages.push_back({passages[0].oversize, (examples.count() + passes - 1) / passes});
+  // Links are predicted from more edges than any part of the run read. A plan's margins may hold those.
+  if (rules_of(config.task).holds_out_edges())
+    passages.push_back({passages[0].oversize, std::max<int64_t>(examples.count() / most_passes, 1024), false});
   return passages;
 }
 
@@ -130,7 +134,8 @@ void run_model(const Trained& run, PreparedData& data, const PredictOptions& opt
   std::optional<Budget> budget;
   std::optional<Loader> loader;
   std::exception_ptr refusal;
-  for (const auto& [oversize, rows_at_once] : passages_for(config, options, *data.test)) {
+  for (const auto& [oversize, rows_at_once, is_checked] : passages_for(config, options, *data.test)) {
+    config.memory.check = run.config.memory.check && is_checked;
     config.batch.oversize = oversize;
     try {
       find_oversized(*data.test, config.batch, why_cannot_stream(executor.model()));
@@ -138,7 +143,7 @@ void run_model(const Trained& run, PreparedData& data, const PredictOptions& opt
       budget = make_budget(executor, {.evaluation = {data.test}, .batch = config.batch, .draws = rows_at_once},
                            config.memory);
       loader = make_evaluation_loader(config, data.test, "given", budget, rows_at_once);
-      if (rows_at_once) {
+      if (rows_at_once && *rows_at_once < data.test->count()) {
         warn(fmt::format(
             "the budget has room for {} of the {} rows at once, so the whole graph runs for each such part. "
             "A larger memory.budget is faster.",

@@ -6,11 +6,17 @@
 #include "graph/storage.h"
 
 namespace graphfit {
+namespace {
+
+constexpr std::string_view sparse_mark = "-sparse";
+
+}  // namespace
 
 std::string fingerprint_of(const Dataset& dataset) {
   const Graph& graph = dataset.graph;
   const int64_t most_rows = graph.storage().is_mapped ? 4096 : INT64_MAX;
   Digest digest;
+  std::string_view mark;
   const auto add = [&](const Tensor& values) {
     const Tensor dense = values.slice(0, 0, most_rows).contiguous();
     digest = digest.with(std::to_string(values.numel()))
@@ -24,14 +30,16 @@ std::string fingerprint_of(const Dataset& dataset) {
       add(dataset.values(column));
       continue;
     }
+    mark = sparse_mark;
     const SparseRows sparse = SparseRows::of(graph, column.name).value();
     for (const Tensor& values : {sparse.spans, sparse.columns, sparse.values}) add(values);
   }
-  return digest.hex();
+  return digest.hex().append(mark);
 }
 
 bool has_fingerprint(Dataset dataset, const std::string& fingerprint) {
   if (fingerprint_of(dataset) == fingerprint) return true;
+  if (fingerprint.ends_with(sparse_mark)) return false;
   for (const Column& column : dataset.columns) {
     const auto sparse = SparseRows::of(dataset.graph, column.name);
     if (sparse && sparse->dense_bytes() <= 0x1p36) dataset.graph = with_dense(dataset.graph, column.name);

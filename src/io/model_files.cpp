@@ -137,6 +137,7 @@ HttpReply ModelFiles::ask_about(const std::string& revision, const std::string& 
   HttpRequest asked = request(revision, file, "HF_HUB_ETAG_TIMEOUT");
   for (int attempts = 0, redirects = 0;;) {
     HttpReply head = http_head(asked);
+    has_answered_ |= head.status != 0;
     // A model that has moved redirects within the hub. A large file redirects elsewhere, and then this reply has it
     // all.
     if (const auto next = redirect_on_same_server(asked.url, head); next && !head.header("x-linked-etag")) {
@@ -188,8 +189,8 @@ std::optional<fs::path> ModelFiles::find(const std::string& file) const {
   if (commit_.empty() || is_there(known_absent)) return std::nullopt;
   const HttpReply head = ask_about(commit_, file);
   if (head.status == 404 && (head.header("x-repo-commit") || is_there(folder_))) note_if_possible(known_absent, "");
-  if (head.status == 404 || head.status == 0) return std::nullopt;
-  if (head.is_passing_fault()) refuse_as_busy(file, head);
+  if (head.status == 404 || (head.status == 0 && !has_answered_)) return std::nullopt;
+  if (head.status == 0 || head.is_passing_fault()) refuse_as_busy(file, head);
   if (head.status >= 400) {
     fail("{} refuses {} of {} ({}). A private or gated model needs HF_TOKEN.", hub_endpoint(), file, name_, head.error);
   }

@@ -41,6 +41,7 @@ class ModelFiles {
   std::filesystem::path cache_;      // of this model
   std::filesystem::path folder_;     // that holds the files
   mutable std::string why_offline_;  // empty while the hub may be asked
+  mutable bool has_answered_ = false;
 };
 
 nlohmann::json read_json(const std::filesystem::path& path);

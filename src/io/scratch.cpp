@@ -27,7 +27,14 @@ void unmap_scratch(void* start) {
 Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool may_be_a_file) {
   constexpr size_t most_in_memory = size_t{4} << 20U;
   const size_t bytes = c10::multiply_integers(shape) * c10::elementSize(dtype);
-  if (may_be_a_file && bytes > most_in_memory) return std::make_shared<ScratchSpace>()->empty(shape, dtype);
+  try {
+    if (may_be_a_file && bytes > most_in_memory) return std::make_shared<ScratchSpace>()->empty(shape, dtype);
+  } catch (const Error&) {
+    warn(
+        fmt::format("no temporary file of {} can be made, so that lies in memory, outside the budget. Check TMPDIR and "
+                    "`ulimit -f`.",
+                    format_bytes(static_cast<int64_t>(bytes))));
+  }
   const auto values = std::make_shared<std::vector<std::byte>>(bytes);
   return at::from_blob(values->data(), shape, [values](void* /*data*/) {}, dtype);
 }
@@ -56,8 +63,9 @@ std::byte* ScratchSpace::allocate(size_t bytes) {
     void* start =
         error != 0 ? MAP_FAILED : mmap(nullptr, added, PROT_READ | PROT_WRITE, MAP_SHARED, file_.number(), offset);
     if (start == MAP_FAILED) {
-      fail<Error>("a temporary file cannot grow to {}: {}. Set TMPDIR to a disk with room, or raise memory.budget.",
-                  format_bytes(static_cast<int64_t>(file_bytes_ + added)), std::strerror(error != 0 ? error : errno));
+      fail<Error>("a temporary file cannot grow to {}: {}. {}, or raise memory.budget.",
+                  format_bytes(static_cast<int64_t>(file_bytes_ + added)), std::strerror(error != 0 ? error : errno),
+                  error == EFBIG ? "Raise the limit of `ulimit -f`" : "Set TMPDIR to a disk with room");
     }
     mappings_.emplace_back(start, &unmap_scratch);
     const std::scoped_lock lock(scratch_mappings_mutex);

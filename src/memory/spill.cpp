@@ -44,14 +44,15 @@ std::map<void*, SpilledPages> spilled_blocks;
 std::atomic<int64_t> spilled_count = 0;  // so that freeing takes no lock while it is 0
 thread_local Spill* open_spill = nullptr;
 
-bool are_files_limited() {
+/// Passing the limit would raise a signal.
+bool may_a_file_have(size_t bytes) {
   rlimit allowed{};
-  return getrlimit(RLIMIT_FSIZE, &allowed) != 0 || allowed.rlim_cur != RLIM_INFINITY;
+  return getrlimit(RLIMIT_FSIZE, &allowed) == 0 && bytes <= allowed.rlim_cur;
 }
 
 }  // namespace
 
-Spill::Spill(int file) : file_(are_files_limited() ? -1 : file), outer_(std::exchange(open_spill, this)) {
+Spill::Spill(int file) : file_(file), outer_(std::exchange(open_spill, this)) {
   if (const Arena* arena = installed_arena()) used_before_ = arena->used();
 }
 
@@ -69,7 +70,7 @@ void Spill::offer(void* block, size_t bytes) {
   constexpr int64_t most_blocks = 16384;  // each takes two of the 65,530 mappings that a process may have
   Spill* own = open_spill;
   if (own == nullptr || own->file_ < 0 || bytes < least_block || spilled_count >= most_blocks ||
-      installed_arena()->used() - own->used_before_ <= kept_in_memory)
+      installed_arena()->used() - own->used_before_ <= kept_in_memory || !may_a_file_have(own->file_bytes_ + bytes))
     return;
   const size_t page = sysconf(_SC_PAGESIZE);
   void* start = block;

@@ -1,6 +1,7 @@
 #include "graphfit/sampling/neighbor_sampler.h"
 
 #include "core/fail.h"
+#include "core/headroom.h"
 #include "core/text.h"
 
 namespace graphfit {
@@ -26,7 +27,14 @@ std::shared_ptr<const Examples> NeighborSampler::examples_for(std::shared_ptr<co
     fail("sampler.fanout: has {} numbers, but the model reads {}. Give one for each, or one for all.",
          options.fanout.size(), counted(hops, "hop"));
   }
-  return sample_neighbors(examples, std::move(options));
+  std::shared_ptr<const Examples> sampled = sample_neighbors(examples, std::move(options));
+  // Without replacement, the graph's own edges are the limit.
+  for (int64_t i = 0; neighbors_.replacement && i < std::min<int64_t>(sampled->count(), 100); ++i) {
+    const int64_t edges = sampled->size(i).edges;
+    check_headroom(16 * static_cast<double>(edges), "sampler.fanout",
+                   fmt::format("up to {} edges around one example", edges), "Lower it");
+  }
+  return sampled;
 }
 
 }  // namespace graphfit

@@ -16,7 +16,7 @@ class Loading {
 
  private:
   Descriptor file_;
-  Spill spill_;
+  mutable Spill spill_;  // every allocation changes it
 };
 
 }  // namespace graphfit

@@ -55,7 +55,8 @@ def old_pickle(array):
     shape = b"(" + b"".join(b"K" + bytes([extent]) for extent in array.shape) + b"t"
     return (
         b"cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\1b\x87R(K\1" + shape
-        + b"cnumpy\ndtype\nU\2i4K\0K\1\x87R(K\3U\1<NNNK\0K\0K\0tb\x89U" + bytes([array.nbytes]) + array.tobytes() + b"tb"
+        + b"cnumpy\ndtype\nU\2i4K\0K\1\x87R(K\3U\1<NNNK\0K\0K\0tb\x89U"
+        + bytes([array.nbytes]) + array.tobytes() + b"tb"
     )  # fmt: skip
 
 
@@ -103,8 +104,9 @@ SEEDS = {
     ],
     "graphml": [GRAPHML],
     "gexf": [
-        '<gexf><graph><attributes class="node"><attribute id="0" title="x" type="boolean"><default>1</default></attribute>'
-        '</attributes><node id="a" label="A"><attvalue for="0" value="true"/></node><edge source="a" target="a"/></graph></gexf>'
+        '<gexf><graph><attributes class="node"><attribute id="0" title="x" type="boolean">'
+        '<default>1</default></attribute></attributes><node id="a" label="A"><attvalue for="0" value="true"/></node>'
+        '<edge source="a" target="a"/></graph></gexf>'
     ],
     "pajek": [
         '*Vertices 3 1\n1 "a b"\n*Arcs :1 "r"\n1 2 0.5\n*Edgeslist\n1 2 3\n*Matrix\n0 1\n*Vector v\n*Vertices 3\n1\n'
@@ -148,7 +150,7 @@ SEEDS = {
     "temporal_json": ['{"edges": [[0, 1]], "weights": [2], "FX": [[1, 2], [3, null]], "node_ids": {"a": 0, "b": 1}}'],
     "class_files": ["a b\n\nc\r\n\fé\n"],
     "split_file": [
-        '[{"train": ["a", 1], "model_selection": [{"validation": [2]}], "test_idx": ["b"]}, {"train": [0], "test": [3]}]',
+        '[{"train": ["a", 1], "model_selection": [{"validation": [2]}], "test_idx": ["b"]}, {"train": [0]}]',
         "\fid,split\n1,train\n2,Valid\n",
         "\f\f1\n\fid\n2\n",
     ],

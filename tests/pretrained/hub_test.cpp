@@ -110,6 +110,13 @@ TEST_F(Hub, AFileIsNotTakenAsAbsentBecauseTheHubIsBusy) {
   EXPECT_EQ(files.json("tokenizer_config.json")["do_lower_case"], false);
 }
 
+TEST_F(Hub, NorBecauseItFallsSilent) {
+  const ModelFiles files("lab/tiny");
+  failure_status = 0;  // no reply that can be read
+  failures = 100;
+  EXPECT_THAT(error_of([&] { files.json("tokenizer_config.json"); }), HasSubstr("is busy or failing"));
+}
+
 TEST_F(Hub, AWaitThatItAsksForIsKeptUnlessItIsVeryLong) {
   const ModelFiles files("lab/tiny");
   failure_status = 429;

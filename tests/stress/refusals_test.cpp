@@ -6,7 +6,9 @@ namespace {
 TEST_F(Stress, AnAbsurdValueIsRefusedByItsKeyBeforeItTakesTheMemory) {
   const std::map<std::string, std::vector<std::string>> cases{
       {"model.layers.0", {"model.layers.0.width=4096", "model.layers.0.repeat=40"}},
-      {"data.split", {"data.split.folds=1e9"}},
+      {"model.layers.1", {"model.layers=[{type: gcn, width: 64}, {type: gcn, width: 64, repeat: 10000}]"}},
+      {"sampler.fanout", {"sampler={type: neighbor, fanout: 1000000, replacement: true}"}},
+      {"data.split", {"data.split.folds=100000"}},
       {"sampler.draws", {"sampler={type: weighted, draws: 1e9}"}},
       {"data.negatives", {"task=link_prediction", "model.layers.1.width=4", "data.negatives=1e6"}},
       {"data.generate.rows",

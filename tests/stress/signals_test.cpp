@@ -23,6 +23,16 @@ TEST_F(Stress, ALimitOnTheSizeOfFilesIsAnErrorThatNamesIt) {
   EXPECT_THAT(outcome.err, Mentions("safetensors", "ulimit -f"));
 }
 
+TEST_F(Stress, APredictionThatIsStoppedLeavesNoFile) {
+  write_ring(8000, 2000);
+  answer({"train", "job.yaml"});
+  const std::string command = R"("$0" predict run ring -o p.csv &
+    until [[ -s p.csv.partial ]] || ! kill -0 $!; do sleep 0.005; done; kill $!; wait $!)";
+  const Outcome outcome = run_program("/bin/bash", {"-c", command, program_path("graphfit")}, folder.path());
+  EXPECT_THAT(outcome.err, HasSubstr("stopped by a signal"));
+  EXPECT_FALSE(fs::exists(folder / "p.csv") || fs::exists(folder / "p.csv.partial"));
+}
+
 TEST_F(Stress, ARunningTensorboardSeesTheEpochsAfterAResume) {
   SKIP_WITHOUT_PYTHON();
   answer({"train", "job.yaml", "train.epochs=2"});

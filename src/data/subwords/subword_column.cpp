@@ -14,6 +14,11 @@ namespace {
 /// What sentence-transformers does to a text before its tokenizer sees it.
 void take_sentence_settings(Schema::Sequence& sequence, const ModelFiles& files) try {
   if (!files.find("modules.json")) return;
+  for (const char* file : {"sentence_bert_config.json", "config_sentence_transformers.json"}) {
+    if (!files.find(file) && files.may_have(file))
+      warn(fmt::format("the hub cannot be asked for the {} of {}, so a prompt or lower case that it sets is left out.",
+                       file, files.name()));
+  }
   sequence.lowers = files.json("sentence_bert_config.json").value("do_lower_case", nlohmann::json()) == true;
   const nlohmann::json config = files.json("config_sentence_transformers.json");
   if (const nlohmann::json name = config.value("default_prompt_name", nlohmann::json()); name.is_string())
