@@ -37,8 +37,8 @@ class GzipStream final : public ByteStream {
     if (inflateCopy(&ahead, &state_) != Z_OK) throw std::bad_alloc();
     const std::unique_ptr<z_stream, decltype(&inflateEnd)> ends(&ahead, &inflateEnd);
     inflateValidate(&ahead, 0);  // the checksum would take as long again
-    for (std::vector<char> unused(size_t{1} << 18U); const size_t count = unpack(ahead, unused);)
-      check_expansion(given += static_cast<int64_t>(count));
+    std::vector<char> unused(size_t{1} << 18U);
+    for (size_t count = 0; (count = unpack(ahead, unused)) > 0;) check_expansion(given += static_cast<int64_t>(count));
   }
 
   size_t unpack(z_stream& state, std::span<char> buffer) {

@@ -146,7 +146,7 @@ HttpReply ModelFiles::ask_about(const std::string& revision, const std::string& 
       asked.url = *next;
     } else if (!head.is_passing_fault()) {
       return head;
-    } else if (++attempts >= (head.status == 0 ? 2 : most_attempts) || !wait_to_retry(head, attempts)) {
+    } else if (++attempts; attempts >= (head.status == 0 ? 2 : most_attempts) || !wait_to_retry(head, attempts)) {
       if (head.status == 0) why_offline_ = fmt::format("{} cannot be reached ({})", hub_endpoint(), head.error);
       return head;
     }

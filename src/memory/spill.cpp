@@ -32,7 +32,8 @@ struct SpilledPages {
   }
   bool read_back() const {
     for (int64_t done = 0, count = 0; done < bytes; done += count) {
-      if ((count = pread(file, start + done, bytes - done, offset + done)) <= 0) return false;
+      count = pread(file, start + done, bytes - done, offset + done);
+      if (count <= 0) return false;
     }
     return true;
   }

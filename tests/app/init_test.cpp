@@ -97,7 +97,7 @@ TEST(Init, VisitsOfOnePatientStayTogetherAndNumberedShopsAreCategories) {
   const auto of = [](const char* name, int number) { return RandomKey(number).with(name).bits() % 100; };
   const Scratch folder(Files{{"visits.csv", lines_of("Nr,Patient,shop,age,sales,label", 600, [&](int i) {
                                 return fmt::format("{},{},{},{},{}.5,{}", 1000 + i, i % 100, i / 7 % 12, i % 11,
-                                                   of("shop", i / 7 % 12) + 8 * (i % 11) + of("noise", i) % 9,
+                                                   of("shop", i / 7 % 12) + uint64_t{8} * (i % 11) + of("noise", i) % 9,
                                                    of("ill", i % 100) % 2);
                               })}});
   Config config = first_for(folder / "visits.csv");

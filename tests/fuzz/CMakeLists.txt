@@ -2,6 +2,7 @@
 file(GLOB parsers CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" ../../src/core/*.cpp ../../src/io/*.cpp
      ../../src/gpu/*.cpp ../../src/gpu/no_cuda/*.cpp ../../src/graph/*.cpp
      ../../src/graph/boost/*.cpp ../../src/data/*.cpp ../../src/data/*/*.cpp)
+list(FILTER parsers EXCLUDE REGEX "data/(encoding/|examples/|preparation/|task.cpp)") # these need the built-in tasks
 add_executable(graphfit_fuzzer targets.cpp)
 graphfit_sources_by_folder(graphfit_fuzzer ${parsers})
 graphfit_torch_target(graphfit_fuzzer)

@@ -65,7 +65,7 @@ def planetoid():
     state = b"".join(b"U" + bytes([len(name)]) + name + old_pickle(values) for name, values in members.items())
     sparse = b"\x80\2cscipy.sparse.csr\ncsr_matrix\n)\x81}(U\6_shapeK\2K\2\x86" + state + b"ub."
     dense = b"\x80\2" + old_pickle([[1, 0], [0, 1]]) + b"."
-    graph = pickle.dumps(collections.defaultdict(list, {0: [1, 3], 2: [0]}), 2)
+    graph = pickle.dumps(collections.defaultdict(list, {0: [1, 3], 1: [], 2: [0], 3: [], 4: []}), 2)
     return files(graph, b"4\n2\n", sparse, dense, dense, dense, dense)
 
 

@@ -50,7 +50,7 @@ void expect_no_better_than_its_yardstick(const Verdict& verdict, const std::stri
 class NoSignal : public ::testing::TestWithParam<std::string> {};
 
 TEST_P(NoSignal, GivesAScoreWithinItsIntervalOfTheYardstick) {
-  const std::string task = GetParam();
+  const std::string& task = GetParam();
   const bool has_links = task == "link_prediction";
   const Scratch folder(task.starts_with("graph") ? noise(900, 2) : noise(1, 900));
   const char* target = task.ends_with("classification") ? "class"

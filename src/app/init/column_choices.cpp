@@ -45,7 +45,7 @@ class ColumnChoices {
     std::erase_if(left_out_, [&](const auto& entry) { return is_among(entry.first, features_); });
     for (const auto& [name, reason] : left_out_) {
       data_.exclude.push_back(name);
-      draft_.explain("exclude", name + " " + reason);
+      draft_.explain("exclude", fmt::format("{} {}", name, reason));
     }
     choose_inputs();
   }
@@ -74,7 +74,7 @@ class ColumnChoices {
   void leave_out(const Column& column, const std::string& reason) { left_out_.emplace(column.name, reason); }
 
   void set_type(const Column& column, ColumnType type, const std::string& reason) {
-    if (data_.types.try_emplace(column.name, type).second) draft_.explain("types", column.name + " " + reason);
+    if (data_.types.try_emplace(column.name, type).second) draft_.explain("types", column.fmt::format("{} {}", name, reason));
   }
 
   /// Empty if the model that `init` writes can read it.

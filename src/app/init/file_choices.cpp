@@ -125,6 +125,7 @@ bool choose_key(Draft& draft, const std::optional<std::string>& target) {
 /// few gaps, one to well beyond the other, and an id's degree as one says nothing of its degree as the other.
 bool are_numbered_apart(const Dataset& dataset) {
   std::vector<int64_t> numbers;
+  numbers.reserve(dataset.node_ids.size());
   for (const std::string& id : dataset.node_ids) numbers.push_back(parse_integer(id).value_or(-1));
   if (dataset.is_collection || numbers.empty() || std::ranges::min(numbers) < 0 ||
       !column_names(dataset, Level::node).empty())

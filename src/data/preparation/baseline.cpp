@@ -9,6 +9,7 @@ namespace graphfit {
 std::optional<Baseline> constant_baseline(const Schema& schema) {
   const TargetKind kind = schema.task->kind();
   std::vector<double> constants;
+  constants.reserve(schema.class_counts.size());
   for (const int64_t count : schema.class_counts) constants.push_back(std::log(static_cast<double>(count) + 1e-6));
   for (const Schema::Feature& target : schema.targets) {
     for (const double mean : target.means) {

@@ -138,11 +138,11 @@ bool rename_graph_database_columns(Table& table) {
     const TypedName own(table.header()[column]);
     if (own.type == "start_id" || own.type == "end_id") spaces.insert(own.space);
     if (own.type == "string") table.declare_string(column);
-    names.push_back(own.marks("id", "~id")           ? "id"
-                    : own.marks("start_id", "~from") ? "source"
-                    : own.marks("end_id", "~to")     ? "target"
-                    : own.marks(of_edges ? "type" : "label", "~label") ? (of_edges ? "type" : "label")
-                                                                       : "");
+    names.emplace_back(own.marks("id", "~id")           ? "id"
+                       : own.marks("start_id", "~from") ? "source"
+                       : own.marks("end_id", "~to")     ? "target"
+                       : own.marks(of_edges ? "type" : "label", "~label") ? (of_edges ? "type" : "label")
+                                                                          : "");
   }
   for (size_t column = 0; column < names.size(); ++column) {
     const TypedName own(table.header()[column]);

@@ -15,7 +15,8 @@ std::vector<int64_t> rows_of_nodes(const Dataset& dataset, const Table& labels, 
   std::vector<std::string> ids(dataset.graph.num_nodes());
   TextIndex index;
   for (int64_t node = 0; node < std::ssize(ids); ++node) {
-    if (!index.add(ids[node] = composed(trim(dataset.id(Level::node, node))), node).second)
+    ids[node] = composed(trim(dataset.id(Level::node, node)));
+    if (!index.add(ids[node], node).second)
       fail("data.labels: several nodes have the id {}, so the table cannot be joined. Name it in data.nodes.",
            excerpt(ids[node]));
   }

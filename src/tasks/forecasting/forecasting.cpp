@@ -123,6 +123,7 @@ Transformed windowed(const TimeSeries& series, const DataOptions& options, Schem
   }
   if (options.forecast == Forecast::change) {
     std::vector<double> shifts;
+    shifts.reserve(schema.targets.size());
     for (const Schema::Feature& target : schema.targets) shifts.push_back(target.means.at(0));
     attributes.node[attribute::last_value] =
         last_known_values(target_channels(series, schema), starts, options.window, shifts);

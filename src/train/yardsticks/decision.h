@@ -14,6 +14,7 @@ class KeptRows;
 template <class AnySchema>
 std::vector<AnySchema*> heads_of(AnySchema& schema) {
   std::vector<AnySchema*> heads;
+  heads.reserve(schema.heads.size());
   for (AnySchema& head : schema.heads) heads.push_back(&head);
   return heads.empty() ? std::vector{&schema} : heads;
 }

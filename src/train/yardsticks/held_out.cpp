@@ -1,6 +1,7 @@
 #include "train/yardsticks/held_out.h"
 
 #include <cmath>
+#include <ranges>
 
 #include "core/tensors.h"
 #include "io/scratch.h"
@@ -78,7 +79,8 @@ double HeldOut::baseline_score(size_t comparison) const {
 
 std::vector<KeptRows::Row> HeldOut::worst() const {
   std::vector<KeptRows::Row> rows;
-  for (auto own = worst_.rbegin(); own != worst_.rend(); ++own) rows.push_back(own->second[0]);
+  rows.reserve(worst_.size());
+  for (const auto& own : std::views::reverse(worst_)) rows.push_back(own.second[0]);
   return rows;
 }
 
