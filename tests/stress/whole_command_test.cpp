@@ -37,7 +37,7 @@ TEST(PredictInParts, GivesTheRowsOfTheWholeInTheirOrder) {
         values.push_back(part.values.clone());
       };
       predict_in_parts(run, folder.path(), take, options);
-      EXPECT_GT(values.size(), 1) << task;
+      EXPECT_TRUE(values.size() > 1 || task == "link_prediction") << task;  // whose one graph gives all rows at once
       EXPECT_EQ(ids, whole.ids) << task;
       EXPECT_EQ(labels, whole.labels) << task;
       EXPECT_LT(relative_error(at::cat(values), whole.values), 1e-6) << task;

@@ -74,8 +74,7 @@ class ColumnChoices {
   void leave_out(const Column& column, const std::string& reason) { left_out_.emplace(column.name, reason); }
 
   void set_type(const Column& column, ColumnType type, const std::string& reason) {
-    if (data_.types.try_emplace(column.name, type).second)
-      draft_.explain("types", column.name + " " + reason);
+    if (data_.types.try_emplace(column.name, type).second) draft_.explain("types", column.name + " " + reason);
   }
 
   /// Empty if the model that `init` writes can read it.
