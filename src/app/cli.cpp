@@ -171,6 +171,7 @@ void predict_command(const Arguments& arguments, const Registry& registry) {
   if (output.empty()) return predict_in_parts(arguments.path, arguments.data, print_parts(), options, registry);
   PredictionWriter writer(output);
   std::optional<StopSignals> signals;  // once there is something to remove
+  StopSignals::forget();
   const auto append = [&](const Predictions& part) {
     if (!signals) signals.emplace();
     if (StopSignals::have_come()) fail<Error>("stopped by a signal. Nothing was written to {}.", arguments.output);

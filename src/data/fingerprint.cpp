@@ -37,8 +37,7 @@ std::string fingerprint_of(const Dataset& dataset) {
   return digest.hex().append(mark);
 }
 
-bool has_fingerprint(Dataset dataset, const std::string& fingerprint) {
-  if (fingerprint_of(dataset) == fingerprint) return true;
+bool is_of_dense_form(const std::string& fingerprint, Dataset dataset) {
   if (fingerprint.ends_with(sparse_mark)) return false;
   for (const Column& column : dataset.columns) {
     const auto sparse = SparseRows::of(dataset.graph, column.name);

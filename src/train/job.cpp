@@ -59,7 +59,7 @@ std::string checked_fingerprint(const Dataset& dataset, const std::optional<Resu
   std::string own = fingerprint_of(dataset);
   if (const auto rank = rank_that_differs(own))
     fail("rank {} read other data than rank 0. Give every host the same files.", *rank);
-  if (resumption && own != resumption->fingerprint && !has_fingerprint(dataset, resumption->fingerprint))
+  if (resumption && own != resumption->fingerprint && !is_of_dense_form(resumption->fingerprint, dataset))
     refuse_changed_data(*resumption);
   return own;
 }

@@ -1,6 +1,8 @@
 #include <regex>
 
 #include "core/digest.h"
+#include "data/subwords/subword_column.h"
+#include "data/subwords/subword_tokenizer.h"
 #include "io/model_files.h"
 #include "pretrained/tiny_bert.h"
 #include "sequences/sequences.h"
@@ -146,6 +148,17 @@ TEST_F(Hub, ADownloadThatFailsLeavesNoFileInPlace) {
   EXPECT_THAT(error_of([&] { files.find("vocab.txt"); }), Mentions("vocab.txt cannot be fetched", "Try again"));
   most_bytes_at_once = SIZE_MAX;
   EXPECT_EQ(read_file(*files.find("vocab.txt")), read_file(folder / "model/vocab.txt"));
+}
+
+TEST_F(Hub, APromptThatCannotBeAskedForIsNamed) {
+  folder.write("model/modules.json", "[]");
+  const ModelSource source{"lab/tiny"};
+  const SubwordTokenizer cached(source);
+  ModelFiles(source).find("modules.json");
+  const ScopedVariable offline("HF_HUB_OFFLINE", "1");
+  const Warnings warnings;
+  with_tokenizer({}, source, "tokenizer");
+  EXPECT_THAT(warnings.text(), Mentions("config_sentence_transformers.json", "prompt"));
 }
 
 TEST_F(Hub, WithoutItTheCacheServesAndErrorsSayWhatToDo) {

@@ -23,6 +23,24 @@ TEST_F(Stress, ALimitOnTheSizeOfFilesIsAnErrorThatNamesIt) {
   EXPECT_THAT(outcome.err, Mentions("safetensors", "ulimit -f"));
 }
 
+TEST_F(Stress, DataThatMayNotSpillToAFileLoadsInMemory) {
+  folder.write("t.csv", lines_of("a,b,c,d,e,f,g,h,i,j,label", 1'000'000,
+                                 [](int row) { return fmt::format("{},1,2,3,4,5,6,7,8,9,k{}", row, row % 2); }));
+  const std::string command = R"(ulimit -f 64; exec "$0" inspect t.csv)";
+  const Outcome outcome = run_program("/bin/bash", {"-c", command, program_path("graphfit")}, folder.path());
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.out, graphfit({"inspect", "t.csv"}).out);
+}
+
+TEST_F(Stress, PredictionsThatMayNotGoToAFileAreAveragedInMemory) {
+  write_ring(3000, 500);
+  answer({"train", "job.yaml", "seed=[0, 1]"});
+  const std::string command = R"(ulimit -f 64; "$0" predict run ring | wc -l)";
+  const Outcome outcome = run_program("/bin/bash", {"-c", command, program_path("graphfit")}, folder.path());
+  EXPECT_EQ(outcome.out, "3001\n");
+  EXPECT_THAT(outcome.err, Mentions("outside the budget", "ulimit -f"));
+}
+
 TEST_F(Stress, APredictionThatIsStoppedLeavesNoFile) {
   write_ring(8000, 2000);
   answer({"train", "job.yaml"});

@@ -1,3 +1,5 @@
+#include "data/fingerprint.h"
+#include "data/load.h"
 #include "gpu/on_a_gpu.h"
 #include "sequences/sequences.h"
 #include "support/npy.h"
@@ -61,6 +63,15 @@ TEST(SparseFeatures, TrainAndPredictInLessThanTheirDenseSize) {
   const fs::path run = train(config, {.progress = false}).directory;
   const Predictions of_dense = predict(run, read_dataset(bags.path), {.overrides = {"memory.budget=256MiB"}});
   EXPECT_LT(relative_error(predict(run, bags.path).values, of_dense.values), 1e-5);
+}
+
+TEST(SparseFeatures, ARunThatBeganOnTheirDenseFormKnowsThemAgain) {
+  const BagsOfWords bags;
+  const Dataset sparse = load_lean_dataset(bags.job({}).data);
+  const std::string of_dense = fingerprint_of(read_dataset(bags.path));
+  EXPECT_NE(fingerprint_of(sparse), of_dense);
+  EXPECT_TRUE(is_of_dense_form(of_dense, sparse));
+  EXPECT_FALSE(is_of_dense_form(std::string(of_dense.size(), '0'), sparse));
 }
 
 TEST(SparseFeatures, ALayerThatNeedsThemDenseSaysSo) {
