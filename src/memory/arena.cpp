@@ -20,7 +20,7 @@ Arena::Arena(size_t address_bytes) : pages_(address_bytes) {
 // Whatever is mapped at these addresses next must not inherit the poison.
 Arena::~Arena() { ASAN_UNPOISON_MEMORY_REGION(pages_.base(), end_of_use_); }
 
-void* Arena::allocate(size_t bytes) {
+void* Arena::allocate(size_t bytes, Teammate thread) {
   if (bytes > pages_.size()) return nullptr;
   const size_t size = std::max(alignment, (bytes + alignment - 1) / alignment * alignment);
   const std::scoped_lock lock(mutex_);
@@ -46,17 +46,19 @@ void* Arena::allocate(size_t bytes) {
   }
   used_ += size;
   end_of_use_ = std::max(end_of_use_, offset + size);
-  peak_used_ = std::max(peak_used_, used_);
+  peak_used_ =
+      std::max<size_t>(peak_used_, team_.note(thread, static_cast<int64_t>(size), static_cast<int64_t>(used_)));
   peak_held_ = std::max(peak_held_, pages_.resident_bytes());
   ASAN_UNPOISON_MEMORY_REGION(pages_.base() + offset, bytes);
   ASAN_POISON_MEMORY_REGION(pages_.base() + offset + bytes, size - bytes);
   return pages_.base() + offset;
 }
 
-void Arena::free(void* block) {
+void Arena::free(void* block, Teammate thread) {
   const std::scoped_lock lock(mutex_);
   const auto found = blocks_.find(static_cast<std::byte*>(block) - pages_.base());
   used_ -= found->second.size;
+  team_.note(thread, -static_cast<int64_t>(found->second.size), static_cast<int64_t>(used_));
   ASAN_POISON_MEMORY_REGION(block, found->second.size);
   make_free(found);
 }

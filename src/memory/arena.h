@@ -7,6 +7,7 @@
 #include <set>
 
 #include "memory/page_map.h"
+#include "memory/team_peak.h"
 
 namespace graphfit {
 
@@ -26,8 +27,8 @@ class Arena {
   ~Arena();
 
   /// Null if the block does not fit.
-  void* allocate(size_t bytes);
-  void free(void* block);
+  void* allocate(size_t bytes, Teammate thread = {});
+  void free(void* block, Teammate thread = {});
 
   /// Releases cached pages down to the limit. Live blocks stay, even above it.
   void set_limit(std::optional<int64_t> bytes);
@@ -38,7 +39,7 @@ class Arena {
 
   int64_t used() const;  ///< in live blocks
   int64_t held() const;  ///< in resident pages
-  /// The highest value since the previous call.
+  /// The highest value since the previous call. In the first, a parallel op counts with its `TeamPeak`.
   int64_t take_peak_used();
   int64_t take_peak_held();
 
@@ -59,6 +60,7 @@ class Arena {
   size_t limit_ = SIZE_MAX;
   size_t used_ = 0;
   size_t peak_used_ = 0;
+  TeamPeak team_;
   size_t peak_held_ = 0;
   size_t end_of_use_ = 0;  // of any block so far
 };

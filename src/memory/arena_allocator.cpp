@@ -1,6 +1,7 @@
 // The arena as LibTorch's CPU allocator.
 
 #include <c10/core/CPUAllocator.h>
+#include <omp.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -25,11 +26,13 @@ size_t address_bytes() {
   return std::min<size_t>(8 * memory, allowed.rlim_cur / 2);
 }
 
+Teammate own_place() { return omp_in_parallel() != 0 ? Teammate(omp_get_thread_num()) : std::nullopt; }
+
 class ArenaAllocator final : public c10::Allocator {
  public:
   c10::DataPtr allocate(size_t bytes) override {
     Arena& arena = *process_arena;
-    void* block = bytes == 0 ? nullptr : arena.allocate(bytes);
+    void* block = bytes == 0 ? nullptr : arena.allocate(bytes, own_place());
     if (bytes > 0 && block == nullptr) {
       const auto limit = arena.limit();
       throw c10::OutOfMemoryError(
@@ -50,7 +53,7 @@ class ArenaAllocator final : public c10::Allocator {
   static void free_block(void* block) {
     if (block == nullptr) return;
     Spill::withdraw(block);
-    process_arena.load()->free(block);
+    process_arena.load()->free(block, own_place());
   }
 };
 

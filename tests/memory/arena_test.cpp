@@ -1,5 +1,6 @@
 #include "memory/arena.h"
 
+#include <ATen/Parallel.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -94,6 +95,23 @@ TEST(Arenas, RandomUseKeepsContentsAndTheLimit) {
     arena.release_cached();
     EXPECT_EQ(arena.held(), page);
   }
+}
+
+TEST(Arenas, ThreadsOfAnOpCountAsIfTheirPeaksFellTogether) {
+  install_arena();
+  Arena& arena = *installed_arena();
+  const int64_t before = arena.used();
+  arena.take_peak_used();
+  std::mutex in_turn;
+  int64_t threads = 0;
+  at::parallel_for(0, 2, 1, [&](int64_t /*first*/, int64_t /*end*/) {
+    const std::scoped_lock lock(in_turn);
+    for (int again = 0; again < 3; ++again) at::empty({mib}, at::kByte);
+    ++threads;
+  });
+  EXPECT_EQ(arena.take_peak_used() - before, threads * mib);
+  at::empty({mib / 2}, at::kByte);
+  EXPECT_EQ(arena.take_peak_used() - before, mib / 2);
 }
 
 TEST(Arenas, TensorsCountAndTheLowestCapHolds) {
