@@ -17,6 +17,7 @@
 #include "app/work_progress.h"
 #include "app/yaml.h"
 #include "core/build_info.h"
+#include "core/cores.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "data/catalogue/catalogue.h"
@@ -341,6 +342,7 @@ int run_cli(int argc, const char* const* argv, const Registry& registry) {
   std::optional<Ranks> ranks;  // it outlives the report of an error
   try {
     if (Ranks::count() == 1) ranks.emplace();
+    fit_threads_to_cores();
     install_arena();
     std::signal(SIGXFSZ, SIG_IGN);  // the write then fails, with a message
     // This is the whole program, and no job. oneDNN sizes these once, and under bfloat16 keeps a kernel for each shape.

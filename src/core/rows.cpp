@@ -3,11 +3,11 @@
 #include "core/rows.h"
 
 #include <ATen/ATen.h>
-#include <ATen/Parallel.h>
 
 #include <cstring>
 
 #include "core/tensors.h"
+#include "core/threads.h"
 
 namespace graphfit {
 namespace {
@@ -19,7 +19,7 @@ void visit_rows(const Tensor& table, const Tensor& indices, const Visit& visit) 
   const auto row_bytes = static_cast<int64_t>(table.nbytes()) / table.size(0);
   auto* first_row = static_cast<char*>(table.data_ptr());
   const auto rows = elements<const int64_t>(indices);
-  at::parallel_for(0, std::ssize(rows), (1 << 17) / row_bytes + 1, [&](int64_t first, int64_t end) {
+  share_range(std::ssize(rows), (1 << 16) / row_bytes + 1, [&](int64_t first, int64_t end) {
     for (int64_t i = first; i < end; ++i) {
       const char* later = first_row + rows[std::min(i + ahead, end - 1)] * row_bytes;
       for (int64_t line = 0; line < std::min<int64_t>(row_bytes, 1024); line += 64) __builtin_prefetch(later + line);

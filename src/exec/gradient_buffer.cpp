@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/fail.h"
+#include "core/threads.h"
 
 namespace graphfit {
 
@@ -38,12 +39,18 @@ GradientBuffer::GradientBuffer(const std::vector<Tensor>& parameters) {
 }
 
 void GradientBuffer::zero() {
+  const ShortTorchOps alone(values_.numel());
   values_.zero_();
   for (size_t i = 0; i < parameters_.size(); ++i) {
     if (parameters_[i].scalar_type() != values_.scalar_type() || parameters_[i].device() != values_.device())
       fail("all parameters must share one dtype and device, and keep them once the Executor is made.");
     parameters_[i].mutable_grad() = pieces_[i];  // the caller may have set it to none
   }
+}
+
+void GradientBuffer::divide(double weight) {
+  const ShortTorchOps alone(values_.numel());
+  values_.div_(divisor_.fill_(weight));
 }
 
 void GradientBuffer::collect(const std::function<void()>& backward) {

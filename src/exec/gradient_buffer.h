@@ -16,7 +16,7 @@ class GradientBuffer {
   const Tensor& values() const { return values_; }
   void zero();
   /// It allocates nothing, since it comes after the last chance to recover.
-  void divide(double weight) { values_.div_(divisor_.fill_(weight)); }
+  void divide(double weight);
 
   /// Adds to the buffer what `backward` gives the parameters. Autograd would take a launch for each, so on a GPU the
   /// small ones are first left to it, and then added all at once.

@@ -3,6 +3,7 @@
 #include <torch/csrc/autograd/function.h>
 
 #include "core/fail.h"
+#include "core/threads.h"
 #include "memory/device_memory.h"
 #include "nn/pieces.h"
 #include "nn/pretrained/frozen_weights.h"
@@ -28,6 +29,11 @@ Runner::Runner(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
     saved_buffers_.push_back(buffer.detach().clone());
   }
   reserve_ = make_reserve(device());
+  for (const Tensor& parameter : model_->parameters())
+    widest_row_ = std::max(widest_row_, parameter.dim() > 0 ? parameter.size(0) : 1);
+  pairs_nodes_ = std::ranges::any_of(model_->stages(), [](const auto& stage) {
+    return stage->reach() >= Reach::whole_graph && summarized(stage) == nullptr;
+  });
   for (const auto& stage : model_->stages()) {
     if (stage->reach() != Reach::whole_step) continue;
     has_step_statistics_ = summarized(stage) != nullptr;
@@ -72,24 +78,34 @@ Tensor output_to_hook(const State& state) {
 }
 
 template <class Forward>
-State Runner::profiled(const Stage& stage, const State& input, const Forward& forward) const {
-  if (!profile_ || !model_->is_training()) return forward();
+State Runner::profiled(const Stage& stage, const State& input, const Forward& run_forward) const {
+  if (!profile_ || !model_->is_training()) return run_forward();
   const std::string name = stage.path().substr(0, stage.path().find('.'));  // the links of a chain count as one
   profile_->enter(name);
-  State next = forward();
+  State next = run_forward();
   if (const Tensor output = output_to_hook(next); output.defined() && !output.is_same(output_to_hook(input)))
     output.register_hook([profile = profile_, name](const Tensor& /*gradient*/) { profile->enter(name, true); });
   return next;
 }
 
+int64_t Runner::largest_tensor(const PackSize& size) const {
+  if (size.tokens > 0) return INT64_MAX;  // a frozen encoder's width shows in no parameter
+  return (size.nodes + size.edges + size.targets) * widest_row_ + (pairs_nodes_ ? size.node_pairs : 0);
+}
+
 PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener* listener) {
   set_mode(mode);
+  PackSize size = nodes_and_edges(pack);
+  size.targets = pack.targets.defined() && pack.targets.dim() > 0 ? pack.targets.size(0) : 0;
+  size.node_pairs = size.nodes * (size.nodes / std::max<int64_t>(pack.graph.num_graphs(), 1));
+  size.tokens = std::ssize(pack.graph.attributes().pools);
+  const ShortTorchOps alone(largest_tensor(size));
   const at::AutoGradMode with_gradients(mode == Mode::train);
   Context context = context_for(pack, step);
   State state;
   for (size_t stage = 0; stage < model_->stages().size(); ++stage) {
     Stage& own = *model_->stages()[stage];
-    state = profiled(own, state, [&] { return model_->run(own, pack.graph, state, context); });
+    state = profiled(own, state, [&] { return shortcuts_.run(stage, pack.graph, state, context); });
     if (listener != nullptr) listener->after_stage(stage, state);
   }
   return finish(pack, std::move(state), context, mode, listener);
@@ -103,10 +119,10 @@ State Runner::run_stage(size_t stage, const Graph& graph, const State& state, Co
       return summarized(own)->forward_with(graph_of_stage(*model_, stage, graph, context), state, summary, context);
     });
   pinned_->reseed(context.key(*own).with(piece).bits());
-  const auto forward = [&] { return model_->run(*own, graph, state, context); };
-  if (split_dependence_.knows_stages() || !model_->is_training()) return profiled(*own, state, forward);
+  const auto run_own = [&] { return shortcuts_.run(stage, graph, state, context); };
+  if (split_dependence_.knows_stages() || !model_->is_training()) return profiled(*own, state, run_own);
   const Generators watched(device());
-  State next = profiled(*own, state, forward);
+  State next = profiled(*own, state, run_own);
   if (watched.have_moved()) split_dependence_.note_random(*own);
   return next;
 }

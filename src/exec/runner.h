@@ -14,6 +14,7 @@
 #include "graph/on_gpu.h"
 #include "graphfit/exec/executor.h"
 #include "io/scratch.h"
+#include "nn/stage_shortcuts.h"
 
 namespace graphfit {
 
@@ -108,6 +109,8 @@ class Runner {
   }
 
   // The parts of `run`, for a sweep.
+  /// About the most elements that a tensor of the pack's pass may have.
+  int64_t largest_tensor(const PackSize& size) const;
   void set_mode(Mode mode);
   Context context_for(const Pack& pack, uint64_t step) const;
   /// Only while `PinnedGenerators` lives. `piece` names the rows, and `summary` is for a stage that is `Summarized`.
@@ -118,6 +121,7 @@ class Runner {
   bool is_rehearsing() const { return is_rehearsing_; }
   /// Runs `from_outputs`, which starts a backward pass, and then `Context::after_backward`.
   void backward(Context& context, const std::function<void()>& from_outputs);
+  const detail::StageShortcuts& shortcuts() const { return shortcuts_; }
   BlockStore& blocks() { return blocks_; }
   const std::shared_ptr<ScratchSpace>& scratch() const { return scratch_; }
 
@@ -126,11 +130,12 @@ class Runner {
   friend class PinnedGenerators;
 
   void sample_rows(const TensorMap& rows, int64_t targets);
-  /// Runs `forward`, and in training counts its time and that of its backward for the stage.
+  /// Runs `run_forward`, and in training counts its time and that of its backward for the stage.
   template <class Forward>
-  State profiled(const Stage& stage, const State& input, const Forward& forward) const;
+  State profiled(const Stage& stage, const State& input, const Forward& run_forward) const;
 
   std::shared_ptr<Model> model_;
+  detail::StageShortcuts shortcuts_{*model_};
   std::shared_ptr<JobEnvironment> job_ = JobScope::current();
   Objective objective_;
   std::optional<StepObjective> step_objective_;
@@ -148,6 +153,8 @@ class Runner {
   Tensor reserve_;  // on the device; freed to make room for `drain_failed_backward`
   SplitDependence split_dependence_{*this};
   bool has_step_statistics_ = false;
+  bool pairs_nodes_ = false;  // a stage may relate each node to all of its graph
+  int64_t widest_row_ = 1;
   const Generators* pinned_ = nullptr;
   std::shared_ptr<ScratchSpace> scratch_ = std::make_shared<ScratchSpace>();
 };

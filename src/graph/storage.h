@@ -10,6 +10,8 @@
 
 namespace graphfit {
 
+struct SourceTable;
+
 struct Graph::Storage {
   Csr incoming;
   int64_t num_sources = 0;
@@ -43,6 +45,7 @@ struct Graph::Storage {
     const Rows& rows(Level level) const { return level == Level::node ? nodes : edges; }
   };
   std::optional<Origin> origin;
+  std::shared_ptr<const SourceTable> source_table;  ///< see ops/source_table.h
   bool is_mapped = false;  ///< its tensors lie in files, and may be larger than memory
 
   mutable std::recursive_mutex cache_mutex;

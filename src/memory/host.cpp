@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include "core/control_groups.h"
 #include "core/text.h"
 
 namespace graphfit {
@@ -23,26 +24,19 @@ std::optional<int64_t> read_statistic(const std::filesystem::path& file, std::st
 }
 
 struct CgroupFiles {
-  const char* mount;
   std::vector<std::pair<const char*, const char*>> limits;  ///< a file, and a key in it
   const char* usage;
   std::vector<const char*> reclaimable;
 };
 
-/// Any ancestor's limit binds too. Inside a container only the upper part of the path exists.
-void apply_cgroup(HostMemory& memory, const std::filesystem::path& root, const CgroupFiles& files,
-                  std::filesystem::path group) {
-  for (group = group.relative_path();; group = group.parent_path()) {
-    const std::filesystem::path folder = root / files.mount / group;
-    for (const auto& [name, line] : files.limits) {
-      const auto limit = read_statistic(folder / name, line);
-      if (!limit) continue;
-      int64_t usage = read_statistic(folder / files.usage).value_or(0);
-      for (const char* key : files.reclaimable) usage -= read_statistic(folder / "memory.stat", key).value_or(0);
-      if (*limit < memory.capacity.total) memory.cgroup_limit = memory.capacity.total = *limit;
-      memory.capacity.free = std::clamp<int64_t>(*limit - std::max<int64_t>(usage, 0), 0, memory.capacity.free);
-    }
-    if (group.empty()) return;
+void apply_cgroup(HostMemory& memory, const std::filesystem::path& folder, const CgroupFiles& files) {
+  for (const auto& [name, line] : files.limits) {
+    const auto limit = read_statistic(folder / name, line);
+    if (!limit) continue;
+    int64_t usage = read_statistic(folder / files.usage).value_or(0);
+    for (const char* key : files.reclaimable) usage -= read_statistic(folder / "memory.stat", key).value_or(0);
+    if (*limit < memory.capacity.total) memory.cgroup_limit = memory.capacity.total = *limit;
+    memory.capacity.free = std::clamp<int64_t>(*limit - std::max<int64_t>(usage, 0), 0, memory.capacity.free);
   }
 }
 
@@ -54,20 +48,13 @@ HostMemory host_memory(const std::filesystem::path& root) {
                      read_statistic(root / "proc/meminfo", "MemAvailable:").value_or(sysconf(_SC_AVPHYS_PAGES) * page)},
                     std::nullopt};
   const CgroupFiles version2{
-      "sys/fs/cgroup", {{"memory.max", ""}, {"memory.high", ""}}, "memory.current", {"inactive_file ", "active_file "}};
+      {{"memory.max", ""}, {"memory.high", ""}}, "memory.current", {"inactive_file ", "active_file "}};
   // The second limit is that of ancestors which a container cannot see.
-  const CgroupFiles version1{"sys/fs/cgroup/memory",
-                             {{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
+  const CgroupFiles version1{                             {{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
                              "memory.usage_in_bytes",
                              {"total_inactive_file ", "total_active_file "}};
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string line; std::getline(groups, line);) {  // id:controllers:path
-    const std::vector<std::string> fields = split_text(line, ':');
-    if (fields.size() < 3) continue;
-    const std::string group = line.substr(fields[0].size() + fields[1].size() + 2);
-    if (fields[1].empty()) apply_cgroup(memory, root, version2, group);
-    if (std::ranges::count(split_text(fields[1], ','), "memory") > 0) apply_cgroup(memory, root, version1, group);
-  }
+  for (const auto& [folder, version] : control_groups("memory", root))
+    apply_cgroup(memory, folder, version == 2 ? version2 : version1);
   return memory;
 }
 

@@ -31,20 +31,13 @@ Tensor expand_features(const Graph& graph, Level level, const FeatureLayout& lay
   if (layout.width() == layout.numeric) return numeric_features(graph, level, layout, dtype);
 
   const Tensor codes = checked_attribute(graph, level, attribute::categorical, std::ssize(layout.categories));
-  if (!codes.is_cpu()) {
+  if (!codes.is_cpu() || (dtype != at::kFloat && dtype != at::kDouble)) {
     const Tensor one_hot = one_hot_categories(codes, layout.categories, dtype);
     return layout.numeric == 0 ? one_hot : at::cat({numeric_features(graph, level, layout, dtype), one_hot}, 1);
   }
-  Tensor features = at::zeros({graph.count(level), layout.width()}, codes.options().dtype(dtype));
+  Tensor features = at::empty({graph.count(level), layout.width()}, codes.options().dtype(dtype));
+  write_one_hot(codes, layout.categories, features);
   if (layout.numeric > 0) features.narrow(1, 0, layout.numeric).copy_(numeric_features(graph, level, layout, dtype));
-  int64_t first = layout.numeric;
-  for (int64_t column = 0; column < std::ssize(layout.categories); ++column) {
-    const int64_t count = layout.categories[column];
-    if (count == 0) continue;
-    const Tensor code = codes.narrow(1, column, 1);
-    features.narrow(1, first, count).scatter_(1, code.clamp_min(0).to(at::kLong), code.ge(0).to(dtype));
-    first += count;
-  }
   return features;
 }
 

@@ -37,6 +37,12 @@ class InputStage final : public Stage {
   State forward(const Graph& graph, const State& state, Context& context) override;
   Reach reach() const override { return Reach::row; }
 
+  /// Whether the first state is no more than rows of these numeric features.
+  bool gives_only(const Tensor& features) const {
+    return !skips_nodes_ && !with_edges_ && !node_embedding_ && dtype() == features.scalar_type() &&
+           shape_.node.numeric == features.size(1) && shape_.node.width() == shape_.node.numeric;
+  }
+
   /// Undefined unless a layer reads them.
   Tensor edge_features(const Graph& graph) const;
 

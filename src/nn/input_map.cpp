@@ -8,18 +8,10 @@
 #include "graphfit/ops/affine.h"
 #include "graphfit/ops/dropout.h"
 #include "nn/input.h"
+#include "nn/pieces.h"
 #include "ops/shortcuts.h"
 
 namespace graphfit::detail {
-namespace {
-
-/// Null for a class that derives from it too, which may do something else first.
-template <class Layer>
-Layer* exactly(Stage& layer) {
-  return typeid(layer) == typeid(Layer) ? static_cast<Layer*>(&layer) : nullptr;
-}
-
-}  // namespace
 
 std::shared_ptr<InputMap> InputMap::take_from(Stage& layer, const Dims& dims, double dropout) {
   const auto take = [&](auto* own, std::function<Tensor()> weight) {
@@ -31,7 +23,7 @@ std::shared_ptr<InputMap> InputMap::take_from(Stage& layer, const Dims& dims, do
   if (auto* gat = exactly<Gat>(layer)) return take(gat, [gat] { return gat->weight_; });
   if (auto* linear = exactly<LinearLayer>(layer)) return take(linear, [linear] { return linear->linear_->weight; });
   auto* sage = exactly<Sage>(layer);
-  if (sage == nullptr || (sage->reduce_ != Sage::Reduction::sum && sage->reduce_ != Sage::Reduction::mean))
+  if (sage == nullptr || !sage->sums())
     return nullptr;
   return take(sage, [sage] { return at::cat({sage->neighbors_->weight, sage->self_->weight}); });
 }

@@ -89,12 +89,7 @@ Graph graph_of_stage(const Model& model, size_t stage, const Graph& graph, const
 State Model::run(Stage& stage, const Graph& graph, const State& state, Context& context) const {
   if (context.wanted.hops.empty()) return run_on(stage, graph, state, context);
   const size_t index = std::ranges::find(stages_, &stage, &std::shared_ptr<Stage>::get) - stages_.begin();
-  if (index == 0) {
-    if (const std::string reason = why_cannot_sample(*this); !reason.empty())
-      fail("sampler: this model cannot train on sampled neighbours, since {}.", reason);
-    if (std::ssize(context.wanted.hops) != 2 * hops())
-      fail("sampler.fanout: {} hops were sampled, but the model reads {}.", context.wanted.hops.size() / 2, hops());
-  }
+  if (index == 0) check_sampled_hops(*this, context);
   const Graph& own = graph_of_stage(*this, index, graph, context);
   if (hops(index) == hops(index + 1)) return run_on(stage, own, state, context);
   State with_edges = state;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/fail.h"
 #include "nn/sequences/decoder.h"
 
 namespace graphfit {
@@ -40,6 +41,13 @@ std::string why_cannot_sample(const Model& model) {
     if (stage->edge_width(0) != 0) changes_edges = stage->path();
   }
   return head_that_pools(model);
+}
+
+void check_sampled_hops(const Model& model, const Context& context) {
+  if (const std::string reason = why_cannot_sample(model); !reason.empty())
+    fail("sampler: this model cannot train on sampled neighbours, since {}.", reason);
+  if (std::ssize(context.wanted.hops) != 2 * model.hops())
+    fail("sampler.fanout: {} hops were sampled, but the model reads {}.", context.wanted.hops.size() / 2, model.hops());
 }
 
 }  // namespace graphfit

@@ -4,6 +4,8 @@
 
 #include <numeric>
 
+#include "core/fail.h"
+#include "core/threads.h"
 #include "kernels/categories.h"
 #include "ops/device_switch.h"
 
@@ -41,6 +43,28 @@ Tensor number_categories(const Tensor& codes, const std::vector<int64_t>& counts
   Tensor numbers = at::empty(codes.sizes(), codes.options().dtype(at::kLong));
   expand_categories({.types = {}, .numbers = numbers.data_ptr<int64_t>()}, codes, counts);
   return numbers;
+}
+
+void write_one_hot(const Tensor& codes, const std::vector<int64_t>& counts, const Tensor& rows) {
+  const Tensor dense = codes.to(at::kInt).contiguous();
+  const int64_t width = rows.size(1);
+  const int64_t others = width - total_of(counts);
+  const auto write = [&]<class Real>(Real* out) {
+    share_range(rows.size(0), (1 << 14) / width + 1, [&](int64_t first, int64_t end) {
+      const int32_t* code = dense.const_data_ptr<int32_t>() + first * std::ssize(counts);
+      std::fill(out + first * width, out + end * width, Real{0});
+      for (int64_t row = first; row < end; ++row) {
+        Real* column = out + row * width + others;
+        for (const int64_t count : counts) {
+          if (*code >= count && count > 0) fail("a column has {} categories, but a row has the code {}.", count, *code);
+          if (*code >= 0 && count > 0) column[*code] = 1;
+          ++code;
+          column += count;
+        }
+      }
+    });
+  };
+  rows.scalar_type() == at::kDouble ? write(rows.data_ptr<double>()) : write(rows.data_ptr<float>());
 }
 
 }  // namespace graphfit

@@ -13,4 +13,8 @@ Tensor one_hot_categories(const Tensor& codes, const std::vector<int64_t>& count
 /// int64 [rows, columns] Each code's number among all categories. A blank's is one past the last.
 Tensor number_categories(const Tensor& codes, const std::vector<int64_t>& counts);
 
+/// The same on the CPU, into the last columns of `rows`, which is contiguous and in float32 or float64. The others
+/// become 0.
+void write_one_hot(const Tensor& codes, const std::vector<int64_t>& counts, const Tensor& rows);
+
 }  // namespace graphfit

@@ -3,17 +3,14 @@
 #include <ATen/ATen.h>
 #include <ATen/autocast_mode.h>
 
-#include <bit>
+#include "core/threads.h"
 #include "kernels/cpu/product.h"
-#include "ops/parallel.h"
+#include "ops/slabs.h"
 
 namespace graphfit {
 namespace {
 
 using kernels::cpu::Product;
-
-/// Multiplications below which a task costs more to start than it saves.
-constexpr int64_t least_task_work = 1 << 18;
 
 int64_t divided_up(int64_t count, int64_t divisor) { return (count + divisor - 1) / divisor; }
 
@@ -21,17 +18,18 @@ kernels::cpu::Strided strided(const Tensor& matrix) {
   return {matrix.const_data_ptr<float>(), matrix.stride(0), matrix.stride(1)};
 }
 
-/// Each task packs its own blocks of b, which takes a few hundred rows to pay back.
+/// Each task copies its own panels of b, which takes a few hundred rows to pay back.
 void share_rectangles(const Product& whole) {
   constexpr int64_t columns = 256;
   constexpr int64_t good_rows = 768;
+  constexpr int64_t tasks_per_thread = 16;
   const int64_t across = divided_up(whole.columns, columns);
   const int64_t threads =
-      std::clamp<int64_t>(whole.rows * whole.columns * whole.depth / least_task_work, 1, at::get_num_threads());
-  int64_t down = divided_up(whole.rows, good_rows);
+      std::clamp<int64_t>(whole.rows * whole.columns * whole.depth / least_task_multiplications, 1, op_threads());
+  if (threads == 1) return kernels::cpu::run(whole);
+  int64_t down = std::min(divided_up(whole.rows, good_rows), divided_up(tasks_per_thread * threads, across));
   while (down * across % threads != 0 && down * across < 8 * threads && down * 24 < whole.rows) ++down;
   const int64_t rows = divided_up(divided_up(whole.rows, down), 6) * 6;
-  if (threads == 1 && down == 1) return kernels::cpu::run(whole);
   share_tasks(divided_up(whole.rows, rows) * across, [&](int64_t task) {
     const int64_t row = task / across * rows;
     const int64_t column = task % across * columns;
@@ -40,42 +38,33 @@ void share_rectangles(const Product& whole) {
   });
 }
 
-/// A weight's gradient is small and deep, so its depth is shared out. The slabs follow from the shape alone.
+/// More than one only for the gradient of a weight.
 int64_t slabs_for(const Product& whole) {
-  constexpr int64_t most_elements = 1 << 19;
-  const int64_t elements = whole.rows * whole.columns;
-  if (whole.a.column_stride == 1 || whole.bias != nullptr || whole.relu || whole.gate != nullptr) return 1;
-  const int64_t most = std::min({whole.depth / 256, elements * whole.depth / least_task_work,
-                                 std::max<int64_t>(whole.depth / 1024, 2), most_elements / elements, int64_t{64}});
-  return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))));
+  const bool is_plain = whole.bias == nullptr && !whole.relu && whole.gate == nullptr;
+  if (whole.a.column_stride == 1 || !is_plain || whole.c_stride != whole.columns) return 1;
+  return Slabs::count_for(whole.depth, whole.rows * whole.columns, whole.rows * whole.columns);
 }
 
-void share_slabs(const Product& whole, int64_t slabs) {
-  const int64_t elements = whole.rows * (whole.columns + 1);  // the row sums come last
-  const Tensor sums = at::empty({slabs, elements}, at::kFloat);
-  float* first_sum = sums.data_ptr<float>();
-  share_tasks(slabs, [&](int64_t slab) {
-    const int64_t first = whole.depth * slab / slabs;
-    float* row_sums = first_sum + (slab + 1) * elements - whole.rows;
-    std::fill_n(row_sums, whole.rows, 0.0F);
-    kernels::cpu::run(Product{.a = whole.a.from(0, first),
-                              .b = whole.b.from(first, 0),
-                              .c = first_sum + slab * elements,
-                              .c_stride = whole.columns,
-                              .rows = whole.rows,
-                              .columns = whole.columns,
-                              .depth = whole.depth * (slab + 1) / slabs - first,
-                              .row_sums = whole.row_sums == nullptr ? nullptr : row_sums});
+void share_slabs(const Product& whole, int64_t count) {
+  const int64_t elements = whole.rows * whole.columns;
+  const Slabs slabs(count, elements + whole.rows);
+  slabs.share(whole.depth, [&](int64_t first, int64_t end, float* sums) {
+    Product own = whole;
+    own.a = whole.a.from(0, first);
+    own.b = whole.b.from(first, 0);
+    own.c = sums;
+    own.depth = end - first;
+    if (own.row_sums != nullptr) own.row_sums = sums + elements;
+    kernels::cpu::run(own);
   });
-  for (int64_t row = 0; row < whole.rows; ++row) {
-    float* c = whole.c + row * whole.c_stride;
-    if (!whole.adds) std::fill_n(c, whole.columns, 0.0F);
-    for (int64_t slab = 0; slab < slabs; ++slab) {
-      const float* own = first_sum + slab * elements + row * whole.columns;
-      std::transform(own, own + whole.columns, c, c, std::plus{});
-      if (whole.row_sums != nullptr) whole.row_sums[row] += first_sum[(slab + 1) * elements - whole.rows + row];
-    }
-  }
+  if (!whole.adds) std::fill_n(whole.c, elements, 0.0F);
+  slabs.add_totals(0, elements, whole.c);
+  if (whole.row_sums != nullptr) slabs.add_totals(elements, whole.rows, whole.row_sums);
+}
+
+/// Otherwise each block of rows would transpose it again.
+bool is_worth_transposing(const Tensor& b, int64_t rows) {
+  return b.stride(1) != 1 && rows >= 768 && b.numel() <= std::min<int64_t>(1 << 17, rows * b.size(1) / 4);
 }
 
 }  // namespace
@@ -99,8 +88,9 @@ void product_into(const Tensor& c, const Tensor& a, const Tensor& b, const Produ
     return;
   }
   const Tensor bias = options.bias.defined() ? options.bias.contiguous() : Tensor();
+  const Tensor near_b = is_worth_transposing(b, a.size(0)) ? transposed_copy(b.t()) : b;
   const Product whole{strided(a),
-                      strided(b),
+                      strided(near_b),
                       bias.defined() ? bias.const_data_ptr<float>() : nullptr,
                       c.data_ptr<float>(),
                       c.stride(0),
@@ -120,6 +110,16 @@ Tensor product(const Tensor& a, const Tensor& b, const ProductOptions& options) 
   Tensor c = at::empty({a.size(0), b.size(1)}, a.options());
   product_into(c, a, b, options);
   return c;
+}
+
+Tensor transposed_copy(const Tensor& matrix) {
+  Tensor copy = at::empty({matrix.size(1), matrix.size(0)}, at::kFloat);
+  const kernels::cpu::Strided from{matrix.const_data_ptr<float>(), matrix.stride(1), matrix.stride(0)};
+  float* to = copy.data_ptr<float>();
+  share_range(copy.size(0), (1 << 14) / (copy.size(1) + 1) + 1, [&, width = copy.size(1)](int64_t first, int64_t end) {
+    kernels::cpu::copy_rows(from.from(first, 0), end - first, width, to + first * width);
+  });
+  return copy;
 }
 
 }  // namespace graphfit

@@ -4,6 +4,9 @@
 
 namespace graphfit {
 
+/// Below this, a task costs more to start than it saves.
+inline constexpr int64_t least_task_multiplications = 1 << 18;
+
 /// Whether graphfit's own kernel takes products with this tensor: float32 on the CPU, outside autocast.
 bool has_own_product(const Tensor& x);
 
@@ -19,5 +22,8 @@ struct ProductOptions {
 /// CPU in float32, the result does not depend on the number of threads.
 void product_into(const Tensor& c, const Tensor& a, const Tensor& b, const ProductOptions& options = {});
 Tensor product(const Tensor& a, const Tensor& b, const ProductOptions& options = {});
+
+/// `matrix.t().contiguous()` with no gradient, for one that `has_own_product`.
+Tensor transposed_copy(const Tensor& matrix);
 
 }  // namespace graphfit

@@ -1,7 +1,5 @@
 #include "ops/device_switch.h"
 
-#include <ATen/Parallel.h>
-
 #include <atomic>
 
 #include "core/fail.h"
@@ -10,7 +8,7 @@
 #include "kernels/cpu/kernels.h"
 #include "kernels/norm_columns.h"
 #include "ops/cusparse_choice.h"
-#include "ops/parallel.h"
+#include "core/threads.h"
 
 namespace graphfit {
 namespace {
@@ -41,7 +39,7 @@ void run_on_cpu(const Args& args) {
   int64_t worthwhile = (pattern.entries + pattern.rows) * args.width / elements_per_part;
   if constexpr (std::is_same_v<Args, kernels::Epilogue>) worthwhile = args.rows * args.width / elements_per_part;
   if constexpr (std::is_same_v<Args, kernels::NormColumns>) worthwhile = args.chunks() * args.width / elements_per_part;
-  const int64_t threads = std::min<int64_t>(worthwhile, at::get_num_threads());
+  const int64_t threads = std::min<int64_t>(worthwhile, op_threads());
   if (threads <= 1) return kernels::cpu::run(args, 0, pattern.rows);
   const int64_t parts = threads * std::clamp<int64_t>(worthwhile / threads / 16, 1, parts_per_thread);
   share_tasks(parts, [&](int64_t part) {

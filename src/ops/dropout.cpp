@@ -13,16 +13,10 @@ struct DropoutFunction : torch::autograd::Function<DropoutFunction> {
   static Tensor forward(AutogradContext* context, const Tensor& x, const Mask& mask) {
     const Tensor dense_x = x.contiguous();
     Tensor y = at::empty_like(dense_x);
-    run_kernel(kernels::Dropout{.types = {.float64 = x.scalar_type() == at::kDouble},
-                                .row_keys = mask.row_keys.const_data_ptr<int64_t>(),
-                                .key = mask.key.bits(),
-                                .threshold = mask.threshold(),
-                                .scale = mask.kept_scale(),
-                                .x = dense_x.const_data_ptr(),
-                                .y = y.data_ptr(),
-                                .rows = x.size(0),
-                                .width = row_width(x)},
-               y);
+    kernels::Dropout args = mask.arguments(x);
+    args.x = dense_x.const_data_ptr();
+    args.y = y.data_ptr();
+    run_kernel(args, y);
     save_value(context, mask);
     return y;
   }
@@ -33,6 +27,16 @@ struct DropoutFunction : torch::autograd::Function<DropoutFunction> {
 };
 
 }  // namespace
+
+kernels::Dropout Mask::arguments(const Tensor& like) const {
+  return {.types = {.float64 = like.scalar_type() == at::kDouble},
+          .row_keys = row_keys.const_data_ptr<int64_t>(),
+          .key = key.bits(),
+          .threshold = threshold(),
+          .scale = kept_scale(),
+          .rows = like.size(0),
+          .width = row_width(like)};
+}
 
 RandomKey required_key(const char* op, double rate, std::optional<RandomKey> key) {
   if (rate != 0 && !key) fail("{}: dropout needs a key that changes with the step, such as context.key(*this).", op);

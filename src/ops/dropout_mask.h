@@ -4,6 +4,7 @@
 
 #include "graphfit/core/random.h"
 #include "graphfit/core/tensor.h"
+#include "kernels/arguments.h"
 
 namespace graphfit {
 
@@ -14,6 +15,8 @@ struct Mask {
 
   uint32_t threshold() const { return static_cast<uint32_t>(rate * 0x1p32); }
   double kept_scale() const { return 1 / (1 - rate); }
+  /// All but the arrays x and y, which are like this one.
+  kernels::Dropout arguments(const Tensor& like) const;
 };
 
 /// A default key would drop the same elements in every step, so dropout needs one to be given.

@@ -7,6 +7,7 @@
 #include "graphfit/ops/message_passing.h"
 #include "kernels/gcn_factors.h"
 #include "ops/device_switch.h"
+#include "ops/source_table.h"
 #include "ops/sparse_matrix.h"
 
 namespace graphfit {
@@ -63,18 +64,23 @@ Tensor gcn_factors(const Graph& graph) {
   return factors;
 }
 
+/// With the weights of its entries.
+std::pair<SparseMatrix, Tensor> gcn_matrix(const Graph& graph, at::ScalarType dtype) {
+  const std::vector<Tensor> factors =
+      cached_on(graph, dtype == at::kDouble ? "graphfit.gcn.double" : "graphfit.gcn.float", [&] {
+        return dtype == at::kDouble ? gcn_factors<double>(graph) : gcn_factors<float>(graph);
+      }).split_with_sizes({graph.num_sources(), graph.num_targets(), graph.num_targets()});
+  return {{.graph = graph, .row_scale = factors[1], .column_scale = factors[0], .diagonal = factors[2]},
+          edge_weights(graph, dtype)};
+}
+
 }  // namespace
 
 Tensor gcn_spmm(const Graph& graph, const Tensor& x) {
   if (any_bfloat16(x)) return gcn_spmm(graph, widened(x));
   check_features("gcn_spmm", x, graph.num_sources(), "node", graph.device());
-  const at::ScalarType dtype = x.scalar_type();
-  const std::vector<Tensor> factors =
-      cached_on(graph, dtype == at::kDouble ? "graphfit.gcn.double" : "graphfit.gcn.float", [&] {
-        return dtype == at::kDouble ? gcn_factors<double>(graph) : gcn_factors<float>(graph);
-      }).split_with_sizes({graph.num_sources(), graph.num_targets(), graph.num_targets()});
-  return multiply({.graph = graph, .row_scale = factors[1], .column_scale = factors[0], .diagonal = factors[2]}, x,
-                  edge_weights(graph, dtype));
+  const auto [matrix, weights] = gcn_matrix(has_source_table(graph) ? whole_of(graph) : graph, x.scalar_type());
+  return has_source_table(graph) ? multiply_table(graph, x, matrix, weights) : multiply(matrix, x, weights);
 }
 
 }  // namespace graphfit

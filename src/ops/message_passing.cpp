@@ -6,6 +6,7 @@
 #include "graph/storage.h"
 #include "ops/device_switch.h"
 #include "ops/edge_terms.h"
+#include "ops/source_table.h"
 #include "ops/sparse_matrix.h"
 
 namespace graphfit {
@@ -23,17 +24,22 @@ Tensor inverse_counts(const SparseMatrix& matrix, at::ScalarType dtype) {
 
 Tensor reduce_rows(SparseMatrix matrix, const Tensor& x, Reduce reduce, const Tensor& weight = {}) {
   if (reduce == Reduce::max || reduce == Reduce::min) return extreme(matrix, x, reduce == Reduce::min);
-  if (reduce == Reduce::mean) matrix.row_scale = inverse_counts(matrix, x.scalar_type());
-  return multiply(matrix, x, weight);
+  return multiply(scaled_for(reduce, std::move(matrix), x.scalar_type()), x, weight);
 }
 
 }  // namespace
+
+SparseMatrix scaled_for(Reduce reduce, SparseMatrix matrix, at::ScalarType dtype) {
+  if (reduce == Reduce::mean) matrix.row_scale = inverse_counts(matrix, dtype);
+  return matrix;
+}
 
 std::vector<std::string> enum_names(Reduce /*reduce*/) { return {"sum", "mean", "max", "min"}; }
 
 Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce, const Tensor& edge_weight) {
   if (any_bfloat16(x, edge_weight)) return spmm(graph, widened(x), reduce, widened(edge_weight));
   check_features("spmm", x, graph.num_sources(), "source", graph.device());
+  if (has_source_table(graph)) return multiply_table(graph, x, scaled_for(reduce, {whole_of(graph)}, at::kFloat));
   if (!edge_weight.defined()) return reduce_rows({graph}, x, reduce);
   check_features("spmm", edge_weight, graph.num_edges(), "edge", graph.device());
   const bool by_head = edge_weight.dim() == 2 && x.dim() >= 2 && edge_weight.size(1) == x.size(1);

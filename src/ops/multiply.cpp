@@ -45,17 +45,9 @@ struct MultiplyFunction : torch::autograd::Function<MultiplyFunction> {
     const Tensor dense_weight = weight.defined() ? weight.contiguous() : weight;
     const Tensor dense_x = x.contiguous();
     Tensor y = matrix.empty_product(x);
-    run_kernel(kernels::Spmm{.types = matrix.types(x),
-                             .pattern = matrix.pattern_for_cusparse(/*with_ids=*/weight.defined(), x),
-                             .weight = optional_data(dense_weight),
-                             .row_scale = optional_data(matrix.row_scale),
-                             .column_scale = optional_data(matrix.column_scale),
-                             .diagonal = optional_data(matrix.diagonal),
-                             .diagonal_size = matrix.diagonal.defined() ? matrix.diagonal.numel() : 0,
-                             .x = dense_x.const_data_ptr(),
-                             .y = y.data_ptr(),
-                             .width = row_width(x)},
-               y);
+    kernels::Spmm args = matrix.product_with(dense_x, dense_weight);
+    args.y = y.data_ptr();
+    run_kernel(args, y);
     save_value(context, matrix);
     // Only the weights' gradient needs x.
     context->save_for_backward({weight.defined() && weight.requires_grad() ? x : Tensor(), weight});

@@ -8,7 +8,9 @@
 #include "core/fail.h"
 #include "ops/dense_product.h"
 #include "ops/device_switch.h"
+#include "ops/recurrence_by_bands.h"
 #include "ops/saved_value.h"
+#include "ops/shortcuts.h"
 
 namespace graphfit {
 namespace {
@@ -131,13 +133,19 @@ struct RecurrenceFunction : torch::autograd::Function<RecurrenceFunction> {
 
 }  // namespace
 
-Tensor recurrence(Cell cell, const Tensor& inputs, const Tensor& weight, const Tensor& bias,
-                  const std::vector<int64_t>& rows_by_time, const Tensor& start) {
+Tensor GateInputs::listed() const { return rows.defined() ? look_up_rows(table, rows) : table; }
+
+Tensor recurrence(Cell cell, const GateInputs& inputs, const Tensor& weight, const Tensor& bias,
+                  const std::vector<int64_t>& rows_by_time, const Tensor& start, const Tensor& last_places) {
   if (rows_by_time.empty()) return at::zeros({0, weight.size(1)}, weight.options());
-  check_features("recurrence", widened(inputs), inputs.size(0), "token", weight.device());
-  return RecurrenceFunction::apply(inputs.to(weight.scalar_type()).contiguous(), weight, bias,
-                                   start.defined() ? std::optional(start.to(weight.scalar_type())) : std::nullopt,
-                                   RecurrenceShape{cell, rows_by_time, start.defined()});
+  check_features("recurrence", widened(inputs.table), inputs.table.size(0), "token", weight.device());
+  if (suits_bands(weight))
+    return recurrence_by_bands(cell, inputs, weight, bias, rows_by_time, start, last_places.defined());
+  const Tensor states =
+      RecurrenceFunction::apply(inputs.listed().to(weight.scalar_type()).contiguous(), weight, bias,
+                                start.defined() ? std::optional(start.to(weight.scalar_type())) : std::nullopt,
+                                RecurrenceShape{cell, rows_by_time, start.defined()});
+  return last_places.defined() ? states.index_select(0, last_places) : states;
 }
 
 }  // namespace graphfit

@@ -4,6 +4,8 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/threads.h"
+#include "graph/block.h"
 #include "graph/sparse_rows.h"
 #include "graph/storage.h"
 #include "graphfit/graph/features.h"
@@ -13,29 +15,11 @@
 #include "ops/device_switch.h"
 #include "ops/dropout_mask.h"
 #include "ops/saved_value.h"
+#include "ops/source_table.h"
 #include "ops/sparse_matrix.h"
 
 namespace graphfit {
 namespace {
-
-/// A pack or a block lasts for one step, so nothing would be reused.
-bool are_lasting_features(const Graph& graph, const Tensor& x) {
-  const Graph::Storage& storage = graph.storage();
-  return !x.requires_grad() && !storage.origin && !storage.positions.defined() && graph.num_graphs() == 1 &&
-         x.size(-1) == feature_width(graph, attribute::numeric) &&
-         x.is_same(graph.attribute(Level::node, attribute::numeric));
-}
-
-/// A matrix of any shape as a graph from its columns to its rows. Only `multiply` may be given it.
-Graph matrix_graph(Csr rows, int64_t columns, TensorMap of_entries = {}) {
-  auto storage = std::make_shared<Graph::Storage>();
-  storage->graph_offsets = at::arange(2, rows.offsets.options()).mul_(rows.offsets.numel() - 1);
-  storage->incoming = std::move(rows);
-  storage->num_sources = columns;
-  storage->attributes.edge = std::move(of_entries);
-  if (!storage->graph_offsets.is_cpu()) storage->on_gpu.emplace(Graph::Storage::OnGpu{});
-  return Graph(std::move(storage));
-}
 
 /// With no nodes where the dense product is faster.
 Graph sparse_features(const Graph& on_cpu) {
@@ -67,6 +51,10 @@ Tensor kept_entries(const Csr& rows, const Mask& mask) {
   return is_kept;
 }
 
+SparseMatrix selection_of(const Tensor& rows, int64_t table_rows) {
+  return {matrix_graph({at::arange(rows.numel() + 1, rows.options()), rows}, table_rows)};
+}
+
 /// On a GPU, LibTorch adds the gradients of `index_select` by atomics, and those of `embedding` if the table is small.
 struct OrderedLookUp : torch::autograd::Function<OrderedLookUp> {
   static Tensor forward(AutogradContext* context, const Tensor& table, const Tensor& rows) {
@@ -76,10 +64,7 @@ struct OrderedLookUp : torch::autograd::Function<OrderedLookUp> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
-    const Tensor rows = context->get_saved_variables()[0].contiguous();
-    const SparseMatrix selection{
-        matrix_graph({at::arange(rows.numel() + 1, rows.options()), rows}, saved_value<int64_t>(context))};
-    return {multiply(selection.transposed(), widened(grads[0])), Tensor()};
+    return {summed_by_row(widened(grads[0]), context->get_saved_variables()[0], saved_value<int64_t>(context)), Tensor()};
   }
 };
 
@@ -96,6 +81,14 @@ struct SourcesAndTargets : torch::autograd::Function<SourcesAndTargets> {
 };
 
 }  // namespace
+
+// A pack or a block lasts for one step, so nothing would be reused.
+bool are_lasting_features(const Graph& graph, const Tensor& x) {
+  const Graph::Storage& storage = graph.storage();
+  return !x.requires_grad() && !storage.origin && !storage.positions.defined() && graph.num_graphs() == 1 &&
+         x.size(-1) == feature_width(graph, attribute::numeric) &&
+         x.is_same(graph.attribute(Level::node, attribute::numeric));
+}
 
 Tensor reusing_if_constant(const Graph& graph, const Tensor& x, std::string_view name,
                            const std::function<Tensor()>& compute) {
@@ -132,16 +125,49 @@ Tensor map_sparse_features(const Graph& graph, const Tensor& weight, double drop
 Tensor sum_with_own(const Graph& graph, const Tensor& x, double own) {
   if (any_bfloat16(x)) return sum_with_own(graph, widened(x), own);
   check_features("spmm", x, graph.num_sources(), "source", graph.device());
-  return multiply({.graph = graph, .diagonal = at::full({graph.num_targets()}, own, x.options())}, x);
+  if (has_source_table(graph)) return multiply_table(graph, x, adjacency_with_own(whole_of(graph), x, own));
+  return multiply(adjacency_with_own(graph, x, own), x);
+}
+
+SparseMatrix adjacency_with_own(const Graph& graph, const Tensor& x, double own) {
+  return {.graph = graph, .diagonal = at::full({graph.num_targets()}, own, x.options())};
+}
+
+SparseMatrix over_whole_graph(const SparseMatrix& of_block) {
+  const Csr& own = of_block.graph.incoming();
+  const Graph::Storage::Origin& origin = of_block.graph.storage().origin.value();
+  Tensor columns = at::empty_like(own.indices);
+  const auto nodes = elements<const int64_t>(origin.nodes.indices);
+  const auto sources = elements<const int32_t>(own.indices);
+  const auto out = elements<int32_t>(columns);
+  share_range(std::ssize(out), 1 << 14, [&](int64_t first, int64_t end) {
+    for (int64_t i = first; i < end; ++i) out[i] = static_cast<int32_t>(nodes[sources[i]]);
+  });
+  return {.graph = matrix_graph({own.offsets, columns}, origin.whole.num_nodes()), .row_scale = of_block.row_scale};
+}
+
+Tensor checked_rows(const Tensor& table, const Tensor& rows) {
+  Tensor listed = rows.contiguous();
+  const int64_t count = table.size(0);
+  for (const int64_t row : elements<const int64_t>(listed)) {
+    if (row < 0 || row >= count) fail("the token {} lies outside the vocabulary of {}.", row, count);
+  }
+  return listed;
+}
+
+std::pair<Tensor, Tensor> distinct_rows(const Tensor& table, const Tensor& rows) {
+  const Tensor listed = checked_rows(table, rows);
+  const BlockNumbering numbering = number_block(table.size(0), {}, elements<const int64_t>(listed));
+  return {to_tensor(numbering.nodes), to_tensor(numbering.sources).to(at::kLong)};
 }
 
 Tensor look_up_rows(const Tensor& table, const Tensor& rows) {
   if (!rows.is_cpu()) return OrderedLookUp::apply(table, rows);
-  const Tensor listed = rows.contiguous();
-  for (const int64_t row : elements<const int64_t>(listed)) {
-    if (row < 0 || row >= table.size(0)) fail("the token {} lies outside the vocabulary of {}.", row, table.size(0));
-  }
-  return multiply({matrix_graph({at::arange(rows.numel() + 1), listed}, table.size(0))}, widened(table));
+  return multiply(selection_of(checked_rows(table, rows), table.size(0)), widened(table));
+}
+
+Tensor summed_by_row(const Tensor& values, const Tensor& rows, int64_t table_rows) {
+  return multiply(selection_of(rows.contiguous(), table_rows).transposed(), values);
 }
 
 Tensor select_rows(const Tensor& table, const Tensor& rows) {

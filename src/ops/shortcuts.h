@@ -3,10 +3,13 @@
 #include <functional>
 
 #include "graphfit/core/random.h"
-#include "graphfit/graph/graph.h"
+#include "ops/sparse_matrix.h"
 
 // Cheaper ways to what the public ops compute, for the built-in layers.
 namespace graphfit {
+
+/// Whether x is a lone graph's own features.
+bool are_lasting_features(const Graph& graph, const Tensor& x);
 
 /// `compute()`, which derives from x and the graph alone. Where x is a lone graph's own features, it is kept on the
 /// graph for later steps, so the result must not be written to.
@@ -21,11 +24,21 @@ Tensor map_sparse_features(const Graph& graph, const Tensor& weight, double drop
 
 /// y_i = own * x_i + sum_j x_j
 Tensor sum_with_own(const Graph& graph, const Tensor& x, double own);
+SparseMatrix adjacency_with_own(const Graph& graph, const Tensor& x, double own);
+
+/// A block's adjacency, scaled by row at most, for rows that still lie in its whole graph, which has int32 indices.
+SparseMatrix over_whole_graph(const SparseMatrix& of_block);
 
 /// `table.index_select(0, rows)` for int64 rows that repeat, whose gradients are summed in one ordered pass.
 Tensor look_up_rows(const Tensor& table, const Tensor& rows);
+/// Its gradient: the sum of the `values` that each of the table's rows has.
+Tensor summed_by_row(const Tensor& values, const Tensor& rows, int64_t table_rows);
+/// `rows` on the CPU, contiguous. Throws if one lies outside the table.
+Tensor checked_rows(const Tensor& table, const Tensor& rows);
+/// The distinct ones among such rows, rising, and the place of each row among them.
+std::pair<Tensor, Tensor> distinct_rows(const Tensor& table, const Tensor& rows);
 
-/// The same for rows [rows, width] that seldom repeat.
+/// `look_up_rows` for rows [rows, width] that seldom repeat.
 Tensor select_rows(const Tensor& table, const Tensor& rows);
 
 /// `at::embedding` for ids [rows], with a gradient that repeats bit for bit on a GPU too.

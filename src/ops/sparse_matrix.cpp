@@ -89,10 +89,32 @@ kernels::Types SparseMatrix::types(const Tensor& features) const {
           .index64 = graph.incoming().offsets.scalar_type() == at::kLong};
 }
 
+kernels::Spmm SparseMatrix::product_with(const Tensor& x, const Tensor& weight) const {
+  return {.types = types(x),
+          .pattern = pattern_for_cusparse(/*with_ids=*/weight.defined(), x),
+          .weight = optional_data(weight),
+          .row_scale = optional_data(row_scale),
+          .column_scale = optional_data(column_scale),
+          .diagonal = optional_data(diagonal),
+          .diagonal_size = diagonal.defined() ? diagonal.numel() : 0,
+          .x = x.const_data_ptr(),
+          .width = row_width(x)};
+}
+
 Tensor SparseMatrix::empty_product(const Tensor& x) const {
   at::DimVector shape(x.sizes());
   shape[0] = rows();
   return at::empty(shape, x.options());
+}
+
+Graph matrix_graph(Csr rows, int64_t columns, TensorMap of_entries) {
+  auto storage = std::make_shared<Graph::Storage>();
+  storage->graph_offsets = at::arange(2, rows.offsets.options()).mul_(rows.offsets.numel() - 1);
+  storage->incoming = std::move(rows);
+  storage->num_sources = columns;
+  storage->attributes.edge = std::move(of_entries);
+  if (!storage->graph_offsets.is_cpu()) storage->on_gpu.emplace(Graph::Storage::OnGpu{});
+  return Graph(std::move(storage));
 }
 
 }  // namespace graphfit

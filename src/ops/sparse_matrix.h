@@ -1,6 +1,7 @@
 #pragma once
 
 #include "graphfit/graph/graph.h"
+#include "graphfit/ops/message_passing.h"
 #include "kernels/arguments.h"
 
 namespace graphfit {
@@ -32,9 +33,17 @@ struct SparseMatrix {
   /// The same, with descriptors where cuSPARSE is allowed and sure to be right.
   kernels::Pattern pattern_for_cusparse(bool with_ids, const Tensor& features) const;
   kernels::Types types(const Tensor& features) const;
+  /// All but `y`, for a contiguous x and `weight`.
+  kernels::Spmm product_with(const Tensor& x, const Tensor& weight = {}) const;
   /// An uninitialised result of multiplying by x.
   Tensor empty_product(const Tensor& x) const;
 };
+
+/// A matrix of any shape as a graph from its columns to its rows. Only `multiply` may be given it.
+Graph matrix_graph(Csr rows, int64_t columns, TensorMap of_entries = {});
+
+/// `matrix`, whose rows are targets or graphs, scaled for a sum or a mean.
+SparseMatrix scaled_for(Reduce reduce, SparseMatrix matrix, at::ScalarType dtype);
 
 /// The product with x, each entry also multiplied by its `weight` if that is defined. Differentiable to any order.
 Tensor multiply(const SparseMatrix& matrix, const Tensor& x, const Tensor& weight = {});

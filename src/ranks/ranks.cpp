@@ -1,13 +1,13 @@
 #include "graphfit/ranks/ranks.h"
 
 #include <ATen/ATen.h>
-#include <ATen/Parallel.h>
 #include <sched.h>
 #include <unistd.h>
 
 #include <iostream>
 #include <set>
 
+#include "core/cores.h"
 #include "core/environment.h"
 #include "core/fail.h"
 #include "core/text.h"
@@ -61,9 +61,7 @@ std::vector<int64_t> ranks_with(std::string_view place) {
 void share_cores() {
   cpu_set_t cores{};
   sched_getaffinity(0, sizeof cores, &cores);
-  const auto sharers = static_cast<int>(ranks_with(host_name() + Message().put(cores).bytes()).size());
-  if (!environment("OMP_NUM_THREADS"))
-    at::set_num_threads(std::clamp(CPU_COUNT(&cores) / sharers, 1, at::get_num_threads()));
+  fit_threads_to_cores(std::ssize(ranks_with(host_name() + Message().put(cores).bytes())));
 }
 
 std::vector<Message> gather(const Message& own, bool to_all) {

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/threads.h"
 #include "data/examples/example_sets.h"
 #include "data/examples/gpu_examples.h"
 #include "data/examples/shipment.h"
@@ -84,7 +85,9 @@ class SampledExamples final : public Examples,
     const int64_t threads = policy == std::launch::async ? at::get_num_threads() / 8 + 1 : at::get_num_threads();
     auto hops =
         std::async(policy, [self = shared_from_this(), nodes = std::move(seeds.nodes), hidden = std::move(seeds.hidden),
-                            key = seeds.key, threads] { return self->sample(nodes, key, hidden, threads); });
+                            key = seeds.key, threads, policy] {
+ const BackgroundWork beside(policy == std::launch::async, threads);
+ return self->sample(nodes, key, hidden, threads); });
     return std::async(std::launch::deferred,
                       [self = shared_from_this(), hops = std::move(hops), picked = std::move(seeds.picked)]() mutable {
                         std::vector<Graph> pieces = self->pieces_of(hops.get());
@@ -168,9 +171,9 @@ class SampledExamples final : public Examples,
         own.offsets.push_back(static_cast<int32_t>(own.edges.size()));
       }
     };
-    if (parts.size() == 1) {
-      sample_part(0);
-    } else {
+    if (parts.size() == 1 || op_threads() > 1) {
+      share_tasks(std::ssize(parts), sample_part);
+    } else {  // in the background
       at::parallel_for(0, std::ssize(parts), 1, [&](int64_t part, int64_t end) {
         while (part < end) sample_part(part++);
       });

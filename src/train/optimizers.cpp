@@ -8,8 +8,8 @@
 
 #include <set>
 
-#include <ATen/Parallel.h>
 #include "core/fail.h"
+#include "core/threads.h"
 #include "core/text.h"
 #include "graphfit/nn/model.h"
 #include "kernels/cpu/adam.h"
@@ -170,7 +170,7 @@ void Adam::step_on_cpu(size_t index) {
                                       single(1 / std::sqrt(corrected(options_.beta2))),
                                       single(options_.eps)};
     // In whole blocks, so that no element's bits depend on the threads.
-    at::parallel_for(0, gradient.numel() / block + 1, 2, [&](int64_t first, int64_t end) {
+    share_range(gradient.numel() / block + 1, 1, [&](int64_t first, int64_t end) {
       kernels::cpu::run(args, first * block, std::min(end * block, gradient.numel()));
     });
   }

@@ -6,6 +6,10 @@
 
 namespace graphfit {
 
+namespace detail {
+class StageShortcuts;
+}
+
 /// Dropout on node features, with a mask that does not depend on packing. It does nothing in evaluation.
 class Dropout : public Stage {
  public:
@@ -23,6 +27,8 @@ class Dropout : public Stage {
   Reach reach() const override { return Reach::row; }
 
  private:
+  friend class detail::StageShortcuts;
+
   double rate_;
   bool after_relu_;
 };

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/threads.h"
 #include "data/examples/gpu_examples.h"
 #include "data/examples/shipment.h"
 #include "data/examples/target_counts.h"
@@ -71,7 +72,8 @@ class GraphExamples final : public Examples, public GpuExamples {
     return std::async(
         policy, [collation = Collation(collection_, own.graphs, own.positions),
                  pairs = pairs_ ? std::optional(Collation(*pairs_, own.graphs, own.positions)) : std::nullopt,
-                 rows = own.rows, targets = own.targets] {
+                 rows = own.rows, targets = own.targets, policy] {
+          const BackgroundWork beside(policy == std::launch::async);
           return Pack{collation.finish(), {rows, pairs ? std::optional(pairs->finish()) : std::nullopt}, targets};
         });
   }

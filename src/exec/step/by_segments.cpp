@@ -1,6 +1,7 @@
 // The routes `split` and `streamed`, which go through a sweep.
 
 #include "core/tensors.h"
+#include "core/threads.h"
 #include "exec/step/step_run.h"
 #include "exec/sweep/chunks.h"
 #include "exec/sweep/sweep.h"
@@ -31,7 +32,9 @@ ActivationStore::Room StepRun::store_room(int64_t end) const {
 
 std::vector<StepRun::Ran> StepRun::sweep_to(int64_t end) {
   std::vector<SweptSource> sources;
+  int64_t largest = 0;
   for (int64_t i = next_; i < end; ++i) {
+    largest = std::max(largest, runner_.largest_tensor(step_.pack_size(i)));
     sources.push_back({[step = step_, i] { return step.pack_without_prefetching(i); },
                        streams(i) ? std::optional(chunk_elements()) : std::nullopt, step_.options(),
                        step_.examples().share_a_graph(),
@@ -41,6 +44,7 @@ std::vector<StepRun::Ran> StepRun::sweep_to(int64_t end) {
   const int64_t before = ledger_ ? ledger_->memory().used() : 0;
   if (ledger_) ledger_->memory().take_peak_used();
   exchanges_.start_again();
+  const ShortTorchOps alone(largest);
   Sweep sweep(runner_, mode_, step_.number(), store_room(end), ranks_share_statistics() ? &exchanges_ : nullptr);
   std::vector<SweptResult> results;
   try {

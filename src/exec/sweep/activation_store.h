@@ -75,6 +75,8 @@ class ActivationStore {
     mutable std::list<Upload> uploads_;
   };
 
+  bool is_rehearsal() const { return is_rehearsal_; }
+
   /// What is left for copies to borrow.
   int64_t lendable_bytes() const { return lendable_bytes_; }
   /// Null above that.

@@ -56,10 +56,25 @@ StoredState::Reading StoredState::read(const ChunkRows& chunk) const {
 
 void StoredState::Reading::add_gradients(ActivationStore& store) const {
   for (const auto& [slot, rows, values] : leaves_) {
-    if (!values.grad().defined()) continue;
-    if (!slot->gradient) slot->gradient.emplace(store, slot->values->values().size(0), values).zero();
-    slot->gradient->add(rows, values.grad());
+    if (values.grad().defined()) slot->gradient_on(store).add(rows, values.grad());
   }
+}
+
+const ActivationStore::Table& StoredState::Slot::gradient_on(ActivationStore& store) {
+  if (!gradient) gradient.emplace(store, values->values().size(0), values->values()).zero();
+  return *gradient;
+}
+
+std::optional<SourceTable> StoredState::source_table(ActivationStore& store) const {
+  if (members_.empty() || !members_[0].slot) return std::nullopt;
+  const std::shared_ptr<Slot>& slot = members_[0].slot;
+  const Tensor& values = slot->values->values();
+  if (values.scalar_type() != at::kFloat || values.dim() != 2 || values.numel() == 0) return std::nullopt;
+  if (!store.is_rehearsal() && !values.is_contiguous()) return std::nullopt;
+  return SourceTable{values, [slot, &store] {
+                       const Tensor& sums = slot->gradient_on(store).values();
+                       return store.is_rehearsal() ? Tensor() : sums;
+                     }};
 }
 
 void StoredState::write(ActivationStore& store, const ChunkRows& chunk, const State& state, const Reading& input,

@@ -2,6 +2,7 @@
 
 #include "exec/sweep/activation_store.h"
 #include "graphfit/nn/stage.h"
+#include "ops/source_table.h"
 
 namespace graphfit {
 
@@ -34,6 +35,8 @@ class StoredState {
                       std::vector<Tensor>& gradients) const;
 
   bool has_only_graph() const;
+  /// Of `State::node`. Empty unless that is a float32 matrix.
+  std::optional<SourceTable> source_table(ActivationStore& store) const;
   /// `ActivationStore::Table::let_go` for the rows of `State::node` that a chunk reads.
   void let_go(const ChunkRows& chunk) const;
 
@@ -43,6 +46,9 @@ class StoredState {
     std::optional<ActivationStore::Table> values;
     std::optional<ActivationStore::Table> gradient;
     bool is_constant = false;
+
+    /// It starts as zeros.
+    const ActivationStore::Table& gradient_on(ActivationStore& store);
   };
   struct Member {
     std::shared_ptr<Slot> slot;  ///< null if the member is undefined

@@ -94,6 +94,17 @@ Context Sweep::SweptPack::context_for(const Pack& pack) const {
   return context;
 }
 
+// Such a hop takes a few numbers for each node of the whole graph, which the smallest chunks must do without.
+std::optional<SourceTable> Sweep::SweptPack::source_table(size_t segment) {
+  constexpr int64_t nodes_for_each_element = 16;
+  const Runner& runner = sweep_.runner_;
+  if (segment == 0 || !hops(segment) || !runner.device().is_cpu() ||
+      !runner.shortcuts().takes_source_table(segments_[segment].first) ||
+      *source_.chunk_elements * nodes_for_each_element < pack().graph.num_nodes())
+    return std::nullopt;
+  return segments_[segment - 1].output.source_table(sweep_.store_);
+}
+
 Graph Sweep::SweptPack::block_on_cpu(size_t chunk) {
   Runner& runner = sweep_.runner_;
   return runner.device().is_cpu() || runner.is_rehearsing()
@@ -133,11 +144,12 @@ Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk, 
   const Graph& whole = pack().graph;
   const Segment& own = segments_[segment];
   Ran ran{{}, {.is_first = chunk == 0}, whole, {}, {}, context_for(pack())};
+  const std::optional<SourceTable> table = source_table(segment);
   if (streams()) {
     Parcel parcel(runner.device());
     const std::optional<Graph> rows = sweep_.store_.take(kept_rows_[chunk]);
     ran.graph = rows ? *rows : ship(rows_of(whole, chunks_[chunk].first, chunks_[chunk].end), parcel);
-    if (hops(segment)) {
+    if (hops(segment) && !table) {
       ran.block = sweep_.store_.take(kept_blocks_[chunk]);
       if (!ran.block) ran.block = ship(block_on_cpu(chunk), parcel);
     }
@@ -146,7 +158,7 @@ Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk, 
     result_.largest.nodes = std::max(result_.largest.nodes, ran.block.value_or(ran.graph).num_nodes());
     result_.largest.edges = std::max(result_.largest.edges, chunks_[chunk].edges);
   }
-  const Graph first_graph = ran.block.value_or(ran.graph);
+  const Graph first_graph = table ? with_source_table(ran.graph, *table) : ran.block.value_or(ran.graph);
   if (segment > 0) ran.input = segments_[segment - 1].output.read(ran.rows);
   read_ahead(segment, chunk, is_backward);
   MergedSummary* summary = summary_for(own.first);

@@ -51,6 +51,8 @@ class Sweep::SweptPack {
   }
   Context context_for(const Pack& pack) const;
 
+  /// Empty unless the segment starts with a hop that can do without a block.
+  std::optional<SourceTable> source_table(size_t segment);
   /// Of a pack that streams, on the CPU.
   Graph block_on_cpu(size_t chunk);
   /// `sources` are those of its block, for a segment that starts with a hop.

@@ -19,7 +19,9 @@ HWY_INLINE void update_lanes(Tag tag, const AdamStep& args, int64_t i) {
   const auto all = [&](float value) HWY_ATTR { return hn::Set(tag, value); };
   const auto towards = [&](float* average, hn::Vec<Tag> value, float rate) HWY_ATTR {
     const auto before = hn::LoadU(tag, average);
-    const auto after = hn::MulAdd(all(rate), hn::Sub(value, before), before);
+    auto after = hn::MulAdd(all(rate), hn::Sub(value, before), before);
+    // With no gradient it would decay to a subnormal number and stay there, which processors are slow with.
+    after = hn::IfThenZeroElse(hn::Lt(hn::Abs(after), all(0x1p-110F)), after);
     hn::StoreU(after, tag, average);
     return after;
   };

@@ -1,7 +1,9 @@
-// The dense products of a GNN are thin: many rows, and a small weight. So a block of b is packed once and stays in the
-// L2 cache, while a is read where it lies, a few rows at a time, and c is written in order. Unlike oneDNN this needs no
-// set-up and no cache for each shape, which packs of changing size would defeat, and unlike MKL it keeps no scratch
-// memory outside the budget.
+// The dense products of a GNN are thin: many rows, and a small weight. So a panel of b is copied to where it stays in the
+// L1 cache, while a is read where it lies. Unlike oneDNN this needs no set-up and no cache for each shape, which packs
+// of changing size would defeat, and unlike MKL it keeps no scratch memory outside the budget.
+//
+// Nothing is masked or padded. At an edge of c, a tile repeats its last row, and its last vector overlaps the one
+// before it. Either way an element is computed twice, to the same bits.
 
 #include "kernels/cpu/highway_config.h"
 
@@ -24,209 +26,257 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Tag = hn::ScalableTag<float>;
-constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
+constexpr size_t widest = hn::MaxLanes(hn::ScalableTag<float>{});
 constexpr int tile_rows = 6;
-constexpr int tile_vectors = lanes >= 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // 24 sums in 32 registers, or 12 in 16
-constexpr int64_t panel_columns = tile_vectors * lanes;
-constexpr int64_t band_rows = int64_t{2} * tile_rows;  // that share a panel while it is in the L1 cache
-constexpr int64_t block_depth = 256;
+constexpr int tile_vectors = widest >= 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // 24 sums in 32 registers, or 12 in 16
+constexpr int64_t block_rows = 192;
+constexpr int64_t block_depth = 128;
 constexpr int64_t block_columns = 256;
+constexpr int64_t depth_per_piece = 4;  // of the lookahead: about what memory delivers meanwhile
 
-constexpr int64_t in_whole_vectors(int64_t count) { return (count + lanes - 1) / lanes * lanes; }
-
-/// Copies [depth, columns] as panels side by side. Each is [depth, panel_columns], and the last is padded with zeros.
-void pack_panels(const Strided& b, int64_t depth, int64_t columns, float* HWY_RESTRICT out) {
-  const int64_t whole = b.column_stride == 1 ? columns / panel_columns * panel_columns : 0;
-  for (int64_t k = 0; k < depth; ++k) {
-    for (int64_t first = 0; first < whole; first += panel_columns) {
-      __builtin_prefetch(b.from(std::min(k + 4, depth - 1), first).data);
-      hwy::CopyBytes<panel_columns * sizeof(float)>(b.from(k, first).data, out + first * depth + k * panel_columns);
+/// By squares of four, whose columns are consecutive in `from`. Returns how many rows and columns it has done.
+std::pair<int64_t, int64_t> transpose_squares([[maybe_unused]] const Strided& from, [[maybe_unused]] int64_t rows,
+                                              [[maybe_unused]] int64_t columns, [[maybe_unused]] float* HWY_RESTRICT to,
+                                              [[maybe_unused]] int64_t to_stride) {
+#if HWY_TARGET == HWY_SCALAR
+  return {0, 0};
+#else
+  const hn::FixedTag<float, 4> tag;
+  const int64_t step = from.column_stride;
+  for (int64_t column = 0; column + 4 <= columns; column += 4) {
+    for (int64_t row = 0; row + 4 <= rows; row += 4) {
+      const float* in = from.data + column * step + row;
+      const auto a = hn::LoadU(tag, in);
+      const auto b = hn::LoadU(tag, in + step);
+      const auto c = hn::LoadU(tag, in + 2 * step);
+      const auto d = hn::LoadU(tag, in + 3 * step);
+      const auto low_ac = hn::InterleaveLower(tag, a, c);
+      const auto low_bd = hn::InterleaveLower(tag, b, d);
+      const auto high_ac = hn::InterleaveUpper(tag, a, c);
+      const auto high_bd = hn::InterleaveUpper(tag, b, d);
+      float* out = to + row * to_stride + column;
+      hn::StoreU(hn::InterleaveLower(tag, low_ac, low_bd), tag, out);
+      hn::StoreU(hn::InterleaveUpper(tag, low_ac, low_bd), tag, out + to_stride);
+      hn::StoreU(hn::InterleaveLower(tag, high_ac, high_bd), tag, out + 2 * to_stride);
+      hn::StoreU(hn::InterleaveUpper(tag, high_ac, high_bd), tag, out + 3 * to_stride);
     }
   }
-  for (int64_t first = whole; first < columns; first += panel_columns) {
-    const int64_t count = std::min(panel_columns, columns - first);
-    const int64_t padded = in_whole_vectors(count);
-    float* panel = out + first * depth;
-    if (count < padded) std::fill_n(panel, depth * padded, 0.0F);
-    for (int64_t j = 0; j < count; ++j) {
-      const float* in = b.from(0, first + j).data;
-      GRAPHFIT_UNROLL
-      for (int64_t k = 0; k < depth; ++k) panel[k * padded + j] = in[k * b.row_stride];
-    }
+  return {rows / 4 * 4, columns / 4 * 4};
+#endif
+}
+
+void copy_matrix(const Strided& from, int64_t rows, int64_t columns, float* HWY_RESTRICT to, int64_t to_stride) {
+  const auto [done_rows, done_columns] =
+      from.row_stride == 1 ? transpose_squares(from, rows, columns, to, to_stride) : std::pair<int64_t, int64_t>();
+  for (int64_t row = done_columns == columns ? done_rows : 0; row < rows; ++row) {
+    for (int64_t column = row < done_rows ? done_columns : 0; column < columns; ++column)
+      to[row * to_stride + column] = *from.from(row, column).data;
   }
 }
 
-/// Copies [rows, depth] as [depth, band_rows], and adds each row's sum to `sums` if that is given.
-void pack_rows(const Strided& a, int64_t rows, int64_t depth, float* HWY_RESTRICT out, float* sums) {
-  std::array<float, band_rows> own{};
-  if (a.row_stride == 1 && rows == band_rows) {
-    const hn::CappedTag<float, 4> tag;
-    constexpr auto step = static_cast<int64_t>(hn::MaxLanes(decltype(tag){}));
-    hn::Vec<decltype(tag)> totals[band_rows / step];  // NOLINT(modernize-avoid-c-arrays)
-    for (auto& total : totals) total = hn::Zero(tag);
-    for (int64_t k = 0; k < depth; ++k) {
-      GRAPHFIT_UNROLL
-      for (int64_t row = 0; row < band_rows; row += step) {
-        const auto values = hn::LoadU(tag, a.data + k * a.column_stride + row);
-        hn::StoreU(values, tag, out + k * band_rows + row);
-        totals[row / step] = hn::Add(totals[row / step], values);
+void sum_rows(const Strided& matrix, int64_t rows, int64_t columns, float* sums) {
+  const hn::ScalableTag<float> tag;
+  constexpr auto lanes = static_cast<int64_t>(widest);
+  for (int64_t first = 0; first < rows; first += 2 * lanes) {
+    const int64_t count = std::min(2 * lanes, rows - first);
+    std::array<float, 3 * lanes> room{};
+    float* totals = room.data() + lanes;  // a vector that overlaps may start before it
+    if (matrix.row_stride == 1 && rows >= lanes) {
+      const int64_t low_row = std::min(first, rows - lanes);
+      const int64_t high_row = std::min(first + lanes, rows - lanes);
+      auto low = hn::Zero(tag);
+      auto high = hn::Zero(tag);
+      for (int64_t column = 0; column < columns; ++column) {
+        low = hn::Add(low, hn::LoadU(tag, matrix.from(low_row, column).data));
+        high = hn::Add(high, hn::LoadU(tag, matrix.from(high_row, column).data));
+      }
+      hn::StoreU(low, tag, totals + (low_row - first));
+      hn::StoreU(high, tag, totals + (high_row - first));
+    } else {
+      for (int64_t column = 0; column < columns; ++column) {
+        for (int64_t i = 0; i < count; ++i) totals[i] += *matrix.from(first + i, column).data;
       }
     }
-    for (int64_t row = 0; row < band_rows; row += step) hn::StoreU(totals[row / step], tag, &own[row]);
-  } else {
-    for (int64_t row = 0; row < rows; ++row) {
-      float total = 0;
-      for (int64_t k = 0; k < depth; ++k) total += out[k * band_rows + row] = *a.from(row, k).data;
-      own[row] = total;
-    }
+    for (int64_t i = 0; i < count; ++i) sums[first + i] += totals[i];
   }
-  for (int64_t row = 0; sums != nullptr && row < rows; ++row) sums[row] += own[row];
 }
 
-/// Six rows of a against one panel, for one block of the depth.
-struct Tile {
-  std::array<const float*, tile_rows> a;
-  int64_t depth;
-  const float* panel;
-  const float* bias;  ///< in whole vectors
-  float* c;
-  int64_t c_stride;
-  bool adds;
-  bool relu;
-  const float* gate;
-};
-
-/// `Step` is the distance from one column of a to the next.
-template <int Vectors, int Step>
-HWY_NOINLINE void multiply_tile(const Tile& tile) {
-  const Tag tag;
+/// The rows of `product` from `first` on against its one panel, which is [depth, Vectors * lanes].
+template <int Vectors, class Tag>
+HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first, const float* HWY_RESTRICT panel,
+                                std::span<const float* const> pieces) {
+  constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
+  const int64_t last = product.columns - lanes;
+  const auto offset = [last](int vector) { return vector + 1 < Vectors ? vector * lanes : last; };
+  const auto own_row = [first, end = product.rows](int row) { return std::min(first + row, end - 1); };
   hn::Vec<Tag> sums[tile_rows][Vectors];  // NOLINT(modernize-avoid-c-arrays): std::array drops the vector's attributes
+  std::array<const float*, tile_rows> a{};
   GRAPHFIT_UNROLL
-  for (int row = 0; row < tile_rows; ++row) {
+  for (int row = 0; row < tile_rows; ++row) a[row] = product.a.from(own_row(row), 0).data;
+  GRAPHFIT_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    const auto bias = product.bias == nullptr ? hn::Zero(tag) : hn::LoadU(tag, product.bias + offset(v));
     GRAPHFIT_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      sums[row][v] = hn::Load(tag, tile.bias + v * lanes);
-      __builtin_prefetch(tile.c + row * tile.c_stride + v * lanes, 1);
-    }
+    for (int row = 0; row < tile_rows; ++row) sums[row][v] = bias;
   }
-  const std::array<const float*, tile_rows> a = tile.a;
-  const float* HWY_RESTRICT panel = tile.panel;
-#pragma GCC unroll 4
-  for (int64_t k = 0; k < tile.depth; ++k) {
+
+  const int64_t a_step = product.a.column_stride;
+  int64_t in_a = 0;
+  const auto add_products = [&]() HWY_ATTR __attribute__((always_inline)) {
     hn::Vec<Tag> b[Vectors];  // NOLINT(modernize-avoid-c-arrays)
     GRAPHFIT_UNROLL
-    for (int v = 0; v < Vectors; ++v) b[v] = hn::Load(tag, panel + (k * Vectors + v) * lanes);
+    for (int v = 0; v < Vectors; ++v) b[v] = hn::LoadU(tag, panel + v * lanes);
     GRAPHFIT_UNROLL
     for (int row = 0; row < tile_rows; ++row) {
-      const auto factor = hn::Set(tag, a[row][k * Step]);
+      const auto factor = hn::Set(tag, a[row][in_a]);
       GRAPHFIT_UNROLL
       for (int v = 0; v < Vectors; ++v) sums[row][v] = hn::MulAdd(factor, b[v], sums[row][v]);
     }
-  }
-  const Tile own = tile;  // a local copy cannot alias c
-  GRAPHFIT_UNROLL
-  for (int row = 0; row < tile_rows; ++row) {
+    panel += Vectors * lanes;
+    in_a += a_step;
+  };
+  const float* end = panel + product.depth * Vectors * lanes;
+  for (const float* piece : pieces) {
     GRAPHFIT_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      float* c = own.c + row * own.c_stride + v * lanes;
-      auto value = sums[row][v];
-      if (own.adds) value = hn::Add(value, hn::LoadU(tag, c));
-      if (own.relu) value = hn::IfThenZeroElse(hn::Lt(value, hn::Zero(tag)), value);  // NaN stays
-      if (own.gate != nullptr)
-        value = hn::IfThenZeroElse(hn::Le(hn::LoadU(tag, own.gate + (c - own.c)), hn::Zero(tag)), value);
-      hn::StoreU(value, tag, c);
+    for (int64_t line = 0; line < depth_per_piece; ++line) {
+      __builtin_prefetch(piece + line * Lookahead::piece_floats / depth_per_piece, 0, 2);
+      add_products();
     }
   }
+#pragma GCC unroll 2
+  while (panel < end) add_products();
+
+  const auto for_each_sum = [&, stride = product.c_stride](const auto& change) HWY_ATTR __attribute__((always_inline)) {
+    GRAPHFIT_UNROLL
+    for (int row = 0; row < tile_rows; ++row) {
+      GRAPHFIT_UNROLL
+      for (int v = 0; v < Vectors; ++v) change(sums[row][v], own_row(row) * stride + offset(v));
+    }
+  };
+  float* c = product.c;
+  const auto zero = hn::Zero(tag);
+  if (product.adds)
+    for_each_sum([&](auto& sum, int64_t at) HWY_ATTR { sum = hn::Add(sum, hn::LoadU(tag, c + at)); });
+  if (product.relu)  // NaN stays
+    for_each_sum([&](auto& sum, int64_t /*at*/) HWY_ATTR { sum = hn::IfThenZeroElse(hn::Lt(sum, zero), sum); });
+  if (const float* gate = product.gate) {
+    for_each_sum([&](auto& sum, int64_t at)
+                     HWY_ATTR { sum = hn::IfThenZeroElse(hn::Le(hn::LoadU(tag, gate + at), zero), sum); });
+  }
+  for_each_sum([&](auto& sum, int64_t at) HWY_ATTR { hn::StoreU(sum, tag, c + at); });
 }
 
-/// At an edge of c, the tile goes through buffers.
-template <int Step, int Vectors>
-HWY_NOINLINE void multiply_edge_tile(Tile tile, int64_t rows, int64_t columns) {
+/// For at most `Vectors` of columns and a block of depth.
+template <int Vectors, class Tag>
+HWY_NOINLINE void multiply_panel(Tag tag, const Product& product, float* HWY_RESTRICT buffer, Lookahead& ahead) {
+  constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
   constexpr int64_t width = Vectors * lanes;
-  using Buffer = std::array<float, tile_rows * width>;
-  HWY_ALIGN Buffer buffer{};
-  HWY_ALIGN Buffer gate{};
-  float* c = std::exchange(tile.c, buffer.data());
-  const int64_t stride = std::exchange(tile.c_stride, width);
-  for (int64_t row = 0; row < rows; ++row) {
-    if (tile.adds) std::copy_n(c + row * stride, columns, &buffer[row * width]);
-    if (tile.gate != nullptr) std::copy_n(tile.gate + row * stride, columns, &gate[row * width]);
-  }
-  if (tile.gate != nullptr) tile.gate = gate.data();
-  multiply_tile<Vectors, Step>(tile);
-  for (int64_t row = 0; row < rows; ++row) std::copy_n(&buffer[row * width], columns, c + row * stride);
-}
-
-template <int Step, int Vectors = tile_vectors>
-HWY_INLINE void multiply_any_tile(const Tile& tile, int64_t rows, int64_t columns) {
   if constexpr (Vectors > 1) {
-    if (columns <= (Vectors - 1) * lanes) return multiply_any_tile<Step, Vectors - 1>(tile, rows, columns);
+    if (product.columns <= width - lanes) return multiply_panel<Vectors - 1>(tag, product, buffer, ahead);
   }
-  if (rows == tile_rows && columns == Vectors * lanes) return multiply_tile<Vectors, Step>(tile);
-  multiply_edge_tile<Step, Vectors>(tile, rows, columns);
-}
-
-/// A product of at most one block in depth and in columns.
-template <bool PacksRows>
-void multiply_block(const Product& product) {
-  constexpr int step = PacksRows ? band_rows : 1;
-  // NOLINTBEGIN(cppcoreguidelines-pro-type-member-init): what is read has been written
-  HWY_ALIGN std::array<float, block_depth * block_columns> panels;
-  HWY_ALIGN std::array<float, PacksRows ? block_depth * step : 1> packed_rows;
-  // NOLINTEND(cppcoreguidelines-pro-type-member-init)
-  HWY_ALIGN std::array<float, block_columns> bias{};
-  pack_panels(product.b, product.depth, product.columns, panels.data());
-  if (product.bias != nullptr) std::copy_n(product.bias, product.columns, bias.begin());
-
-  constexpr int64_t line_floats = 16;
-  const int64_t lines = PacksRows ? product.depth : band_rows * ((product.depth + line_floats - 1) / line_floats);
-  const int64_t lines_per_panel = lines / ((product.columns + panel_columns - 1) / panel_columns) + 1;
-  Tile tile{{}, product.depth, nullptr, nullptr, nullptr, product.c_stride, product.adds, product.relu, nullptr};
-  for (int64_t band = 0; band < product.rows; band += band_rows) {
-    const int64_t end = std::min(band + band_rows, product.rows);
-    const bool has_next = end + band_rows <= product.rows;
-    const Strided next = product.a.from(has_next ? end : band, 0);
-    int64_t line = has_next ? 0 : lines;
-    if constexpr (PacksRows)
-      pack_rows(product.a.from(band, 0), end - band, product.depth, packed_rows.data(),
-                product.row_sums == nullptr ? nullptr : product.row_sums + band);
-    for (int64_t column = 0; column < product.columns; column += panel_columns) {
-      tile.panel = &panels[column * product.depth];
-      tile.bias = &bias[column];
-      // The next band comes from memory, a share of it with each panel.
-      for (const int64_t last = std::min(line + lines_per_panel, lines); line < last; ++line)
-        __builtin_prefetch(PacksRows ? next.from(band_rows - 1, line).data
-                                     : next.from(line % band_rows, line / band_rows * line_floats).data,
-                           0, 2);
-      for (int64_t first = band; first < end; first += tile_rows) {
-        const int64_t rows = std::min<int64_t>(tile_rows, end - first);
-        for (int row = 0; row < tile_rows; ++row) {
-          const int64_t own = std::min<int64_t>(row, rows - 1);
-          tile.a[row] = PacksRows ? &packed_rows[first - band + own] : product.a.from(first + own, 0).data;
-        }
-        tile.c = product.c + first * product.c_stride + column;
-        if (product.gate != nullptr) tile.gate = product.gate + (tile.c - product.c);
-        multiply_any_tile<step>(tile, rows, std::min(panel_columns, product.columns - column));
-      }
-    }
+  const Strided b = product.b;
+  const int64_t last = product.columns - lanes;
+  const bool is_panel = b.column_stride == 1 && b.row_stride == width && product.columns == width;
+  if (b.column_stride != 1) {
+    copy_matrix(b, product.depth, width - lanes, buffer, width);
+    copy_matrix(b.from(0, last), product.depth, lanes, buffer + width - lanes, width);
+  }
+  for (int64_t k = 0, depth = product.depth; b.column_stride == 1 && !is_panel && k < depth; ++k) {
+    GRAPHFIT_UNROLL
+    for (int v = 0; v < Vectors; ++v)
+      hn::Store(hn::LoadU(tag, b.from(k, v + 1 < Vectors ? v * lanes : last).data), tag, buffer + k * width + v * lanes);
+  }
+  for (int64_t first = 0; first < product.rows; first += tile_rows) {
+    multiply_tile<Vectors>(tag, product, first, is_panel ? b.data : buffer,
+                           ahead.take(tile_rows * width * product.depth, product.depth / depth_per_piece));
   }
 }
 
-void multiply_blocks(const Product& whole) {
-  for (int64_t column = 0; column < whole.columns; column += block_columns) {
-    for (int64_t k = 0; k < whole.depth; k += block_depth) {
-      Product block = whole.part(0, whole.rows, column, std::min(block_columns, whole.columns - column));
-      block.a = block.a.from(0, k);
-      block.b = block.b.from(k, 0);
-      block.depth = std::min(block_depth, whole.depth - k);
-      block.relu = whole.relu && k + block_depth >= whole.depth;
-      block.adds = whole.adds || k > 0;
-      if (k > 0) block.bias = nullptr;
-      if (k + block_depth < whole.depth) block.gate = nullptr;
-      block.a.column_stride == 1 && block.row_sums == nullptr ? multiply_block<false>(block)
-                                                              : multiply_block<true>(block);
+/// For a block of depth.
+template <size_t Lanes = widest>
+void multiply_panels(const Product& product, float* buffer, Lookahead& ahead) {
+  constexpr auto lanes = static_cast<int64_t>(Lanes);
+  if constexpr (Lanes > 1) {
+    if (product.columns < lanes) return multiply_panels<Lanes <= 4 ? 1 : Lanes / 2>(product, buffer, ahead);
+  }
+  constexpr int vectors = Lanes == widest ? tile_vectors : Lanes == 1 ? 3 : 2;
+  for (int64_t first = 0, count = 0; first < product.columns; first += count) {
+    const int64_t left = product.columns - first;
+    // The last two panels share what is left, so that each has a whole vector, and enough sums to hide their latency.
+    const int64_t half = ((left + lanes - 1) / lanes) / 2 * lanes;
+    count = left <= vectors * lanes ? left : std::min(half, vectors * lanes);
+    multiply_panel<vectors>(hn::CappedTag<float, Lanes>{}, product.part(0, product.rows, first, count), buffer, ahead);
+  }
+}
+
+void fetch(const Strided& matrix, int64_t rows, int64_t columns, Lookahead& ahead) {
+  if (matrix.column_stride == 1) return ahead.add(matrix.data, rows, columns, matrix.row_stride);
+  if (matrix.row_stride == 1) ahead.add(matrix.data, columns, rows, matrix.column_stride);
+}
+
+/// The blocks of a product, in the order of their columns, rows and depth.
+class Blocks {
+ public:
+  explicit Blocks(const Product& whole)
+      : whole_(whole),
+        rows_(whole.rows <= block_rows * 3 / 2 ? whole.rows : block_rows),
+        down_((whole.rows + rows_ - 1) / rows_),
+        deep_((whole.depth + block_depth - 1) / block_depth) {}
+
+  int64_t count() const { return (whole_.columns + block_columns - 1) / block_columns * down_ * deep_; }
+
+  Product operator[](int64_t index) const {
+    const int64_t column = index / deep_ / down_ * block_columns;
+    const int64_t row = index / deep_ % down_ * rows_;
+    const int64_t k = index % deep_ * block_depth;
+    Product block = whole_.part(row, std::min(rows_, whole_.rows - row), column,
+                                std::min(block_columns, whole_.columns - column));
+    block.a = block.a.from(0, k);
+    block.b = block.b.from(k, 0);
+    block.depth = std::min(block_depth, whole_.depth - k);
+    block.adds = whole_.adds || k > 0;
+    if (k > 0) block.bias = nullptr;
+    if (k + block_depth < whole_.depth) block.relu = false, block.gate = nullptr;
+    return block;
+  }
+
+  void fetch_operands(int64_t index, Lookahead& ahead) const {
+    constexpr int64_t most_cached = int64_t{1} << 17;
+    const Product block = (*this)[index];
+    fetch(block.a, block.rows, block.depth, ahead);
+    if (index / deep_ % down_ == 0 || whole_.depth * block.columns > most_cached)
+      fetch(block.b, block.depth, block.columns, ahead);
+    // Each block of depth brings its share of the next rectangle of c.
+    const int64_t following = ((index - 1) / deep_ + 2) * deep_ - 1;
+    if (following >= count()) return;
+    const Product next = (*this)[following];
+    const int64_t first = next.rows * ((index - 1) % deep_) / deep_;
+    const Product share = next.part(first, next.rows * ((index - 1) % deep_ + 1) / deep_ - first, 0, next.columns);
+    for (const float* rows : {static_cast<const float*>(share.c), share.gate})
+      ahead.add(rows, share.rows, share.columns, share.c_stride);
+  }
+
+ private:
+  const Product& whole_;
+  int64_t rows_;
+  int64_t down_;
+  int64_t deep_;
+};
+
+void multiply_blocks(const Product& whole, Lookahead& ahead, bool fetches_own) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): what is read has been written
+  HWY_ALIGN std::array<float, block_depth * std::max<int64_t>(tile_vectors * widest, 4)> buffer;
+  if (whole.rows == 0) return;
+  const Blocks blocks(whole);
+  for (int64_t index = 0; index < blocks.count(); ++index) {
+    const Product block = blocks[index];
+    if (fetches_own) {
+      ahead.clear();
+      if (index + 1 < blocks.count()) blocks.fetch_operands(index + 1, ahead);
+      ahead.pace(block.rows * block.columns * block.depth);
     }
+    multiply_panels(block, buffer.data(), ahead);
+    if (block.row_sums != nullptr) sum_rows(block.a, block.rows, block.depth, block.row_sums);
   }
 }
 
@@ -238,8 +288,25 @@ HWY_AFTER_NAMESPACE();
 namespace graphfit::kernels::cpu {
 
 HWY_EXPORT(multiply_blocks);
+HWY_EXPORT(copy_matrix);
+HWY_EXPORT(sum_rows);
 
-void run(const Product& product) { HWY_DYNAMIC_DISPATCH(multiply_blocks)(product); }
+void run(const Product& product) {
+  Lookahead ahead;
+  HWY_DYNAMIC_DISPATCH(multiply_blocks)(product, ahead, /*fetches_own=*/true);
+}
+
+void run(const Product& product, Lookahead& ahead) {
+  HWY_DYNAMIC_DISPATCH(multiply_blocks)(product, ahead, /*fetches_own=*/false);
+}
+
+void copy_rows(const Strided& from, int64_t rows, int64_t columns, float* to) {
+  HWY_DYNAMIC_DISPATCH(copy_matrix)(from, rows, columns, to, columns);
+}
+
+void add_row_sums(const Strided& matrix, int64_t rows, int64_t columns, float* sums) {
+  HWY_DYNAMIC_DISPATCH(sum_rows)(matrix, rows, columns, sums);
+}
 
 }  // namespace graphfit::kernels::cpu
 #endif

@@ -34,6 +34,7 @@ struct Tile {
   int64_t begin;
   int64_t end;
   int64_t first;
+  void* y;  ///< row `begin`
   bool stream;
 };
 
@@ -83,7 +84,7 @@ HWY_NOINLINE void sum_tile(Tag tag, const Spmm& shared, const Tile& tile) {
     }
 
     const auto scale = hn::Set(tag, factor<Real>(args.row_scale, row));
-    Real* y = static_cast<Real*>(args.y) + row * width + tile.first;
+    Real* y = static_cast<Real*>(tile.y) + (row - tile.begin) * width + tile.first;
 #pragma GCC unroll 16
     for (int v = 0; v < Vectors; ++v) {
       auto value = hn::Mul(sums[v], scale);
@@ -120,30 +121,31 @@ int64_t sum_widest_tile(Tag tag, const Spmm& args, const Tile& tile) {
 }
 
 template <class Real, class Index, size_t Lanes>
-void sum_rows(const Spmm& args, int64_t begin, int64_t end) {
+void sum_rows(const Spmm& args, int64_t begin, int64_t end, void* cached) {
   if constexpr (Lanes > 1) {
-    if (args.width < static_cast<int64_t>(Lanes)) return sum_rows<Real, Index, Lanes / 2>(args, begin, end);
+    if (args.width < static_cast<int64_t>(Lanes)) return sum_rows<Real, Index, Lanes / 2>(args, begin, end, cached);
   }
   constexpr bool full = Lanes == hn::MaxLanes(hn::ScalableTag<Real>{});
   constexpr int in_registers = Lanes * sizeof(Real) >= 64 ? 16 : 8;  // AVX-512 has 32 registers, the others 16
   constexpr int vectors = full ? in_registers : 2;
 
   const int64_t row_bytes = args.width * static_cast<int64_t>(sizeof(Real));
-  const bool stream = args.pattern.rows * row_bytes >= streaming_bytes && row_bytes % cache_line_bytes == 0 &&
+  Real* y = cached != nullptr ? static_cast<Real*>(cached) : static_cast<Real*>(args.y) + begin * args.width;
+  const bool stream = cached == nullptr && args.pattern.rows * row_bytes >= streaming_bytes && row_bytes % cache_line_bytes == 0 &&
                       reinterpret_cast<uintptr_t>(args.y) % cache_line_bytes == 0;
   // Wide rows take several tiles. A block of rows gets all of them before the next, while its indices are cached.
   const int64_t block = args.width <= static_cast<int64_t>(vectors * Lanes) ? end - begin : 256;
   for (int64_t row = begin; row < end; row += block) {
-    for (Tile tile{row, std::min(row + block, end), 0, stream}; tile.first < args.width;) {
+    for (Tile tile{row, std::min(row + block, end), 0, y + (row - begin) * args.width, stream}; tile.first < args.width;) {
       tile.first += sum_widest_tile<vectors, Index>(hn::CappedTag<Real, Lanes>{}, args, tile);
     }
   }
   if (stream) hwy::FlushStream();
 }
 
-void spmm(const Spmm& args, int64_t begin, int64_t end) {
+void spmm(const Spmm& args, int64_t begin, int64_t end, void* cached) {
   visit_types(args.types, [&]<class Real, class Index>(Real, Index) {
-    sum_rows<Real, Index, hn::MaxLanes(hn::ScalableTag<Real>{})>(args, begin, end);
+    sum_rows<Real, Index, hn::MaxLanes(hn::ScalableTag<Real>{})>(args, begin, end, cached);
   });
 }
 
@@ -156,7 +158,8 @@ namespace graphfit::kernels::cpu {
 
 HWY_EXPORT(spmm);
 
-void run(const Spmm& args, int64_t begin, int64_t end) { HWY_DYNAMIC_DISPATCH(spmm)(args, begin, end); }
+void run(const Spmm& args, int64_t begin, int64_t end) { run(args, begin, end, nullptr); }
+void run(const Spmm& args, int64_t begin, int64_t end, void* rows) { HWY_DYNAMIC_DISPATCH(spmm)(args, begin, end, rows); }
 
 }  // namespace graphfit::kernels::cpu
 #endif

@@ -5,6 +5,7 @@
 #include "graphfit/ops/message_passing.h"
 #include "nn/parts.h"
 #include "ops/affine_pairs.h"
+#include "ops/mapped_sums.h"
 #include "ops/shortcuts.h"
 
 namespace graphfit {
@@ -15,10 +16,14 @@ Gin::Gin(const Dims& dims, const Options& options)
 }
 
 State Gin::forward(const Graph& graph, const State& state, Context& /*context*/) {
-  Tensor sum = summed(graph, state, trained_eps_.defined() ? 1 : 1 + eps_);
-  if (trained_eps_.defined()) sum = at::addcmul(sum, target_rows(graph, state.node), trained_eps_);
   const auto& first = mlp_->at<LinearImpl>(0);
   const auto& second = mlp_->at<LinearImpl>(2);
+  const MapsOfSums maps{first.weight, first.bias, {}, {}, second.weight, second.bias};
+  const bool sums_plainly = typeid(*this) == typeid(Gin) && !trained_eps_.defined();
+  if (sums_plainly && can_map_sums(graph, state.node, maps))
+    return state.with_node(map_sums(adjacency_with_own(graph, state.node, 1 + eps_), state.node, maps));
+  Tensor sum = summed(graph, state, trained_eps_.defined() ? 1 : 1 + eps_);
+  if (trained_eps_.defined()) sum = at::addcmul(sum, target_rows(graph, state.node), trained_eps_);
   return state.with_node(perceptron(sum, first.weight, first.bias, second.weight, second.bias));
 }
 

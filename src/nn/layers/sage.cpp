@@ -7,8 +7,10 @@
 #include "nn/parts.h"
 #include "ops/affine_pairs.h"
 #include "ops/first_order.h"
+#include "ops/mapped_sums.h"
 #include "ops/recurrence.h"
 #include "ops/shortcuts.h"
+#include "ops/source_table.h"
 
 namespace graphfit {
 namespace {
@@ -87,6 +89,20 @@ Sage::Sage(const Dims& dims, const Options& options)
   lstm_hidden_ = register_module("lstm_hidden", linear_without_bias(dims.in, 4 * dims.in));
 }
 
+// A sum or mean commutes with the linear map, so it takes the narrower side.
+bool Sage::maps_first(const Graph& graph) const {
+  const int64_t in = neighbors_->options.in_features();
+  const int64_t out = neighbors_->options.out_features();
+  constexpr int64_t products_per_read = 8;  // a block has more sources than targets, and each would be mapped
+  return sums() && !has_source_table(graph) &&
+         (graph.num_sources() - graph.num_targets()) * in * out < products_per_read * (graph.num_edges() + 1) * (in - out);
+}
+
+bool Sage::fuses(const Graph& graph, const Tensor& x) const {
+  return sums() && !maps_first(graph) && can_map_sums(graph, x, {neighbors_->weight, self_->bias, self_->weight}) &&
+         !are_lasting_features(graph, x);
+}
+
 Tensor Sage::forward(const Graph& graph, const Tensor& x) {
   if (is_input_mapped_) {
     const std::vector<Tensor> halves = x.chunk(2, 1);  // for the neighbours, and for the node itself
@@ -95,15 +111,12 @@ Tensor Sage::forward(const Graph& graph, const Tensor& x) {
   const auto reduced = [&](const Tensor& rows) {
     return reduce_ == Reduction::lstm ? reduce_by_lstm(graph, rows) : spmm(graph, rows, static_cast<Reduce>(reduce_));
   };
-  // A sum or mean commutes with the linear map, so it takes the narrower side.
-  const int64_t in = neighbors_->options.in_features();
-  const int64_t out = neighbors_->options.out_features();
-  constexpr int64_t products_per_read = 8;  // a block has more sources than targets, and each would be mapped
-  const bool map_first =
-      (reduce_ == Reduction::sum || reduce_ == Reduction::mean) &&
-      (graph.num_sources() - graph.num_targets()) * in * out < products_per_read * (graph.num_edges() + 1) * (in - out);
+  if (fuses(graph, x)) {
+    return map_sums(scaled_for(static_cast<Reduce>(reduce_), {graph}, at::kFloat), x,
+                    {neighbors_->weight, self_->bias, self_->weight});
+  }
   const auto [sources, targets] = sources_and_targets(graph, x);
-  if (map_first)
+  if (maps_first(graph))
     return add_affine(reduced(map_nodes(graph, sources, neighbors_->weight)), targets, self_->weight, self_->bias);
   const Tensor pooled = reduce_ == Reduction::lstm
                             ? reduced(sources)

@@ -28,9 +28,9 @@ class RecurrentStage final : public Stage {
     for (const auto& layer : layers_) {
       const TimeOrder order(graph, /*reversed=*/!results.empty());
       const Tensor x = state.node.index_select(0, order.tokens_by_time);
-      const Tensor states =
-          layer->run(role_.table.defined() ? layer->project(x, role_.table) : layer->project(x), order.rows_by_time);
-      results.push_back(states.index_select(0, role_.is_last ? order.last_places : order.places));
+      const Tensor states = layer->run(role_.table.defined() ? layer->project(x, role_.table) : layer->project(x),
+                                       order.rows_by_time, {}, role_.is_last ? order.last_places : Tensor());
+      results.push_back(role_.is_last ? states : states.index_select(0, order.places));
     }
     const Tensor joined = results.size() == 1 ? results[0] : at::cat(results, 1);
     return role_.is_last ? State{.graph = joined} : State{.node = joined};

@@ -27,16 +27,17 @@ class RecurrentLayer final : public torch::nn::Module {
   Tensor project(const Tensor& x) const { return affine(x, input_weight_, input_bias_); }
 
   /// The same for the vectors of `ids` in `table`. Text repeats its tokens, so each distinct one is mapped once.
-  Tensor project(const Tensor& ids, const Tensor& table) const {
-    if (table.size(0) <= ids.numel() / 4) return look_up_rows(project(table), ids);
+  GateInputs project(const Tensor& ids, const Tensor& table) const {
+    if (table.size(0) <= ids.numel() / 4) return {project(table), ids};
     if (!ids.is_cpu()) return project(embed(table, ids));  // counting the distinct ones would make the host wait
-    const auto [distinct, places] = at::_unique(ids, /*sorted=*/true, /*return_inverse=*/true);
-    return look_up_rows(project(look_up_rows(table, distinct)), places);
+    const auto [distinct, places] = distinct_rows(table, ids);
+    return {project(look_up_rows(table, distinct)), places};
   }
 
   /// See `recurrence`.
-  Tensor run(const Tensor& projected, const std::vector<int64_t>& rows_by_time, const Tensor& start = {}) const {
-    return recurrence(cell_, projected, state_weight_, state_bias_, rows_by_time, start);
+  Tensor run(const GateInputs& projected, const std::vector<int64_t>& rows_by_time, const Tensor& start = {},
+             const Tensor& last_places = {}) const {
+    return recurrence(cell_, projected, state_weight_, state_bias_, rows_by_time, start, last_places);
   }
 
  private:

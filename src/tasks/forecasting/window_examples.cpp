@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/threads.h"
 #include "graph/collation.h"
 
 namespace graphfit {
@@ -63,8 +64,9 @@ class WindowExamples final : public Examples {
     }
     const std::array shape{std::ssize(draws) * size_.targets, windows_.targets.size(1)};
     return std::async(
-        policy, [this, starts, collation = Collation(windows_.graph, std::vector<int64_t>(draws.size()), positions),
+        policy, [this, starts, policy, collation = Collation(windows_.graph, std::vector<int64_t>(draws.size()), positions),
                  targets = at::empty(shape, at::kFloat), last_values = at::empty(shape, at::kFloat)] {
+          const BackgroundWork beside(policy == std::launch::async);
           Pack pack{collation.finish(), {}, targets, last_values};
           fill(pack, starts);
           return pack;

@@ -5,6 +5,10 @@
 
 namespace graphfit {
 
+namespace detail {
+class StageShortcuts;
+}
+
 /// GraphSAGE (Hamilton et al. 2017): y_i = W_self x_i + W_neighbors reduce_j x_j + b.
 class Sage : public NodeLayer {
  public:
@@ -23,7 +27,12 @@ class Sage : public NodeLayer {
 
  private:
   friend class detail::InputMap;
+  friend class detail::StageShortcuts;
 
+  bool sums() const { return reduce_ == Reduction::sum || reduce_ == Reduction::mean; }
+  bool maps_first(const Graph& graph) const;
+  /// Whether the sums and both maps are one op.
+  bool fuses(const Graph& graph, const Tensor& x) const;
   Tensor reduce_by_lstm(const Graph& graph, const Tensor& x);
 
   Linear self_;
