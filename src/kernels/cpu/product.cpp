@@ -101,9 +101,11 @@ void sum_rows(const Strided& matrix, int64_t rows, int64_t columns, float* sums)
   }
 }
 
-/// The rows of `product` from `first` on against its one panel, which is [depth, Vectors * lanes].
-template <int Vectors, class Tag>
-HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first, const float* HWY_RESTRICT panel,
+/// The rows of `product` from `first` on against its one panel, which is [depth, Vectors * lanes]. If it
+/// `Fills` that, it takes the rows of b from where they lie, and the copy hides behind the arithmetic.
+template <int Vectors, bool Fills = false, class Tag>
+HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
+ std::conditional_t<Fills, float*, const float*> panel,
                                 std::span<const float* const> pieces) {
   constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
   const int64_t last = product.columns - lanes;
@@ -122,10 +124,16 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first, 
 
   const int64_t a_step = product.a.column_stride;
   int64_t in_a = 0;
+  const int64_t b_step = product.b.row_stride;
+  const float* in_b = product.b.data;
   const auto add_products = [&]() HWY_ATTR __attribute__((always_inline)) {
     hn::Vec<Tag> b[Vectors];  // NOLINT(modernize-avoid-c-arrays)
     GRAPHFIT_UNROLL
-    for (int v = 0; v < Vectors; ++v) b[v] = hn::LoadU(tag, panel + v * lanes);
+    for (int v = 0; v < Vectors; ++v) {
+      b[v] = hn::LoadU(tag, (Fills ? in_b : panel) + v * lanes);
+      if constexpr (Fills) hn::Store(b[v], tag, panel + v * lanes);
+    }
+    if constexpr (Fills) in_b += b_step;
     GRAPHFIT_UNROLL
     for (int row = 0; row < tile_rows; ++row) {
       const auto factor = hn::Set(tag, a[row][in_a]);
@@ -176,20 +184,24 @@ HWY_NOINLINE void multiply_panel(Tag tag, const Product& product, float* HWY_RES
   }
   const Strided b = product.b;
   const int64_t last = product.columns - lanes;
-  const bool is_panel = b.column_stride == 1 && b.row_stride == width && product.columns == width;
+  const bool has_whole_rows = b.column_stride == 1 && product.columns == width;
+  const bool is_panel = has_whole_rows && b.row_stride == width;
+  int64_t first = 0;
   if (b.column_stride != 1) {
     copy_matrix(b, product.depth, width - lanes, buffer, width);
     copy_matrix(b.from(0, last), product.depth, lanes, buffer + width - lanes, width);
+  } else if (Vectors == tile_vectors && has_whole_rows && !is_panel) {
+    if constexpr (Vectors == tile_vectors) multiply_tile<Vectors, true>(tag, product, 0, buffer, {});
+    first = tile_rows;
+  } else if (!is_panel) {
+    for (int64_t k = 0, depth = product.depth; k < depth; ++k) {
+      GRAPHFIT_UNROLL
+      for (int v = 0; v < Vectors; ++v)
+        hn::Store(hn::LoadU(tag, b.from(k, v + 1 < Vectors ? v * lanes : last).data), tag, buffer + k * width + v * lanes);
+    }
   }
-  for (int64_t k = 0, depth = product.depth; b.column_stride == 1 && !is_panel && k < depth; ++k) {
-    GRAPHFIT_UNROLL
-    for (int v = 0; v < Vectors; ++v)
-      hn::Store(hn::LoadU(tag, b.from(k, v + 1 < Vectors ? v * lanes : last).data), tag, buffer + k * width + v * lanes);
-  }
-  for (int64_t first = 0; first < product.rows; first += tile_rows) {
-    multiply_tile<Vectors>(tag, product, first, is_panel ? b.data : buffer,
-                           ahead.take(tile_rows * width * product.depth, product.depth / depth_per_piece));
-  }
+  for (; first < product.rows; first += tile_rows)
+    multiply_tile<Vectors>(tag, product, first, is_panel ? b.data : buffer, ahead.take(tile_rows * width * product.depth, product.depth / depth_per_piece));
 }
 
 /// For a block of depth.
