@@ -53,7 +53,8 @@ void ThreadPool::lend_cores(int64_t count) {
 }
 
 // The workers are a team of OpenMP, whose first thread only waits for the others. Its runtime so binds them as it does
-// its own, and counts them: with more threads than cores, those of LibTorch no longer spin for milliseconds after an op.
+// its own, and counts them: with more threads than cores, those of LibTorch no longer spin for milliseconds after an
+// op.
 void ThreadPool::start_workers(int64_t threads) {
   if (threads <= started_) return;
   std::thread([this, first = started_, threads] {

@@ -17,7 +17,8 @@ thread_local bool works_in_background = false;
 
 int64_t op_threads() {
   if (works_in_background || omp_in_parallel() != 0) return 1;
-  return std::min<int64_t>(threads_of_torch > 0 ? threads_of_torch : at::get_num_threads(), ThreadPool::of_process().cores());
+  return std::min<int64_t>(threads_of_torch > 0 ? threads_of_torch : at::get_num_threads(),
+                           ThreadPool::of_process().cores());
 }
 
 void share_tasks(int64_t tasks, c10::function_ref<void(int64_t)> work) {

@@ -33,7 +33,8 @@ class ShortTorchOps {
   int threads_ = 0;  // to put back
 };
 
-/// While it lives, this thread works beside the training thread: the pool leaves it `cores`, and shares none of its ops.
+/// While it lives, this thread works beside the training thread: the pool leaves it `cores`, and shares none of its
+/// ops.
 class BackgroundWork {
  public:
   /// It does nothing unless `is_beside`.

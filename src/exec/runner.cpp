@@ -7,6 +7,7 @@
 #include "memory/device_memory.h"
 #include "nn/pieces.h"
 #include "nn/pretrained/frozen_weights.h"
+#include "nn/sequences/encoder_stage.h"
 #include "ranks/collectives.h"
 
 namespace graphfit {
@@ -31,6 +32,7 @@ Runner::Runner(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
   reserve_ = make_reserve(device());
   for (const Tensor& parameter : model_->parameters())
     widest_row_ = std::max(widest_row_, parameter.dim() > 0 ? parameter.size(0) : 1);
+  has_encoder_ = std::ranges::any_of(model_->stages(), [](const auto& stage) { return exactly<EncoderStage>(*stage); });
   pairs_nodes_ = std::ranges::any_of(model_->stages(), [](const auto& stage) {
     return stage->reach() >= Reach::whole_graph && summarized(stage) == nullptr;
   });
@@ -89,7 +91,7 @@ State Runner::profiled(const Stage& stage, const State& input, const Forward& ru
 }
 
 int64_t Runner::largest_tensor(const PackSize& size) const {
-  if (size.tokens > 0) return INT64_MAX;  // a frozen encoder's width shows in no parameter
+  if (has_encoder_) return INT64_MAX;  // a frozen one's width shows in no parameter
   return (size.nodes + size.edges + size.targets) * widest_row_ + (pairs_nodes_ ? size.node_pairs : 0);
 }
 
@@ -98,7 +100,6 @@ PassResult Runner::run(const Pack& pack, Mode mode, uint64_t step, PassListener*
   PackSize size = nodes_and_edges(pack);
   size.targets = pack.targets.defined() && pack.targets.dim() > 0 ? pack.targets.size(0) : 0;
   size.node_pairs = size.nodes * (size.nodes / std::max<int64_t>(pack.graph.num_graphs(), 1));
-  size.tokens = std::ssize(pack.graph.attributes().pools);
   const ShortTorchOps alone(largest_tensor(size));
   const at::AutoGradMode with_gradients(mode == Mode::train);
   Context context = context_for(pack, step);

@@ -153,6 +153,7 @@ class Runner {
   Tensor reserve_;  // on the device; freed to make room for `drain_failed_backward`
   SplitDependence split_dependence_{*this};
   bool has_step_statistics_ = false;
+  bool has_encoder_ = false;
   bool pairs_nodes_ = false;  // a stage may relate each node to all of its graph
   int64_t widest_row_ = 1;
   const Generators* pinned_ = nullptr;

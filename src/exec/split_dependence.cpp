@@ -87,9 +87,9 @@ void SplitDependence::try_stages(const Pack& pack) {
   runner_.set_mode(Mode::train);
   Context context = runner_.context_for(pack, 0);
   State state;
-  for (const auto& stage : runner_.model().stages()) {
-    state = runner_.model().run(*stage, pack.graph, state, context);
-    if (no_trace.generators_moved()) return note_random(*stage);
+  for (size_t stage = 0; stage < runner_.model().stages().size(); ++stage) {
+    state = runner_.shortcuts().run(stage, pack.graph, state, context);
+    if (no_trace.generators_moved()) return note_random(*runner_.model().stages()[stage]);
   }
   knows_stages_ = true;
 }

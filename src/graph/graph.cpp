@@ -11,9 +11,7 @@
 #include "graphfit/core/fields.h"
 
 namespace graphfit {
-namespace {
 
-/// Other cached tensors may derive from the attributes, so only the transpose carries over.
 std::shared_ptr<Graph::Storage> copy_structure(const Graph& on_cpu) {
   const Graph::Storage& given = on_cpu.storage();
   auto storage = std::make_shared<Graph::Storage>();
@@ -27,8 +25,6 @@ std::shared_ptr<Graph::Storage> copy_structure(const Graph& on_cpu) {
   storage->outgoing = given.outgoing;
   return storage;
 }
-
-}  // namespace
 
 std::vector<std::string> enum_names(Level /*level*/) { return {"node", "edge", "graph"}; }
 

@@ -46,7 +46,7 @@ struct Graph::Storage {
   };
   std::optional<Origin> origin;
   std::shared_ptr<const SourceTable> source_table;  ///< see ops/source_table.h
-  bool is_mapped = false;  ///< its tensors lie in files, and may be larger than memory
+  bool is_mapped = false;                           ///< its tensors lie in files, and may be larger than memory
 
   mutable std::recursive_mutex cache_mutex;
   mutable std::optional<Graph> on_cpu;  ///< of a graph on a GPU
@@ -55,6 +55,9 @@ struct Graph::Storage {
   mutable std::map<std::string, Graph, std::less<>> graph_cache;
   mutable std::array<std::shared_ptr<void>, 4> library_state;  ///< cuSPARSE's, by direction and real type
 };
+
+/// With no attributes. Other cached tensors may derive from those, so only the transpose carries over.
+std::shared_ptr<Graph::Storage> copy_structure(const Graph& on_cpu);
 
 /// The narrowest index type for a graph of this size.
 inline at::ScalarType index_type_for(int64_t nodes, int64_t edges) {

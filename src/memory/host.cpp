@@ -50,7 +50,7 @@ HostMemory host_memory(const std::filesystem::path& root) {
   const CgroupFiles version2{
       {{"memory.max", ""}, {"memory.high", ""}}, "memory.current", {"inactive_file ", "active_file "}};
   // The second limit is that of ancestors which a container cannot see.
-  const CgroupFiles version1{                             {{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
+  const CgroupFiles version1{{{"memory.limit_in_bytes", ""}, {"memory.stat", "hierarchical_memory_limit "}},
                              "memory.usage_in_bytes",
                              {"total_inactive_file ", "total_active_file "}};
   for (const auto& [folder, version] : control_groups("memory", root))

@@ -23,8 +23,7 @@ std::shared_ptr<InputMap> InputMap::take_from(Stage& layer, const Dims& dims, do
   if (auto* gat = exactly<Gat>(layer)) return take(gat, [gat] { return gat->weight_; });
   if (auto* linear = exactly<LinearLayer>(layer)) return take(linear, [linear] { return linear->linear_->weight; });
   auto* sage = exactly<Sage>(layer);
-  if (sage == nullptr || !sage->sums())
-    return nullptr;
+  if (sage == nullptr || !sage->sums()) return nullptr;
   return take(sage, [sage] { return at::cat({sage->neighbors_->weight, sage->self_->weight}); });
 }
 

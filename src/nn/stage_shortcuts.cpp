@@ -55,8 +55,9 @@ State StageShortcuts::run_sage(size_t stage, const Graph& graph, const State& st
   const Tensor& x = table.defined() ? table : state.node;
   MapsOfSums maps{sage.neighbors_->weight, sage.self_->bias, sage.self_->weight};
   auto* tail = joins_next(stage, graph) ? static_cast<Dropout*>(model_.stages()[stage + 1].get()) : nullptr;
-  const bool fuses = table.defined() ? can_map_sums(graph.storage().origin->whole, table, maps) && !sage.maps_first(block)
-                                     : sage.fuses(block, x);
+  const bool fuses = table.defined()
+                         ? can_map_sums(graph.storage().origin->whole, table, maps) && !sage.maps_first(block)
+                         : sage.fuses(block, x);
   if (!fuses) {
     const State next =
         model_.run(sage, graph, table.defined() ? state.with_node(nodes_in_whole(graph).of(table)) : state, context);

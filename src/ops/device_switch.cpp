@@ -3,12 +3,12 @@
 #include <atomic>
 
 #include "core/fail.h"
+#include "core/threads.h"
 #include "graphfit/ops/message_passing.h"
 #include "kernels/cpu/fused_gat.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/norm_columns.h"
 #include "ops/cusparse_choice.h"
-#include "core/threads.h"
 
 namespace graphfit {
 namespace {

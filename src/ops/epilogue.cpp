@@ -71,7 +71,7 @@ void check_epilogue(const Tensor& x, const EpilogueOptions& options) {
        {options.bias, options.weight, options.shift, options.running_mean, options.running_var}) {
     if (!vector.defined()) continue;
     check_features("epilogue", vector, x.size(1), "feature", x.device());
-    check_alike("epilogue", x, {vector.unsqueeze(0)});
+    if (vector.dim() != 1 || vector.scalar_type() != x.scalar_type()) check_alike("epilogue", x, {vector.unsqueeze(0)});
   }
   if (options.norm == Norm::graph) fail("epilogue: knows nothing of graphs, so it has no graph norm. Use GraphNorm.");
   if (options.norm == Norm::batch && !(options.running_mean.defined() && options.running_var.defined())) {

@@ -25,7 +25,7 @@ struct SumsCall {
   SparseMatrix matrix;
   Tensor own;
   Mask tail;
-  bool keeps = false;     ///< the sums and the hidden rows, for backward
+  bool keeps = false;  ///< the sums and the hidden rows, for backward
   bool wants_input = false;
   bool wants_bias = false;
   bool wants_second_bias = false;
@@ -113,21 +113,21 @@ SumsGradients fused_gradients(const SumsCall& call, const SumsTensors& saved, co
 
   Tensor of_input = call.wants_input ? at::empty({rows, saved.weight.size(1)}, at::kFloat) : Tensor();
   float* input_grad = floats_of(of_input);
-    const bool passes_to_own = call.wants_input && has_own && !call.own.defined();
-    const Tensor of_own = passes_to_own && saved.passes.defined() ? at::empty_like(of_input) : Tensor();
-    const uint8_t* passes = saved.passes.defined() ? saved.passes.const_data_ptr<uint8_t>() : nullptr;
-    slabs.share(rows, [&](int64_t begin, int64_t end, float* sums) {
-      kernels::cpu::run(
-          kernels::cpu::MapGradients{floats_of(grad), first.in_slab(sums, input_grad), own.in_slab(sums, floats_of(of_own)),
-                                     second.in_slab(sums, nullptr), passes, call.tail.kept_scale()},
-          begin, end);
-    });
-    if (call.wants_input) of_input = multiply(call.matrix.transposed(), of_input);
-    if (of_own.defined()) {
-      of_input.narrow(0, 0, rows).add_(of_own);
-    } else if (passes_to_own) {
-      product_into(of_input.narrow(0, 0, rows), grad, saved.own_weight, {.adds = true});
-    }
+  const bool passes_to_own = call.wants_input && has_own && !call.own.defined();
+  const Tensor of_own = passes_to_own && saved.passes.defined() ? at::empty_like(of_input) : Tensor();
+  const uint8_t* passes = saved.passes.defined() ? saved.passes.const_data_ptr<uint8_t>() : nullptr;
+  slabs.share(rows, [&](int64_t begin, int64_t end, float* sums) {
+    kernels::cpu::run(kernels::cpu::MapGradients{floats_of(grad), first.in_slab(sums, input_grad),
+                                                 own.in_slab(sums, floats_of(of_own)), second.in_slab(sums, nullptr),
+                                                 passes, call.tail.kept_scale()},
+                      begin, end);
+  });
+  if (call.wants_input) of_input = multiply(call.matrix.transposed(), of_input);
+  if (of_own.defined()) {
+    of_input.narrow(0, 0, rows).add_(of_own);
+  } else if (passes_to_own) {
+    product_into(of_input.narrow(0, 0, rows), grad, saved.own_weight, {.adds = true});
+  }
   return {of_input,
           first.weight_grad(slabs),
           first.bias_grad(slabs),
@@ -185,12 +185,8 @@ struct MappedSumsFunction : torch::autograd::Function<MappedSumsFunction> {
                           std::ranges::none_of(std::span(given).subspan(1), &Tensor::defined);
     const SumsGradients found =
         is_plain ? fused_gradients(call, saved, given[0].contiguous()) : composed_gradients(call, saved, given);
-    return {found.x,
-            found.weight,
-            call.wants_bias ? found.bias : Tensor(),
-            found.own_weight,
-            found.second_weight,
-            call.wants_second_bias ? found.second_bias : Tensor(),
+    return {found.x,          found.weight,        call.wants_bias ? found.bias : Tensor(),
+            found.own_weight, found.second_weight, call.wants_second_bias ? found.second_bias : Tensor(),
             Tensor()};
   }
 };
@@ -200,7 +196,8 @@ struct MappedSumsFunction : torch::autograd::Function<MappedSumsFunction> {
 bool can_map_sums(const Graph& graph, const Tensor& x, const MapsOfSums& maps) {
   constexpr int64_t most_weights = 1 << 18;
   if (!graph.device().is_cpu() || has_source_table(graph)) return false;
-  if (!x.defined() || !has_own_product(x) || x.dim() != 2 || x.size(0) != graph.num_sources() || maps.weight.dim() != 2) return false;
+  if (!x.defined() || !has_own_product(x) || x.dim() != 2 || x.size(0) != graph.num_sources() || maps.weight.dim() != 2)
+    return false;
   const int64_t in = x.size(1);
   const int64_t width = maps.weight.size(0);
   const int64_t out = maps.second_weight.defined() ? maps.second_weight.size(0) : width;
@@ -216,14 +213,13 @@ bool can_map_sums(const Graph& graph, const Tensor& x, const MapsOfSums& maps) {
 
 Tensor map_sums(const SparseMatrix& matrix, const Tensor& x, const MapsOfSums& maps) {
   const bool is_recorded =
-      at::GradMode::is_enabled() &&
-      std::ranges::any_of(std::array{&x, &maps.weight, &maps.bias, &maps.own_weight, &maps.second_weight, &maps.second_bias},
-                          [](const Tensor* input) { return is_learnt(*input); });
-  return MappedSumsFunction::apply(
-      x.contiguous(), maps.weight, if_defined(maps.bias), if_defined(maps.own_weight), if_defined(maps.second_weight),
-      if_defined(maps.second_bias),
-      SumsCall{matrix, maps.own, maps.tail, is_recorded, x.requires_grad(),
-               is_learnt(maps.bias), is_learnt(maps.second_bias)})[0];
+      at::GradMode::is_enabled() && std::ranges::any_of(std::array{&x, &maps.weight, &maps.bias, &maps.own_weight,
+                                                                   &maps.second_weight, &maps.second_bias},
+                                                        [](const Tensor* input) { return is_learnt(*input); });
+  return MappedSumsFunction::apply(x.contiguous(), maps.weight, if_defined(maps.bias), if_defined(maps.own_weight),
+                                   if_defined(maps.second_weight), if_defined(maps.second_bias),
+                                   SumsCall{matrix, maps.own, maps.tail, is_recorded, x.requires_grad(),
+                                            is_learnt(maps.bias), is_learnt(maps.second_bias)})[0];
 }
 
 }  // namespace graphfit

@@ -20,7 +20,8 @@ struct MapsOfSums {
 /// Whether `map_sums` takes them: float32 on the CPU, a row of x for each source, and maps that fit the cache.
 bool can_map_sums(const Graph& graph, const Tensor& x, const MapsOfSums& maps);
 
-/// Those maps of `multiply(matrix, x)` in one pass over the rows, and one node of autograd. Differentiable to any order.
+/// Those maps of `multiply(matrix, x)` in one pass over the rows, and one node of autograd. Differentiable to any
+/// order.
 Tensor map_sums(const SparseMatrix& matrix, const Tensor& x, const MapsOfSums& maps);
 
 }  // namespace graphfit

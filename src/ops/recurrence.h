@@ -27,9 +27,9 @@ struct GateInputs {
 /// on. They are sorted by falling length, so the `rows_by_time[t]` that go on are always the first, and nothing is
 /// padded.
 ///
-/// `weight` [gates * width, width] and `bias` map the state, which starts as `start` [sequences, width], or as 0 if that
-/// is undefined. The result is the state after each token, [tokens, width]; or with `last_places`, which says where each
-/// sequence's last token lies, after those alone. It has a first derivative only.
+/// `weight` [gates * width, width] and `bias` map the state, which starts as `start` [sequences, width], or as 0 if
+/// that is undefined. The result is the state after each token, [tokens, width]; or with `last_places`, which says
+/// where each sequence's last token lies, after those alone. It has a first derivative only.
 Tensor recurrence(Cell cell, const GateInputs& inputs, const Tensor& weight, const Tensor& bias,
                   const std::vector<int64_t>& rows_by_time, const Tensor& start = {}, const Tensor& last_places = {});
 

@@ -64,10 +64,9 @@ struct BandsFunction : torch::autograd::Function<BandsFunction> {
     Tensor output = call.gives_last ? at::empty({call.sequences(), width}, at::kFloat) : kept[2];
     const Tensor turned = transposed_copy(weight);
     const Recurrence args = call.arguments(kept);
-    const Recurrence::Forward pass{inputs.const_data_ptr<float>(),
-                                   call.input_rows.defined() ? call.input_rows.const_data_ptr<int64_t>() : nullptr,
-                                   turned.const_data_ptr<float>(), bias.const_data_ptr<float>(),
-                                   output.data_ptr<float>()};
+    const Recurrence::Forward pass{
+        inputs.const_data_ptr<float>(), call.input_rows.defined() ? call.input_rows.const_data_ptr<int64_t>() : nullptr,
+        turned.const_data_ptr<float>(), bias.const_data_ptr<float>(), output.data_ptr<float>()};
     const int64_t threads = op_threads();
     const int64_t parts =
         std::max<int64_t>(std::min({call.most_parts(), tokens * weight.numel() / least_task_multiplications,

@@ -64,7 +64,8 @@ struct OrderedLookUp : torch::autograd::Function<OrderedLookUp> {
   }
 
   static variable_list backward(AutogradContext* context, const variable_list& grads) {
-    return {summed_by_row(widened(grads[0]), context->get_saved_variables()[0], saved_value<int64_t>(context)), Tensor()};
+    return {summed_by_row(widened(grads[0]), context->get_saved_variables()[0], saved_value<int64_t>(context)),
+            Tensor()};
   }
 };
 

@@ -6,8 +6,8 @@
 
 namespace graphfit {
 
-/// A weight's gradient is small, and a sum over many rows. So the rows are cut into slabs, each with float32 sums of its
-/// own, which are then added in order. The slabs follow from the shape alone, so no result depends on the threads.
+/// A weight's gradient is small, and a sum over many rows. So the rows are cut into slabs, each with float32 sums of
+/// its own, which are then added in order. The slabs follow from the shape alone, so no result depends on the threads.
 class Slabs {
  public:
   /// A row takes `multiplications`, and each slab has `elements` sums.

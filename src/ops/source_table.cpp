@@ -10,21 +10,15 @@
 namespace graphfit {
 
 Graph with_source_table(const Graph& rows, SourceTable table) {
-  const Graph::Storage& given = rows.storage();
-  auto storage = std::make_shared<Graph::Storage>();
-  storage->incoming = given.incoming;
-  storage->num_sources = given.num_sources;
-  storage->graph_offsets = given.graph_offsets;
-  storage->positions = given.positions;
-  storage->attributes = given.attributes;
-  storage->origin = given.origin;
+  auto storage = copy_structure(rows);
+  storage->attributes = rows.attributes();
   storage->source_table = std::make_shared<SourceTable>(std::move(table));
   return Graph(std::move(storage));
 }
 
 bool has_source_table(const Graph& graph) { return graph.storage().source_table != nullptr; }
 
-const Graph& whole_of(const Graph& chunk) { return chunk.storage().origin.value().whole; }
+const Graph& whole_of(const Graph& chunk) { return chunk.storage().source_table->whole; }
 
 Tensor multiply_table(const Graph& chunk, const Tensor& own_rows, const SparseMatrix& of_whole, const Tensor& weight) {
   const std::shared_ptr<const SourceTable> table = chunk.storage().source_table;

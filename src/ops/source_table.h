@@ -9,6 +9,7 @@
 namespace graphfit {
 
 struct SourceTable {
+  Graph whole;
   Tensor values;  ///< float32 [nodes of the whole graph, width]; in a rehearsal, zeros that take no memory
   /// The table of their gradient; undefined in a rehearsal.
   std::function<Tensor()> gradient;
@@ -18,10 +19,11 @@ struct SourceTable {
 /// the targets' rows of the table for all of it. No other op may read its edges.
 Graph with_source_table(const Graph& rows, SourceTable table);
 bool has_source_table(const Graph& graph);
-/// That graph's whole.
+/// That table's whole graph.
 const Graph& whole_of(const Graph& chunk);
 
 /// The chunk's rows of `multiply(of_whole, table, weight)`. It has a first derivative, if `own_rows` require one.
-Tensor multiply_table(const Graph& chunk, const Tensor& own_rows, const SparseMatrix& of_whole, const Tensor& weight = {});
+Tensor multiply_table(const Graph& chunk, const Tensor& own_rows, const SparseMatrix& of_whole,
+                      const Tensor& weight = {});
 
 }  // namespace graphfit

@@ -83,11 +83,11 @@ class SampledExamples final : public Examples,
     Seeds seeds = seeds_of({draws, step});
     // In the background, it leaves most cores to the step that is running.
     const int64_t threads = policy == std::launch::async ? at::get_num_threads() / 8 + 1 : at::get_num_threads();
-    auto hops =
-        std::async(policy, [self = shared_from_this(), nodes = std::move(seeds.nodes), hidden = std::move(seeds.hidden),
-                            key = seeds.key, threads, policy] {
- const BackgroundWork beside(policy == std::launch::async, threads);
- return self->sample(nodes, key, hidden, threads); });
+    auto hops = std::async(policy, [self = shared_from_this(), nodes = std::move(seeds.nodes),
+                                    hidden = std::move(seeds.hidden), key = seeds.key, threads, policy] {
+      const BackgroundWork beside(policy == std::launch::async, threads);
+      return self->sample(nodes, key, hidden, threads);
+    });
     return std::async(std::launch::deferred,
                       [self = shared_from_this(), hops = std::move(hops), picked = std::move(seeds.picked)]() mutable {
                         std::vector<Graph> pieces = self->pieces_of(hops.get());

@@ -4,6 +4,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/examples/target_counts.h"
+#include "ops/cross_entropy.h"
 
 namespace graphfit {
 
@@ -47,9 +48,7 @@ CrossEntropyLoss::CrossEntropyLoss(const Schema& schema, const Options& options)
 }
 
 LossSum CrossEntropyLoss::operator()(const Tensor& outputs, const Pack& pack) const {
-  if (weights_.empty())
-    return {at::cross_entropy_loss(outputs, pack.targets, {}, at::Reduction::Sum),
-            static_cast<double>(pack.targets.numel())};
+  if (weights_.empty()) return {summed_cross_entropy(outputs, pack.targets), static_cast<double>(pack.targets.numel())};
   return {at::cross_entropy_loss(outputs, pack.targets, sent_weights_.beside(outputs, weights_), at::Reduction::Sum),
           to_tensor(weights_).take(pack.cpu_targets()).sum().item<double>()};
 }

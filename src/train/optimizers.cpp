@@ -9,8 +9,8 @@
 #include <set>
 
 #include "core/fail.h"
-#include "core/threads.h"
 #include "core/text.h"
+#include "core/threads.h"
 #include "graphfit/nn/model.h"
 #include "kernels/cpu/adam.h"
 

@@ -21,7 +21,8 @@ struct Workload {
   std::vector<std::shared_ptr<const Examples>> training{};  ///< whatever gradients are taken on
   std::vector<std::shared_ptr<const Examples>> evaluation{};
   BatchOptions batch{};
-  /// The draws in an epoch, if they are not one for each training example.
+  /// The draws in an epoch, if they are not one for each training example. With nothing to train on, the most rows of
+  /// one graph that are evaluated at once.
   std::optional<int64_t> draws{};
   /// Tensors on the device that the caller can name. Whatever else is there, beyond the model, counts as data.
   std::vector<NamedBytes> known{};

@@ -62,15 +62,17 @@ Measurement Prober::measure(const std::function<Pack()>& make, bool shares_graph
 
 bool Prober::probe(const PackSize& size, const std::function<Pack()>& make, bool shares_graph) {
   try {
+    const bool is_first = !is_warm_ || (shares_graph && !is_repeat_);
+    if (is_first && mode_ == Mode::train)
+      runner_.split_dependence().try_stages(runner_.to_device(make(), shares_graph));
+    const int64_t before = memory_.used();
+    Measurement measured = measure(make, shares_graph);
     // What a first pass leaves behind for good, such as a library's workspace or a lone graph's normalisation, belongs
     // to no pack.
-    if (!is_warm_ || (shares_graph && !is_repeat_)) {
-      const Pack pack = runner_.to_device(make(), shares_graph);
-      if (mode_ == Mode::train) runner_.split_dependence().try_stages(pack);
-      runner_.run(pack, mode_, 0);
-      is_warm_ = true;
-    }
-    measurements_.emplace_back(measure(make, shares_graph)).size = size;
+    if (is_first && memory_.used() != before) measured = measure(make, shares_graph);
+    is_warm_ = true;
+    measured.size = size;
+    measurements_.push_back(std::move(measured));
     return true;
   } catch (const std::exception& error) {
     if (!is_out_of_memory(error)) throw;

@@ -65,13 +65,13 @@ const ActivationStore::Table& StoredState::Slot::gradient_on(ActivationStore& st
   return *gradient;
 }
 
-std::optional<SourceTable> StoredState::source_table(ActivationStore& store) const {
+std::optional<SourceTable> StoredState::source_table(const Graph& whole, ActivationStore& store) const {
   if (members_.empty() || !members_[0].slot) return std::nullopt;
   const std::shared_ptr<Slot>& slot = members_[0].slot;
   const Tensor& values = slot->values->values();
   if (values.scalar_type() != at::kFloat || values.dim() != 2 || values.numel() == 0) return std::nullopt;
   if (!store.is_rehearsal() && !values.is_contiguous()) return std::nullopt;
-  return SourceTable{values, [slot, &store] {
+  return SourceTable{whole, values, [slot, &store] {
                        const Tensor& sums = slot->gradient_on(store).values();
                        return store.is_rehearsal() ? Tensor() : sums;
                      }};

@@ -36,7 +36,7 @@ class StoredState {
 
   bool has_only_graph() const;
   /// Of `State::node`. Empty unless that is a float32 matrix.
-  std::optional<SourceTable> source_table(ActivationStore& store) const;
+  std::optional<SourceTable> source_table(const Graph& whole, ActivationStore& store) const;
   /// `ActivationStore::Table::let_go` for the rows of `State::node` that a chunk reads.
   void let_go(const ChunkRows& chunk) const;
 

@@ -77,6 +77,7 @@ void Sweep::SweptPack::send_ahead(bool is_backward) {
 }
 
 void Sweep::SweptPack::put_down() {
+  passing_whole_.reset();
   if (!pack_ || (streams() && sweep_.runner_.device().is_cuda())) return;  // the host's memory is not short
   if (sweep_.runner_.device().is_cuda()) {
     std::vector<Graph> graphs = pack_->wanted.hops;
@@ -102,7 +103,8 @@ std::optional<SourceTable> Sweep::SweptPack::source_table(size_t segment) {
       !runner.shortcuts().takes_source_table(segments_[segment].first) ||
       *source_.chunk_elements * nodes_for_each_element < pack().graph.num_nodes())
     return std::nullopt;
-  return segments_[segment - 1].output.source_table(sweep_.store_);
+  if (!passing_whole_) passing_whole_ = pack().graph.with_attributes(pack().graph.attributes());
+  return segments_[segment - 1].output.source_table(*passing_whole_, sweep_.store_);
 }
 
 Graph Sweep::SweptPack::block_on_cpu(size_t chunk) {

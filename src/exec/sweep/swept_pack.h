@@ -75,6 +75,7 @@ class Sweep::SweptPack {
   SweptSource source_;
   size_t index_;
   std::optional<Pack> pack_;
+  std::optional<Graph> passing_whole_;  // a twin of its graph, so that what is cached there goes with the sweep
   std::weak_ptr<Pack> kept_pack_;
   ActivationStore::Loan sent_ahead_;
   std::map<size_t, std::weak_ptr<Graph>> kept_rows_;  // by chunk

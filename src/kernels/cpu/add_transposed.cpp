@@ -20,7 +20,8 @@ namespace {
 /// Additions wait in a ring while their rows arrive.
 class DelayedAdditions {
  public:
-  explicit DelayedAdditions(int64_t width) : width_(width), delay_(std::clamp<int64_t>(2048 / width, 4, capacity - 1)) {}
+  explicit DelayedAdditions(int64_t width)
+      : width_(width), delay_(std::clamp<int64_t>(2048 / width, 4, capacity - 1)) {}
 
   HWY_INLINE void add(float* to, const float* from, float weight) {
     for (int64_t c = 0; c < std::min<int64_t>(width_, 512); c += 16) __builtin_prefetch(to + c, 1);

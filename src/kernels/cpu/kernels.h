@@ -12,8 +12,8 @@ namespace graphfit::kernels::cpu {
 void run(const Spmm& args, int64_t begin, int64_t end);
 /// The same into `rows`, which start with row `begin` and stay in the cache.
 void run(const Spmm& args, int64_t begin, int64_t end, void* rows);
-/// In float32: adds the transpose of the rows [begin, end), times x, to y's rows [first_column, end_column). x starts with
-/// row `begin`.
+/// In float32: adds the transpose of the rows [begin, end), times x, to y's rows [first_column, end_column). x starts
+/// with row `begin`.
 void add_transposed(const Spmm& args, int64_t begin, int64_t end, int64_t first_column, int64_t end_column);
 void run(const EntryDots& args, int64_t begin, int64_t end);
 void run(const Extreme& args, int64_t begin, int64_t end);
@@ -25,8 +25,8 @@ void run(const NormColumns& args, int64_t begin, int64_t end);  // its rows are 
 void run(const Dropout& args, int64_t begin, int64_t end);
 void run(const CellStep& args, int64_t begin, int64_t end);
 
-/// In float32, with `passes` [rows, width] for where a ReLU and that dropout together let x through. The first does both
-/// and writes `passes`; the second scales x by what it says.
+/// In float32, with `passes` [rows, width] for where a ReLU and that dropout together let x through. The first does
+/// both and writes `passes`; the second scales x by what it says.
 void rectify_and_drop(const Dropout& args, uint8_t* passes);
 void scale_passed(const Dropout& args, const uint8_t* passes);
 

@@ -70,7 +70,9 @@ void run(const MappedSums& args, int64_t begin, int64_t end) {
   const auto map_block = [&](int64_t first, int64_t count, Lookahead& ahead) {
     float* sums = kept != nullptr ? kept + first * in : for_sums.floats.data();
     float* y = args.y + first * out;
-    float* hidden = !has_second ? y : args.hidden != nullptr ? args.hidden + first * args.width : for_hidden.floats.data();
+    float* hidden = !has_second              ? y
+                    : args.hidden != nullptr ? args.hidden + first * args.width
+                                             : for_hidden.floats.data();
     run(args.sums, first, first + count, sums);
     if (args.own != nullptr)
       run(Product::of_rows(args.own + first * in, args.own_weight, hidden, count, in, args.width), ahead);
@@ -107,7 +109,12 @@ void run(const MapGradients& args, int64_t begin, int64_t end) {
       pass_back(second, first, count, grad, for_hidden.floats.data(), /*gates=*/true, ahead);
       grad = for_hidden.floats.data();
     } else if (args.passes != nullptr) {
-      scale_passed({.types = {}, .scale = args.kept_scale, .x = grad, .y = for_hidden.floats.data(), .rows = count, .width = out},
+      scale_passed({.types = {},
+                    .scale = args.kept_scale,
+                    .x = grad,
+                    .y = for_hidden.floats.data(),
+                    .rows = count,
+                    .width = out},
                    args.passes + first * out);
       grad = for_hidden.floats.data();
     }

@@ -11,10 +11,10 @@ inline constexpr int64_t widest_mapped_row = 1024;
 
 /// With s the rows of `sums`: h = s W + own V + b. With a second map, h = max(h, 0) and y = h W2 + b2; otherwise y = h.
 struct MappedSums {
-  Spmm sums;                            ///< whose `y` is null unless s is kept
-  const float* own = nullptr;           ///< [rows, sums.width]
-  const float* weight = nullptr;        ///< [sums.width, width]
-  const float* own_weight = nullptr;    ///< the same
+  Spmm sums;                          ///< whose `y` is null unless s is kept
+  const float* own = nullptr;         ///< [rows, sums.width]
+  const float* weight = nullptr;      ///< [sums.width, width]
+  const float* own_weight = nullptr;  ///< the same
   const float* bias = nullptr;
   int64_t width = 0;
   const float* second_weight = nullptr;  ///< [width, second_width]

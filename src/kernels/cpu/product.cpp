@@ -1,6 +1,6 @@
-// The dense products of a GNN are thin: many rows, and a small weight. So a panel of b is copied to where it stays in the
-// L1 cache, while a is read where it lies. Unlike oneDNN this needs no set-up and no cache for each shape, which packs
-// of changing size would defeat, and unlike MKL it keeps no scratch memory outside the budget.
+// The dense products of a GNN are thin: many rows, and a small weight. So a panel of b is copied to where it stays in
+// the L1 cache, while a is read where it lies. Unlike oneDNN this needs no set-up and no cache for each shape, which
+// packs of changing size would defeat, and unlike MKL it keeps no scratch memory outside the budget.
 //
 // Nothing is masked or padded. At an edge of c, a tile repeats its last row, and its last vector overlaps the one
 // before it. Either way an element is computed twice, to the same bits.
@@ -105,7 +105,7 @@ void sum_rows(const Strided& matrix, int64_t rows, int64_t columns, float* sums)
 /// `Fills` that, it takes the rows of b from where they lie, and the copy hides behind the arithmetic.
 template <int Vectors, bool Fills = false, class Tag>
 HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
- std::conditional_t<Fills, float*, const float*> panel,
+                                std::conditional_t<Fills, float*, const float*> panel,
                                 std::span<const float* const> pieces) {
   constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
   const int64_t last = product.columns - lanes;
@@ -163,8 +163,7 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
   };
   float* c = product.c;
   const auto zero = hn::Zero(tag);
-  if (product.adds)
-    for_each_sum([&](auto& sum, int64_t at) HWY_ATTR { sum = hn::Add(sum, hn::LoadU(tag, c + at)); });
+  if (product.adds) for_each_sum([&](auto& sum, int64_t at) HWY_ATTR { sum = hn::Add(sum, hn::LoadU(tag, c + at)); });
   if (product.relu)  // NaN stays
     for_each_sum([&](auto& sum, int64_t /*at*/) HWY_ATTR { sum = hn::IfThenZeroElse(hn::Lt(sum, zero), sum); });
   if (const float* gate = product.gate) {
@@ -197,11 +196,13 @@ HWY_NOINLINE void multiply_panel(Tag tag, const Product& product, float* HWY_RES
     for (int64_t k = 0, depth = product.depth; k < depth; ++k) {
       GRAPHFIT_UNROLL
       for (int v = 0; v < Vectors; ++v)
-        hn::Store(hn::LoadU(tag, b.from(k, v + 1 < Vectors ? v * lanes : last).data), tag, buffer + k * width + v * lanes);
+        hn::Store(hn::LoadU(tag, b.from(k, v + 1 < Vectors ? v * lanes : last).data), tag,
+                  buffer + k * width + v * lanes);
     }
   }
   for (; first < product.rows; first += tile_rows)
-    multiply_tile<Vectors>(tag, product, first, is_panel ? b.data : buffer, ahead.take(tile_rows * width * product.depth, product.depth / depth_per_piece));
+    multiply_tile<Vectors>(tag, product, first, is_panel ? b.data : buffer,
+                           ahead.take(tile_rows * width * product.depth, product.depth / depth_per_piece));
 }
 
 /// For a block of depth.
@@ -241,8 +242,8 @@ class Blocks {
     const int64_t column = index / deep_ / down_ * block_columns;
     const int64_t row = index / deep_ % down_ * rows_;
     const int64_t k = index % deep_ * block_depth;
-    Product block = whole_.part(row, std::min(rows_, whole_.rows - row), column,
-                                std::min(block_columns, whole_.columns - column));
+    Product block =
+        whole_.part(row, std::min(rows_, whole_.rows - row), column, std::min(block_columns, whole_.columns - column));
     block.a = block.a.from(0, k);
     block.b = block.b.from(k, 0);
     block.depth = std::min(block_depth, whole_.depth - k);

@@ -37,7 +37,8 @@ struct Product {
     return {{a, depth, 1}, {b, columns, 1}, nullptr, c, columns, rows, columns, depth};
   }
 
-  /// Adds what follows from `grad` [rows, out] and `input` [rows, in] to the gradients of a weight [out, in] and its bias.
+  /// Adds what follows from `grad` [rows, out] and `input` [rows, in] to the gradients of a weight [out, in] and its
+  /// bias.
   static Product weight_gradient(const float* grad, const float* input, float* of_weight, float* of_bias, int64_t rows,
                                  int64_t in, int64_t out) {
     return {{grad, 1, out}, {input, in, 1}, nullptr, of_weight, in, out, in, rows, true, false, nullptr, of_bias};

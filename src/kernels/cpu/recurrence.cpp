@@ -121,7 +121,8 @@ void run_band(const Recurrence& args, const Recurrence::Backward& pass, int64_t 
     for (int64_t row = 0; row < rows; ++row) {
       CellStep step = now.cell_of(row);
       // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
-      step.output_grad = args.gives_last ? zero_row.data() : const_cast<float*>(pass.output_grad) + (now.token() + row) * width;
+      step.output_grad =
+          args.gives_last ? zero_row.data() : const_cast<float*>(pass.output_grad) + (now.token() + row) * width;
       step.state_grad = state_grad + row * width;
       step.memory_grad = memory_grad + row * width;
       step.input_grad = input_grad + row * gates;
@@ -145,7 +146,8 @@ void run_band(const Recurrence& args, const Recurrence::Backward& pass, int64_t 
     Product to_state = Product::of_rows(grad, pass.weight, state_grad, rows, gates, width);
     to_state.adds = true;
     run(to_state, ahead);
-    run(Product::weight_gradient(grad, now.state_before(), pass.weight_grad, pass.bias_grad, rows, width, gates), ahead);
+    run(Product::weight_gradient(grad, now.state_before(), pass.weight_grad, pass.bias_grad, rows, width, gates),
+        ahead);
   }
 }
 
@@ -154,7 +156,8 @@ void run_bands(const Recurrence& args, const Pass& pass, int64_t begin, int64_t 
   Lookahead ahead;
   const int64_t bands = (end - begin + args.band() - 1) / args.band();
   const int64_t rows = bands == 0 ? 0 : ((end - begin + bands - 1) / bands + 5) / 6 * 6;
-  for (int64_t first = begin; first < end; first += rows) run_band(args, pass, first, std::min(first + rows, end), ahead);
+  for (int64_t first = begin; first < end; first += rows)
+    run_band(args, pass, first, std::min(first + rows, end), ahead);
 }
 
 }  // namespace

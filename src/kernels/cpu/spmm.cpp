@@ -131,12 +131,13 @@ void sum_rows(const Spmm& args, int64_t begin, int64_t end, void* cached) {
 
   const int64_t row_bytes = args.width * static_cast<int64_t>(sizeof(Real));
   Real* y = cached != nullptr ? static_cast<Real*>(cached) : static_cast<Real*>(args.y) + begin * args.width;
-  const bool stream = cached == nullptr && args.pattern.rows * row_bytes >= streaming_bytes && row_bytes % cache_line_bytes == 0 &&
-                      reinterpret_cast<uintptr_t>(args.y) % cache_line_bytes == 0;
+  const bool stream = cached == nullptr && args.pattern.rows * row_bytes >= streaming_bytes &&
+                      row_bytes % cache_line_bytes == 0 && reinterpret_cast<uintptr_t>(args.y) % cache_line_bytes == 0;
   // Wide rows take several tiles. A block of rows gets all of them before the next, while its indices are cached.
   const int64_t block = args.width <= static_cast<int64_t>(vectors * Lanes) ? end - begin : 256;
   for (int64_t row = begin; row < end; row += block) {
-    for (Tile tile{row, std::min(row + block, end), 0, y + (row - begin) * args.width, stream}; tile.first < args.width;) {
+    for (Tile tile{row, std::min(row + block, end), 0, y + (row - begin) * args.width, stream};
+         tile.first < args.width;) {
       tile.first += sum_widest_tile<vectors, Index>(hn::CappedTag<Real, Lanes>{}, args, tile);
     }
   }
@@ -159,7 +160,9 @@ namespace graphfit::kernels::cpu {
 HWY_EXPORT(spmm);
 
 void run(const Spmm& args, int64_t begin, int64_t end) { run(args, begin, end, nullptr); }
-void run(const Spmm& args, int64_t begin, int64_t end, void* rows) { HWY_DYNAMIC_DISPATCH(spmm)(args, begin, end, rows); }
+void run(const Spmm& args, int64_t begin, int64_t end, void* rows) {
+  HWY_DYNAMIC_DISPATCH(spmm)(args, begin, end, rows);
+}
 
 }  // namespace graphfit::kernels::cpu
 #endif

@@ -95,7 +95,8 @@ bool Sage::maps_first(const Graph& graph) const {
   const int64_t out = neighbors_->options.out_features();
   constexpr int64_t products_per_read = 8;  // a block has more sources than targets, and each would be mapped
   return sums() && !has_source_table(graph) &&
-         (graph.num_sources() - graph.num_targets()) * in * out < products_per_read * (graph.num_edges() + 1) * (in - out);
+         (graph.num_sources() - graph.num_targets()) * in * out <
+             products_per_read * (graph.num_edges() + 1) * (in - out);
 }
 
 bool Sage::fuses(const Graph& graph, const Tensor& x) const {

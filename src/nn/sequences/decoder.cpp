@@ -81,9 +81,10 @@ State Decoder::forward(const Graph& graph, const State& state, Context& context)
 
   const TimeOrder order(tokens, /*reversed=*/false);
   const auto by_time = [&](const Tensor& of_tokens) { return of_tokens.index_select(0, order.tokens_by_time); };
-  Tensor states = gru_->run(
-      gru_->project(by_time(teacher[0]), table_).listed().add_(embed(condition_(sorted), by_time(tokens.node_graphs()))),
-      order.rows_by_time, start_(sorted).tanh());
+  Tensor states = gru_->run(gru_->project(by_time(teacher[0]), table_)
+                                .listed()
+                                .add_(embed(condition_(sorted), by_time(tokens.node_graphs()))),
+                            order.rows_by_time, start_(sorted).tanh());
   if (is_training() && dropout_ > 0)
     states = dropout(states, dropout_, by_time(tokens.keys(Level::node)), context.key(*this));
 
@@ -107,7 +108,8 @@ std::vector<std::vector<int32_t>> Decoder::write(const Graph& graph, const State
   const Tensor bias = output_->bias.clone();
   bias[token::unknown].fill_(-HUGE_VAL);
   for (int64_t turn = 0; turn < max_length && going.numel() > 0; ++turn) {
-    hidden = gru_->run(gru_->project(last, table_).listed().add_(condition.index_select(0, going)), {going.numel()}, hidden);
+    hidden =
+        gru_->run(gru_->project(last, table_).listed().add_(condition.index_select(0, going)), {going.numel()}, hidden);
     last = linear_cross_entropy(hidden, output_->weight, bias, last).predicted;
     const Tensor goes_on = last.ne(token::boundary).nonzero().flatten();
     for (Tensor* tensor : {&going, &last, &hidden}) *tensor = tensor->index_select(0, goes_on);

@@ -63,14 +63,14 @@ class WindowExamples final : public Examples {
       positions.push_back(draw.position);
     }
     const std::array shape{std::ssize(draws) * size_.targets, windows_.targets.size(1)};
-    return std::async(
-        policy, [this, starts, policy, collation = Collation(windows_.graph, std::vector<int64_t>(draws.size()), positions),
-                 targets = at::empty(shape, at::kFloat), last_values = at::empty(shape, at::kFloat)] {
-          const BackgroundWork beside(policy == std::launch::async);
-          Pack pack{collation.finish(), {}, targets, last_values};
-          fill(pack, starts);
-          return pack;
-        });
+    return std::async(policy, [this, starts, policy,
+                               collation = Collation(windows_.graph, std::vector<int64_t>(draws.size()), positions),
+                               targets = at::empty(shape, at::kFloat), last_values = at::empty(shape, at::kFloat)] {
+      const BackgroundWork beside(policy == std::launch::async);
+      Pack pack{collation.finish(), {}, targets, last_values};
+      fill(pack, starts);
+      return pack;
+    });
   }
 
  private:
