@@ -41,10 +41,12 @@ Tensor StageShortcuts::sampled_features(const Graph& graph, const Context& conte
       !origin || !origin->nodes.indices.defined() || origin->whole.num_nodes() > INT32_MAX ||
       is_sparse(origin->whole, attribute::numeric))
     return {};
+  // A program may have given the pack other features than the whole has.
+  if (graph.attributes().node.contains(attribute::numeric) || is_sparse(graph, attribute::numeric)) return {};
   const InputStage* input = exactly<InputStage>(*model_.stages()[0]);
   Tensor table = origin->whole.attribute(Level::node, attribute::numeric);
   const bool suits = input != nullptr && table.defined() && table.scalar_type() == at::kFloat && table.dim() == 2 &&
-                     table.size(1) > 0 && table.is_contiguous() && input->gives_only(table);
+                     table.size(1) > 0 && table.is_contiguous() && !table.requires_grad() && input->gives_only(table);
   return suits ? table : Tensor();
 }
 

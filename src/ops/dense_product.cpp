@@ -42,24 +42,25 @@ void share_rectangles(const Product& whole) {
 int64_t slabs_for(const Product& whole) {
   const bool is_plain = whole.bias == nullptr && !whole.relu && whole.gate == nullptr;
   if (whole.a.column_stride == 1 || !is_plain || whole.c_stride != whole.columns) return 1;
-  return Slabs::count_for(whole.depth, whole.rows * whole.columns, whole.rows * whole.columns);
+  return count_slabs(whole.depth, whole.rows * whole.columns, whole.rows * whole.columns);
 }
 
-void share_slabs(const Product& whole, int64_t count) {
+void share_slabs(const Product& whole, int64_t slabs) {
   const int64_t elements = whole.rows * whole.columns;
-  const Slabs slabs(count, elements + whole.rows);
-  slabs.share(whole.depth, [&](int64_t first, int64_t end, float* sums) {
+  const Tensor totals = sum_over_slabs(slabs, elements + whole.rows, [&](int64_t slab, float* sums) {
+    const int64_t first = whole.depth * slab / slabs;
     Product own = whole;
     own.a = whole.a.from(0, first);
     own.b = whole.b.from(first, 0);
     own.c = sums;
-    own.depth = end - first;
+    own.depth = whole.depth * (slab + 1) / slabs - first;
     if (own.row_sums != nullptr) own.row_sums = sums + elements;
     kernels::cpu::run(own);
   });
-  if (!whole.adds) std::fill_n(whole.c, elements, 0.0F);
-  slabs.add_totals(0, elements, whole.c);
-  if (whole.row_sums != nullptr) slabs.add_totals(elements, whole.rows, whole.row_sums);
+  const float* sums = totals.const_data_ptr<float>();
+  whole.adds ? std::transform(sums, sums + elements, whole.c, whole.c, std::plus{}) : std::copy_n(sums, elements, whole.c);
+  if (whole.row_sums != nullptr)
+    std::transform(sums + elements, sums + elements + whole.rows, whole.row_sums, whole.row_sums, std::plus{});
 }
 
 /// Otherwise each block of rows would transpose it again.

@@ -1,6 +1,7 @@
 #include "ops/mapped_sums.h"
 
 #include <ATen/ATen.h>
+#include <torch/csrc/autograd/graph_task.h>
 
 #include "core/threads.h"
 #include "kernels/cpu/mapped_sums.h"
@@ -75,7 +76,7 @@ class SlabMap {
  public:
   /// It takes its place at `elements`, which it moves on.
   SlabMap(const Tensor& input, const Tensor& weight, bool wants_bias, int64_t& elements)
-      : weight_(weight), first_(elements), is_learnt_(is_learnt(weight) || wants_bias), wants_bias_(wants_bias) {
+      : first_(elements), is_learnt_(is_learnt(weight) || wants_bias), wants_bias_(wants_bias) {
     if (!weight.defined()) return;
     args_ = {floats_of(input), floats_of(weight), weight.size(1), weight.size(0)};
     if (is_learnt_) elements += args_.out * (args_.in + 1);
@@ -88,18 +89,26 @@ class SlabMap {
     if (wants_bias_) args.bias_grad = sums + first_ + args.out * args.in;
     return args;
   }
-  Tensor weight_grad(const Slabs& slabs) const { return is_learnt_ ? slabs.totals(first_, weight_.sizes()) : Tensor(); }
-  Tensor bias_grad(const Slabs& slabs) const {
-    return wants_bias_ ? slabs.totals(first_ + weight_.numel(), {args_.out}) : Tensor();
+  Tensor weight_grad(const Tensor& totals) const {
+    return is_learnt_ ? totals.as_strided({args_.out, args_.in}, {args_.in, 1}, first_) : Tensor();
+  }
+  Tensor bias_grad(const Tensor& totals) const {
+    return wants_bias_ ? totals.as_strided({args_.out}, {1}, first_ + args_.out * args_.in) : Tensor();
   }
 
  private:
-  Tensor weight_;
   kernels::cpu::MapGradient args_;
   int64_t first_;
   bool is_learnt_;
   bool wants_bias_;
 };
+
+/// A block's sums are not needed once it has their gradient, unless backward will run again.
+Tensor room_for_gradient(const Tensor& sums) {
+  if (torch::autograd::get_current_graph_task_keep_graph()) return at::empty_like(sums);
+  torch::autograd::impl::bump_version(sums);
+  return sums.detach();
+}
 
 SumsGradients fused_gradients(const SumsCall& call, const SumsTensors& saved, const Tensor& grad) {
   const int64_t rows = grad.size(0);
@@ -109,18 +118,18 @@ SumsGradients fused_gradients(const SumsCall& call, const SumsTensors& saved, co
   const SlabMap own(call.own.defined() ? call.own : saved.x, saved.own_weight, /*wants_bias=*/false, elements);
   const SlabMap second(saved.hidden, saved.second_weight, call.wants_second_bias, elements);
   const int64_t weights = saved.weight.numel() + elements_of(saved.own_weight) + elements_of(saved.second_weight);
-  const Slabs slabs(Slabs::count_for(rows, 2 * weights, weights), elements);
+  const int64_t slabs = count_slabs(rows, 2 * weights, weights);
 
-  Tensor of_input = call.wants_input ? at::empty({rows, saved.weight.size(1)}, at::kFloat) : Tensor();
+  Tensor of_input = call.wants_input ? room_for_gradient(saved.sums) : Tensor();
   float* input_grad = floats_of(of_input);
   const bool passes_to_own = call.wants_input && has_own && !call.own.defined();
   const Tensor of_own = passes_to_own && saved.passes.defined() ? at::empty_like(of_input) : Tensor();
   const uint8_t* passes = saved.passes.defined() ? saved.passes.const_data_ptr<uint8_t>() : nullptr;
-  slabs.share(rows, [&](int64_t begin, int64_t end, float* sums) {
+  const Tensor totals = sum_over_slabs(slabs, elements, [&](int64_t slab, float* sums) {
     kernels::cpu::run(kernels::cpu::MapGradients{floats_of(grad), first.in_slab(sums, input_grad),
                                                  own.in_slab(sums, floats_of(of_own)), second.in_slab(sums, nullptr),
                                                  passes, call.tail.kept_scale()},
-                      begin, end);
+rows * slab / slabs, rows * (slab + 1) / slabs);
   });
   if (call.wants_input) of_input = multiply(call.matrix.transposed(), of_input);
   if (of_own.defined()) {
@@ -129,11 +138,11 @@ SumsGradients fused_gradients(const SumsCall& call, const SumsTensors& saved, co
     product_into(of_input.narrow(0, 0, rows), grad, saved.own_weight, {.adds = true});
   }
   return {of_input,
-          first.weight_grad(slabs),
-          first.bias_grad(slabs),
-          own.weight_grad(slabs),
-          second.weight_grad(slabs),
-          second.bias_grad(slabs)};
+          first.weight_grad(totals),
+          first.bias_grad(totals),
+          own.weight_grad(totals),
+          second.weight_grad(totals),
+          second.bias_grad(totals)};
 }
 
 struct MappedSumsFunction : torch::autograd::Function<MappedSumsFunction> {
@@ -194,7 +203,7 @@ struct MappedSumsFunction : torch::autograd::Function<MappedSumsFunction> {
 }  // namespace
 
 bool can_map_sums(const Graph& graph, const Tensor& x, const MapsOfSums& maps) {
-  constexpr int64_t most_weights = 1 << 18;
+  constexpr int64_t most_weights = 1 << 16;  // with more, the products take all the time, and fusing only takes memory
   if (!graph.device().is_cpu() || has_source_table(graph)) return false;
   if (!x.defined() || !has_own_product(x) || x.dim() != 2 || x.size(0) != graph.num_sources() || maps.weight.dim() != 2)
     return false;

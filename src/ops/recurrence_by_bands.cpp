@@ -90,11 +90,10 @@ struct BandsFunction : torch::autograd::Function<BandsFunction> {
     const Tensor of_state = at::empty({call.sequences(), weight.size(1)}, at::kFloat);
     const Tensor of_memory = at::empty_like(of_state);
     const int64_t count =
-        std::min(Slabs::count_for(call.tokens(), 2 * weight.numel(), weight.numel()),
+        std::min(count_slabs(call.tokens(), 2 * weight.numel(), weight.numel()),
                  static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(call.most_parts(), 1)))));
-    const Slabs slabs(count, weight.numel() + weight.size(0));
     const Recurrence args = call.arguments(kept);
-    slabs.share([&](int64_t slab, float* sums) {
+    const Tensor totals = sum_over_slabs(count, weight.numel() + weight.size(0), [&](int64_t slab, float* sums) {
       kernels::cpu::run(args,
                         Recurrence::Backward{of_output.const_data_ptr<float>(), weight.const_data_ptr<float>(),
                                              of_inputs.data_ptr<float>(), of_state.data_ptr<float>(),
@@ -102,7 +101,7 @@ struct BandsFunction : torch::autograd::Function<BandsFunction> {
                         call.first_of(slab, count), call.first_of(slab + 1, count));
     });
     return {call.input_rows.defined() ? summed_by_row(of_inputs, call.input_rows, call.table_rows) : of_inputs,
-            slabs.totals(0, weight.sizes()), slabs.totals(weight.numel(), {weight.size(0)}),
+            totals.slice(0, 0, weight.numel()).view_as(weight), totals.slice(0, weight.numel()),
             kept[3].defined() ? of_state : Tensor(), Tensor()};
   }
 };

@@ -10,41 +10,29 @@
 
 namespace graphfit {
 
-int64_t Slabs::count_for(int64_t rows, int64_t multiplications, int64_t elements) {
+int64_t count_slabs(int64_t rows, int64_t multiplications, int64_t elements) {
   constexpr int64_t most_slabs = 64;
   const int64_t room = std::max<int64_t>(1 << 19, 64 * rows);
-  const int64_t most = std::min({rows / 128, std::max<int64_t>(rows / 512, 2),
+  const int64_t most = std::min({rows / 256, std::max<int64_t>(rows / 1024, 2),
                                  rows * multiplications / least_task_multiplications, room / elements, most_slabs});
   return static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))));
 }
 
-// No two slabs share a cache line.
-Slabs::Slabs(int64_t count, int64_t elements)
-    : count_(count), stride_((elements + 15) / 16 * 16), sums_(at::empty({count * stride_}, at::kFloat)) {}
-
-void Slabs::share(c10::function_ref<void(int64_t, float*)> work) const {
-  float* all = sums_.data_ptr<float>();
-  share_tasks(count_, [&](int64_t slab) {
-    std::fill_n(all + slab * stride_, stride_, 0.0F);
-    work(slab, all + slab * stride_);
+Tensor sum_over_slabs(int64_t slabs, int64_t elements, c10::function_ref<void(int64_t, float*)> work) {
+  const int64_t stride = (elements + 15) / 16 * 16;  // no two slabs share a cache line
+  Tensor totals = at::empty({elements}, at::kFloat);
+  const Tensor of_later = at::empty({(slabs - 1) * stride}, at::kFloat);
+  float* first = totals.data_ptr<float>();
+  float* later = of_later.data_ptr<float>();
+  share_tasks(slabs, [&](int64_t slab) {
+    float* sums = slab == 0 ? first : later + (slab - 1) * stride;
+    std::fill_n(sums, elements, 0.0F);
+    work(slab, sums);
   });
-}
-
-void Slabs::share(int64_t rows, c10::function_ref<void(int64_t, int64_t, float*)> work) const {
-  share([&](int64_t slab, float* sums) { work(rows * slab / count_, rows * (slab + 1) / count_, sums); });
-}
-
-void Slabs::add_totals(int64_t first, int64_t count, float* to) const {
-  const float* sums = sums_.const_data_ptr<float>() + first;
-  share_range(count, (1 << 15) / count_, [&](int64_t begin, int64_t end) {
-    kernels::cpu::add_row_sums({sums + begin, 1, stride_}, end - begin, count_, to + begin);
+  if (slabs == 1) return totals;
+  share_range(elements, (1 << 15) / slabs, [&](int64_t begin, int64_t end) {
+    kernels::cpu::add_row_sums({later + begin, 1, stride}, end - begin, slabs - 1, first + begin);
   });
-}
-
-Tensor Slabs::totals(int64_t first, at::IntArrayRef shape) const {
-  Tensor totals = at::empty(shape, at::kFloat);
-  std::fill_n(totals.data_ptr<float>(), totals.numel(), 0.0F);
-  add_totals(first, totals.numel(), totals.data_ptr<float>());
   return totals;
 }
 

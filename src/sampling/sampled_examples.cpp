@@ -166,6 +166,8 @@ class SampledExamples final : public Examples,
     std::vector<SampledHop> parts(std::clamp<int64_t>(std::ssize(targets) / 512, 1, threads));
     const auto sample_part = [&](int64_t part) {
       SampledHop& own = parts[part];
+      const int64_t usual_edges = std::clamp<int64_t>(fanout, 0, graph().num_edges() / graph().num_nodes() + 1);
+      own.edges.reserve((targets.size() / parts.size() + 1) * usual_edges);
       for (size_t i = targets.size() * part / parts.size(); i < targets.size() * (part + 1) / parts.size(); ++i) {
         edges_.draw(targets[i], fanout, key.with(targets[i]), hidden, own.edges);
         own.offsets.push_back(static_cast<int32_t>(own.edges.size()));

@@ -2,6 +2,7 @@
 
 #include "batching/planned_step.h"
 #include "large/large.h"
+#include "nn/stage_shortcuts.h"
 
 namespace graphfit::test {
 namespace {
@@ -33,6 +34,17 @@ TEST(StageShortcuts, GiveWhatTheModelGivesAlone) {
   const Pack pack = step.pack(0);
   Context context{7, step.number(), pack.wanted};
   EXPECT_LT(relative_error(outputs, model->forward(pack.graph, context)), 1e-6);
+}
+
+TEST(StageShortcuts, ReadThePacksOwnFeaturesIfItHasAny) {
+  const PreparedData data = prepare(lone_dataset(), {}, Task::node_classification);
+  const Model model(model_of("sage", 24, 2), data.shape);
+  const detail::StageShortcuts shortcuts(model);
+  const Pack pack = first_step(sample_neighbors(data.val, {{3, 2}})).pack(0);
+  Context context{.wanted = pack.wanted};
+  EXPECT_FALSE(shortcuts.run(0, pack.graph, {}, context).node.defined());
+  const Tensor own = at::ones({pack.graph.num_nodes(), 10});
+  EXPECT_TRUE(shortcuts.run(0, pack.graph.with_attributes({.node = {{attribute::numeric, own}}}), {}, context).node.equal(own));
 }
 
 TEST(StageShortcuts, StreamWithoutBlocksWhereALayerOnlySums) {

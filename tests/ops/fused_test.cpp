@@ -37,7 +37,7 @@ void expect_same_to_the_second_derivative(const Function& op, const Function& pl
 
 TEST_P(FusedOnTheCpu, SumsAndAPerceptron) {
   for (const auto& [nodes, in, width, out] :
-       {std::array<int64_t, 4>{7, 1, 3, 2}, {300, 37, 70, 17}, {9, 1024, 5, 260}}) {
+       {std::array<int64_t, 4>{7, 1, 3, 2}, {600, 37, 70, 17}, {9, 1024, 5, 260}}) {
     SCOPED_TRACE(nodes);
     const Graph graph = random_graph(nodes, 3 * nodes, 1, /*hub_edges=*/20);
     expect_same_to_the_second_derivative(
@@ -81,6 +81,16 @@ TEST_P(FusedOnTheCpu, MappedSumsTakeNoRowsAndFrozenMaps) {
   map_sums({graph_of(2, {{0, 1}})}, x, {weight.detach(), bias}).sum().backward();
   EXPECT_THAT(values_of(x.grad().flatten()), ElementsAre(3, 3, 0, 0));
   EXPECT_THAT(values_of(bias.grad()), ElementsAre(2, 2, 2));
+}
+
+TEST_P(FusedOnTheCpu, MappedSumsRunBackwardTwiceIfTheirGraphIsKept) {
+  const Tensor x = at::randn({30, 5}).requires_grad_();
+  const Tensor weight = at::randn({4, 5}).requires_grad_();
+  const Tensor loss = map_sums({random_graph(30, 90, 3)}, x, {weight}).square().sum();
+  loss.backward({}, /*retain_graph=*/true);
+  const Tensor once = weight.grad().clone();
+  loss.backward();
+  EXPECT_TRUE(weight.grad().equal(2 * once));
 }
 
 // The float64 side goes a step at a time, and has its own test against LibTorch's cells.

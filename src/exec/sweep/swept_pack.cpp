@@ -95,16 +95,18 @@ Context Sweep::SweptPack::context_for(const Pack& pack) const {
   return context;
 }
 
-// Such a hop takes a few numbers for each node of the whole graph, which the smallest chunks must do without.
 std::optional<SourceTable> Sweep::SweptPack::source_table(size_t segment) {
-  constexpr int64_t nodes_for_each_element = 16;
   const Runner& runner = sweep_.runner_;
   if (segment == 0 || !hops(segment) || !runner.device().is_cpu() ||
-      !runner.shortcuts().takes_source_table(segments_[segment].first) ||
-      *source_.chunk_elements * nodes_for_each_element < pack().graph.num_nodes())
+      !runner.shortcuts().takes_source_table(segments_[segment].first))
     return std::nullopt;
   if (!passing_whole_) passing_whole_ = pack().graph.with_attributes(pack().graph.attributes());
-  return segments_[segment - 1].output.source_table(*passing_whole_, sweep_.store_);
+  std::optional<SourceTable> table = segments_[segment - 1].output.source_table(*passing_whole_, sweep_.store_);
+  // It takes a few numbers for each node of the whole graph, which must be less than the copy of a block's sources.
+  constexpr int64_t numbers_for_each_node = 8;
+  const bool pays =
+      table && *source_.chunk_elements >= numbers_for_each_node * pack().graph.num_nodes() / table->values.size(1);
+  return pays ? table : std::nullopt;
 }
 
 Graph Sweep::SweptPack::block_on_cpu(size_t chunk) {

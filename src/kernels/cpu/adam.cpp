@@ -17,18 +17,18 @@ namespace hn = hwy::HWY_NAMESPACE;
 template <class Tag>
 HWY_INLINE void update_lanes(Tag tag, const AdamStep& args, int64_t i) {
   const auto all = [&](float value) HWY_ATTR { return hn::Set(tag, value); };
-  const auto towards = [&](float* average, hn::Vec<Tag> value, float rate) HWY_ATTR {
+  const auto towards = [&](float* average, hn::Vec<Tag> value, float rate, float least) HWY_ATTR {
     const auto before = hn::LoadU(tag, average);
-    auto after = hn::MulAdd(all(rate), hn::Sub(value, before), before);
-    // With no gradient it would decay to a subnormal number and stay there, which processors are slow with.
-    after = hn::IfThenZeroElse(hn::Lt(hn::Abs(after), all(0x1p-110F)), after);
+    const auto moved = hn::MulAdd(all(rate), hn::Sub(value, before), before);
+    const auto after = hn::IfThenZeroElse(hn::Lt(hn::Abs(moved), all(least)), moved);
     hn::StoreU(after, tag, average);
     return after;
   };
   const auto parameter = hn::LoadU(tag, args.parameters + i);
   const auto gradient = hn::MulAdd(all(args.l2), parameter, hn::LoadU(tag, args.gradients + i));
-  const auto mean = towards(args.means + i, gradient, args.mean_rate);
-  const auto square = towards(args.squares + i, hn::Mul(gradient, gradient), args.square_rate);
+  // With no gradient the mean would soon be a subnormal number and stay one, which processors are slow with.
+  const auto mean = towards(args.means + i, gradient, args.mean_rate, 0x1p-110F);
+  const auto square = towards(args.squares + i, hn::Mul(gradient, gradient), args.square_rate, 0);
   const auto change =
       hn::Div(hn::Mul(all(args.step_size), mean), hn::MulAdd(hn::Sqrt(square), all(args.root_scale), all(args.eps)));
   hn::StoreU(hn::MulSub(parameter, all(args.shrink), change), tag, args.parameters + i);

@@ -127,7 +127,7 @@ void run(const MapGradients& args, int64_t begin, int64_t end) {
       {{args.y_grad, out},
        {second.input, second.in},
        {map.input, map.in},
-       {map.input_grad, map.in},
+       {map.input_grad == map.input ? nullptr : map.input_grad, map.in},
        {args.own.input, map.in},
        {args.own.input_grad, map.in}},
       pass_block);
