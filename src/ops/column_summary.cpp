@@ -11,6 +11,28 @@ namespace graphfit {
 using kernels::EpiloguePass;
 using kernels::NormColumns;
 
+namespace {
+
+/// As `NormColumns::Task::slopes` gives it.
+Tensor gradient_line(const Tensor& rows, const Tensor& summary, const Tensor& summary_grad) {
+  Tensor line = at::empty({NormColumns::folded_parts, rows.size(1)}, rows.options());
+  NormColumns args = columns_task(NormColumns::Task::slopes, rows);
+  args.summary = summary.data_ptr<double>();
+  args.summary_grad = summary_grad.data_ptr<double>();
+  args.folded = line.data_ptr();
+  run_kernel(args, line);
+  return line;
+}
+
+}  // namespace
+
+Tensor with_summary_gradient(const Tensor& x, const Tensor& grad, const Tensor& total, const Tensor& total_grad) {
+  const Tensor line = gradient_line(x, total.contiguous(), total_grad.contiguous());
+  const Tensor corrections = at::stack({line[NormColumns::last], line[NormColumns::scale]}).neg_();
+  return FoldedEpilogue{line[NormColumns::offset]}.run(EpiloguePass::input_gradient, x.detach(), grad.contiguous(),
+                                                       corrections);
+}
+
 Tensor column_summary(const Tensor& x) {
   if (any_bfloat16(x)) return column_summary(widened(x));
   const auto forward = [](const std::vector<Tensor>& in) {
@@ -23,12 +45,7 @@ Tensor column_summary(const Tensor& x) {
   };
   const auto backward = [](const Backward& pass) {
     const Tensor& rows = pass.inputs[0];
-    const Tensor line = at::empty({NormColumns::folded_parts, rows.size(1)}, rows.options());
-    NormColumns args = columns_task(NormColumns::Task::slopes, rows);
-    args.summary = pass.output.data_ptr<double>();
-    args.summary_grad = pass.grad.data_ptr<double>();
-    args.folded = line.data_ptr();
-    run_kernel(args, line);
+    const Tensor line = gradient_line(rows, pass.output, pass.grad);
     const FoldedEpilogue slopes{line[NormColumns::offset], line[NormColumns::scale], line[NormColumns::last]};
     return std::vector{slopes.run(EpiloguePass::forward, rows)};
   };

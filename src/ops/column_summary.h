@@ -15,4 +15,7 @@ void update_running_statistics(const Tensor& summary, const EpilogueOptions& opt
 /// `epilogue` under batch norm, with a summary's statistics in place of x's own. It takes no bias.
 Tensor epilogue_with(const Tensor& x, const Tensor& summary, const EpilogueOptions& options);
 
+/// `grad`, plus what x gets from the gradient of a `total` that its summary is a part of. It takes one pass.
+Tensor with_summary_gradient(const Tensor& x, const Tensor& grad, const Tensor& total, const Tensor& total_grad);
+
 }  // namespace graphfit

@@ -25,11 +25,25 @@ Tensor multiply_table(const Graph& chunk, const Tensor& own_rows, const SparseMa
   const int64_t first = chunk.storage().origin.value().nodes.first;
   const int64_t end = first + chunk.num_targets();
   const auto forward = [=](const std::vector<Tensor>& in) {
-    if (!table->values.is_contiguous()) return at::zeros(in[0].sizes(), at::kFloat);
+    const bool keeps = table->sums.defined();
+    if (!table->values.is_contiguous() || (keeps && !table->sums.is_contiguous()))
+      return at::zeros(in[0].sizes(), at::kFloat);
     Tensor y = at::empty(in[0].sizes(), at::kFloat);
     const kernels::Spmm args = of_whole.product_with(table->values, weight);
-    share_range(end - first, (1 << 14) / args.width + 1, [&, rows = y.data_ptr<float>()](int64_t from, int64_t to) {
-      kernels::cpu::run(args, first + from, first + to, rows + from * args.width);
+    const int64_t width = args.width;
+    float* rows = y.data_ptr<float>();
+    float* kept = keeps ? table->sums.data_ptr<float>() + first * width : nullptr;
+    const int64_t cached_rows = (1 << 14) / width + 1;
+    share_range(end - first, cached_rows, [&](int64_t begin, int64_t last) {
+      for (int64_t row = begin; row < last; row += cached_rows) {
+        const int64_t count = std::min(cached_rows, last - row);
+        if (table->has_sums) {
+          std::copy_n(kept + row * width, count * width, rows + row * width);
+          continue;
+        }
+        kernels::cpu::run(args, first + row, first + row + count, rows + row * width);
+        if (keeps) std::copy_n(rows + row * width, count * width, kept + row * width);
+      }
     });
     return y;
   };

@@ -13,6 +13,9 @@ struct SourceTable {
   Tensor values;  ///< float32 [nodes of the whole graph, width]; in a rehearsal, zeros that take no memory
   /// The table of their gradient; undefined in a rehearsal.
   std::function<Tensor()> gradient;
+  /// If given, a table like `values` that keeps the result, since reading it in order is cheaper than summing again.
+  Tensor sums{};
+  bool has_sums = false;
 };
 
 /// `rows` is a range that `rows_of` has cut. On the result, `spmm` by sum or mean, `gcn_spmm` and `sum_with_own` take

@@ -8,8 +8,10 @@
 #include "graph/on_gpu.h"
 #include "graph/sparse_rows.h"
 #include "graph/storage.h"
+#include "graphfit/nn/norms.h"
 #include "memory/device_memory.h"
 #include "nn/pieces.h"
+#include "ops/column_summary.h"
 
 namespace graphfit {
 
@@ -148,7 +150,13 @@ Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk, 
   const Graph& whole = pack().graph;
   const Segment& own = segments_[segment];
   Ran ran{{}, {.is_first = chunk == 0}, whole, {}, {}, context_for(pack())};
-  const std::optional<SourceTable> table = source_table(segment);
+  std::optional<SourceTable> table = source_table(segment);
+  if (table && sweep_.mode_ == Mode::train) {
+    std::unique_ptr<ActivationStore::Table>& sums = segments_[segment].sums;
+    if (!sums) sums = std::make_unique<ActivationStore::Table>(sweep_.store_, whole.num_nodes(), table->values);
+    table->sums = sums->values();
+    table->has_sums = is_backward;
+  }
   if (streams()) {
     Parcel parcel(runner.device());
     const std::optional<Graph> rows = sweep_.store_.take(kept_rows_[chunk]);
@@ -222,8 +230,15 @@ void Sweep::SweptPack::backward_segment(size_t index) {
     segment.output.read_gradients(ran.rows, ran.output, outputs, gradients);
     if (MergedSummary* summary = summary_for(segment.end); summary != nullptr && ran.output.node.requires_grad()) {
       if (const Tensor gradient = summary->gradient(segment.summary_numbers[chunk]); gradient.defined()) {
-        outputs.push_back(summarize(segment, ran));
-        gradients.push_back(gradient);
+        const Tensor& rows = ran.output.node;
+        const bool takes_one_pass = rows.is_cpu() && exactly<BatchNorm>(*stages()[segment.end]) != nullptr &&
+                                    ran.context.wanted.hops.empty() && !outputs.empty() && outputs[0].is_same(rows);
+        if (takes_one_pass) {
+          gradients[0] = with_summary_gradient(rows, gradients[0], summary->total(), gradient);
+        } else {
+          outputs.push_back(summarize(segment, ran));
+          gradients.push_back(gradient);
+        }
       }
     }
     ran.output = {};
@@ -236,6 +251,7 @@ void Sweep::SweptPack::backward_segment(size_t index) {
     keep_pieces(chunk, ran);
   }
   segment.output = {};
+  segment.sums.reset();
 }
 
 void Sweep::SweptPack::forward_leg() {

@@ -31,6 +31,7 @@ class Sweep::SweptPack {
     StoredState output{};
     std::vector<size_t> summary_numbers{};  ///< by chunk
     Tensor claimed_rows{};
+    std::unique_ptr<ActivationStore::Table> sums{};  ///< see `SourceTable`
   };
   struct Ran {
     StoredState::Reading input;
