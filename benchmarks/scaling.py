@@ -1,17 +1,16 @@
-"""Sum SpMM beside DGL's, and how the workloads scale with threads and with edges.
+"""Sum SpMM beside DGL's, and how the workloads scale with edges.
 
 build/python benchmarks/scaling.py build DATA_DIR
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-from compare import TABLE, WORKLOADS, run_peer
+from compare import WORKLOADS, run_peer
 from measure import train
 from workloads import inputs
 
@@ -36,19 +35,6 @@ def epoch_of(programs: Path, workload: str, data: Path, epochs: int = 4) -> tupl
     return statistics.median(line["train_seconds"] for line in lines[1:]), lines[-1]["peak_bytes"] / 2**20
 
 
-def threads(programs: Path, paths: dict[str, Path]) -> None:
-    speeds: dict[str, list[float]] = {}
-    for name in ["the dense product", *paths]:
-        for count in "12":
-            os.environ["OMP_NUM_THREADS"] = count
-            if name in paths:
-                speeds.setdefault(name, []).append(1 / epoch_of(programs, name, paths[name])[0])
-            else:
-                speeds.setdefault(name, []).append(json.loads(output_of(programs / "benchmark_machine"))["gigaflops"])
-        print(f"{name}: two threads are {speeds[name][1] / speeds[name][0]:.2f}x one", flush=True)
-    del os.environ["OMP_NUM_THREADS"]
-
-
 def edges(programs: Path, small: Path, large: Path) -> None:
     for name in "large-gcn", "large-gat", "sampled-sage":
         before, after = (epoch_of(programs, name, data, 3) for data in (small, large))
@@ -63,8 +49,6 @@ def main(programs: Path, data: Path, scratch: Path) -> None:
     print("| Graph | Width | graphfit, ms | LibTorch, ms | DGL, ms | Over LibTorch | Over DGL |")
     for graph in data / "debian", power_law:
         sums(programs, graph)
-    large = {name: own.data for name, own in TABLE.items() if name not in ("cora-gcn", "nci1-gin")}
-    threads(programs, {name: power_law if path == power_law.name else data / path for name, path in large.items()})
     edges(programs, power_law, larger)
 
 

@@ -58,7 +58,8 @@ void share_slabs(const Product& whole, int64_t slabs) {
     kernels::cpu::run(own);
   });
   const float* sums = totals.const_data_ptr<float>();
-  whole.adds ? std::transform(sums, sums + elements, whole.c, whole.c, std::plus{}) : std::copy_n(sums, elements, whole.c);
+  whole.adds ? std::transform(sums, sums + elements, whole.c, whole.c, std::plus{})
+             : std::copy_n(sums, elements, whole.c);
   if (whole.row_sums != nullptr)
     std::transform(sums + elements, sums + elements + whole.rows, whole.row_sums, whole.row_sums, std::plus{});
 }

@@ -129,7 +129,7 @@ SumsGradients fused_gradients(const SumsCall& call, const SumsTensors& saved, co
     kernels::cpu::run(kernels::cpu::MapGradients{floats_of(grad), first.in_slab(sums, input_grad),
                                                  own.in_slab(sums, floats_of(of_own)), second.in_slab(sums, nullptr),
                                                  passes, call.tail.kept_scale()},
-rows * slab / slabs, rows * (slab + 1) / slabs);
+                      rows * slab / slabs, rows * (slab + 1) / slabs);
   });
   if (call.wants_input) of_input = multiply(call.matrix.transposed(), of_input);
   if (of_own.defined()) {

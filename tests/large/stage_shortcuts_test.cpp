@@ -1,8 +1,8 @@
 // An executor's shortcuts are for float32, so float64 is the long way.
 
+#include "nn/stage_shortcuts.h"
 #include "batching/planned_step.h"
 #include "large/large.h"
-#include "nn/stage_shortcuts.h"
 
 namespace graphfit::test {
 namespace {
@@ -44,7 +44,8 @@ TEST(StageShortcuts, ReadThePacksOwnFeaturesIfItHasAny) {
   Context context{.wanted = pack.wanted};
   EXPECT_FALSE(shortcuts.run(0, pack.graph, {}, context).node.defined());
   const Tensor own = at::ones({pack.graph.num_nodes(), 10});
-  EXPECT_TRUE(shortcuts.run(0, pack.graph.with_attributes({.node = {{attribute::numeric, own}}}), {}, context).node.equal(own));
+  EXPECT_TRUE(
+      shortcuts.run(0, pack.graph.with_attributes({.node = {{attribute::numeric, own}}}), {}, context).node.equal(own));
 }
 
 TEST(StageShortcuts, StreamWithoutBlocksWhereALayerOnlySums) {

@@ -32,7 +32,7 @@ struct MapGradient {
   const float* weight = nullptr;  ///< [out, in]
   int64_t in = 0;
   int64_t out = 0;
-  float* input_grad = nullptr;  ///< may be `input`, but for a second map
+  float* input_grad = nullptr;   ///< may be `input`, but for a second map
   float* weight_grad = nullptr;  ///< [out, in] It is added to, as is the next.
   float* bias_grad = nullptr;
 };
