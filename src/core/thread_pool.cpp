@@ -27,7 +27,7 @@ std::optional<int64_t> claim(std::atomic<uint64_t>& tasks, bool from_front) {
 /// Waking a thread takes as long as a short op, so a wait starts awake. It offers its core to others all the while.
 template <class Condition>
 bool holds_soon(const Condition& condition) {
-  constexpr std::chrono::microseconds patience{300};
+  constexpr std::chrono::microseconds patience{1000};
   constexpr std::chrono::microseconds between_offers{15};
   const auto start = std::chrono::steady_clock::now();
   for (auto offered = start; !condition();) {
@@ -100,7 +100,7 @@ void ThreadPool::wait_for_workers(Clock::duration own_time) {
   constexpr int rest_for_each_loss = 16;
   constexpr std::chrono::milliseconds longest_rest{100};
   const auto start = Clock::now();
-  if (holds_soon([&] { return unfinished_ == 0; }) && Clock::now() - start < std::chrono::milliseconds(1)) return;
+  holds_soon([&] { return unfinished_ == 0; });
   for (int left = unfinished_; left > 0; left = unfinished_) unfinished_.wait(left);
   const auto lost = Clock::now() - start;
   if (lost > 2 * own_time && lost > std::chrono::milliseconds(1))

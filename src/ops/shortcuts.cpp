@@ -12,8 +12,10 @@
 #include "graphfit/ops/affine.h"
 #include "graphfit/ops/message_passing.h"
 #include "kernels/dropout_bits.h"
+#include "ops/dense_product.h"
 #include "ops/device_switch.h"
 #include "ops/dropout_mask.h"
+#include "ops/first_order.h"
 #include "ops/saved_value.h"
 #include "ops/source_table.h"
 #include "ops/sparse_matrix.h"
@@ -49,6 +51,15 @@ Tensor kept_entries(const Csr& rows, const Mask& mask) {
     }
   });
   return is_kept;
+}
+
+/// `weight.t()`. LibTorch is slow to copy such a view, and to add its gradient.
+Tensor transposed_weight(const Tensor& weight) {
+  if (!has_own_product(weight)) return weight.t();
+  return FirstOrderOp{.name = "transpose",
+                      .forward = [](const std::vector<Tensor>& in) { return transposed_copy(in[0]); },
+                      .backward = [](const Backward& pass) { return std::vector{transposed_copy(pass.grad)}; },
+                      .composed = [](const std::vector<Tensor>& in) { return in[0].t(); }}({weight});
 }
 
 SparseMatrix selection_of(const Tensor& rows, int64_t table_rows) {
@@ -106,7 +117,7 @@ Tensor map_nodes(const Graph& graph, const Tensor& x, const Tensor& weight) {
     return affine(x, weight);
   const Graph sparse = graph.cached_graph("graphfit.sparse_features", sparse_features);
   if (sparse.num_targets() == 0) return affine(x, weight);
-  return multiply({sparse}, weight.t(), sparse.attribute(Level::edge, attribute::weight));
+  return multiply({sparse}, transposed_weight(weight), sparse.attribute(Level::edge, attribute::weight));
 }
 
 Tensor map_sparse_features(const Graph& graph, const Tensor& weight, double dropout, RandomKey key) {

@@ -158,7 +158,7 @@ Executor make_executor(const Config& config, PreparedData& data, bool trains) {
 
 std::optional<Budget> make_budget(Executor& executor, const Workload& workload, const MemoryOptions& options) {
   if (memory_of(executor.device()) == nullptr && options.budget.is_auto()) {
-    executor.set_chunking(chunkings_for(workload).front());
+    executor.set_chunking(chunkings_for(workload, executor.model()).front());
     return std::nullopt;
   }
   return Budget(executor, workload, options);

@@ -16,7 +16,7 @@ void use_blas(const at::TensorOptions& options) {
 
 // More packs cost less time than encoding twice, so recomputing is for when a single example needs it.
 void choose_chunking(const Surveyor& surveyor, const Workload& workload, MemoryPlan& plan) {
-  for (const Chunking& faster : chunkings_for(workload)) {
+  for (const Chunking& faster : chunkings_for(workload, surveyor.runner().model())) {
     if (faster == plan.chunking) break;
     surveyor.runner().set_chunking(faster);
     std::optional<ByMode<Survey>> found = surveyor.survey_again(plan);
@@ -61,7 +61,7 @@ MemoryPlan plan_memory(Runner& runner, DeviceMemory& memory, Workload workload, 
     if (memory.used() > before) workload.known.push_back({"cublas_workspaces", memory.used() - before});
     plan.splits_keep_packs = runner.has_step_statistics();
   }
-  runner.set_chunking(plan.chunking = chunkings_for(workload).back());
+  runner.set_chunking(plan.chunking = chunkings_for(workload, runner.model()).back());
 
   const Surveyor surveyor(runner, memory, workload);
   StreamChoice streams(surveyor, plan);

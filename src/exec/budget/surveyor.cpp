@@ -110,7 +110,7 @@ int64_t Surveyor::step_loss_bytes(int64_t budget) const {
       is_of_whole_part ? "Make that part smaller" : "Lower batch.size");
 }
 
-std::vector<Chunking> chunkings_for(const Workload& workload) {
+std::vector<Chunking> chunkings_for(const Workload& workload, const Model& model) {
   bool has_tokens = false;
   int64_t most = Chunking().tokens;
   bool may_keep = true;
@@ -128,6 +128,14 @@ std::vector<Chunking> chunkings_for(const Workload& workload) {
   if (!has_tokens) return {{}};
 
   std::vector<Chunking> ways;
+  // A recurrent encoder maps each distinct token once a chunk, and keeps to the cache whatever the chunk's size.
+  const bool gains_from_size =
+      std::ranges::any_of(
+          model.modules(/*include_self=*/false),
+          [](const auto& module) { return dynamic_cast<const RecurrentEncoder*>(module.get()) != nullptr; }) &&
+      std::ranges::any_of(workload.training,
+                          [&](const auto& part) { return part && part->shared_size().tokens >= 16 * most; });
+  if (may_keep && gains_from_size) ways.push_back({4 * most, Recompute::none});
   if (may_keep) ways.push_back({most, Recompute::none});
   const int64_t least = std::min(most, leanest_chunking.tokens);
   for (int64_t tokens = most; tokens > least; tokens /= 4) ways.push_back({tokens, Recompute::chunks});

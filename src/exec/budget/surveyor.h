@@ -36,6 +36,6 @@ class Surveyor {
 };
 
 /// The ways to encode, from the fastest to the leanest. Without encoders there is one.
-std::vector<Chunking> chunkings_for(const Workload& workload);
+std::vector<Chunking> chunkings_for(const Workload& workload, const Model& model);
 
 }  // namespace graphfit

@@ -7,6 +7,7 @@
 #include "kernels/cpu/highway_config.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "kernels/cpu/kernels.h"
 
@@ -28,6 +29,9 @@ constexpr int64_t cache_line_bytes = 64;
 constexpr int64_t lines_in_flight = 128;
 /// An output this large would only push the input out of the cache, so it bypasses the cache.
 constexpr int64_t streaming_bytes = int64_t{8} << 20U;
+
+/// An input this small stays in the cache. With narrow rows the time then goes to finding them, and not to their sum.
+constexpr int64_t cached_bytes = int64_t{512} << 10U;
 
 /// The columns [first, first + Vectors * lanes) of the rows [begin, end), cut off at the width.
 struct Tile {
@@ -57,6 +61,11 @@ HWY_NOINLINE void sum_tile(Tag tag, const Spmm& shared, const Tile& tile) {
   const int64_t last_entry = args.pattern.entries - 1;
   const auto* columns = static_cast<const Index*>(args.pattern.columns);
   const auto column_of = [&](int64_t entry) -> int64_t { return Plain ? columns[entry] : pattern.column(entry); };
+  const bool is_near = Vectors <= 4 && std::is_same_v<Real, float> && columns != nullptr &&
+                       args.pattern.column_count * width * static_cast<int64_t>(sizeof(Real)) <= cached_bytes;
+  const auto* weights = static_cast<const Real*>(args.weight);
+  const auto* scales = static_cast<const Real*>(args.column_scale);
+  const auto* ids = static_cast<const Index*>(args.pattern.ids);
 
   int64_t entry = pattern.start(tile.begin);
   for (int64_t row = tile.begin; row < tile.end; ++row) {
@@ -64,7 +73,23 @@ HWY_NOINLINE void sum_tile(Tag tag, const Spmm& shared, const Tile& tile) {
 #pragma GCC unroll 16
     for (int v = 0; v < Vectors; ++v) sums[v] = hn::Zero(tag);
 
-    for (const int64_t row_end = pattern.start(row + 1); entry < row_end; ++entry) {
+    const int64_t row_end = pattern.start(row + 1);
+    const auto add_near = [&](const auto& weight_of) HWY_ATTR __attribute__((always_inline)) {
+      for (; entry < row_end; ++entry) {
+        const Real* source = x + columns[entry] * width;
+        const auto weight = hn::Set(tag, weight_of());
+#pragma GCC unroll 16
+        for (int v = 0; v < Vectors; ++v) sums[v] = hn::MulAdd(weight, hn::LoadU(tag, source + offset(v)), sums[v]);
+      }
+    };
+    if (is_near && Plain) {
+      add_near([] { return Real{1}; });
+    } else if (is_near && weights == nullptr && scales != nullptr) {
+      add_near([&] { return scales[columns[entry]]; });
+    } else if (is_near && weights != nullptr && scales == nullptr) {
+      ids == nullptr ? add_near([&] { return weights[entry]; }) : add_near([&] { return weights[ids[entry]]; });
+    }
+    for (; entry < row_end; ++entry) {
       const Real* later = x + column_of(std::min(entry + ahead, last_entry)) * width;
 #pragma GCC unroll 16
       for (int64_t line = 0; line < lines; ++line) __builtin_prefetch(later + line * per_line);
