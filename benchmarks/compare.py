@@ -47,6 +47,13 @@ TABLE = {
 }
 
 
+def save_inputs(data: Path, scratch: Path) -> dict[str, Path]:
+    """Each workload's data, of which some is written to `scratch`."""
+    inputs.power_law().save(scratch / "power-law.npz")
+    inputs.cora(data / "npz/cora.npz").save(scratch / "cora.npz")
+    return {name: (scratch if own.data.endswith(".npz") else data) / own.data for name, own in TABLE.items()}
+
+
 def run_peer(peer: str, workload: str, data: Path) -> dict[str, float]:
     environment, library, allocator = peer.split(":")
     python = CACHE / environment / "bin/python"
@@ -60,8 +67,8 @@ def run_peer(peer: str, workload: str, data: Path) -> dict[str, float]:
     return figures
 
 
-def run_graphfit(programs: Path, workload: str, data: Path, idle_mib: float) -> dict[str, float]:
-    epochs, watched = train(str(programs / "graphfit"), WORKLOADS / f"{workload}.yaml", f"data.path={data}")
+def run_graphfit(programs: Path, workload: str, data: Path, idle_mib: float, *overrides: str) -> dict[str, float]:
+    epochs, watched = train(str(programs / "graphfit"), WORKLOADS / f"{workload}.yaml", f"data.path={data}", *overrides)
     return {
         "ms": 1e3 * statistics.median(epoch["train_seconds"] for epoch in epochs[1:]),
         "mib": watched.anonymous_mib - idle_mib,
@@ -107,12 +114,10 @@ def main() -> None:
     )
     print("| Leanest other, MiB | Parameters | Steps |\n" + 10 * "|---" + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        inputs.power_law().save(Path(scratch, "power-law.npz"))
-        inputs.cora(arguments.data / "npz/cora.npz").save(Path(scratch, "cora.npz"))
-        speed_ups = []
-        for name in arguments.workloads:
-            data = (Path(scratch) if TABLE[name].data.endswith(".npz") else arguments.data.resolve()) / TABLE[name].data
-            speed_ups.append(compare(arguments.programs, name, data, arguments.rounds, idle_mib))
+        paths = save_inputs(arguments.data.resolve(), Path(scratch))
+        speed_ups = [
+            compare(arguments.programs, name, paths[name], arguments.rounds, idle_mib) for name in arguments.workloads
+        ]
     print(f"\ngeometric mean {statistics.geometric_mean(speed_ups):.2f}")
 
 

@@ -14,9 +14,8 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from compare import TABLE, WORKLOADS
+from compare import TABLE, WORKLOADS, save_inputs
 from measure import train
-from workloads import inputs
 
 QUICKSTART = Path(__file__).parent.parent / "configs/quickstart.yaml"
 ROUNDS = 3
@@ -57,12 +56,11 @@ def busy_processes(count: int) -> Iterator[None]:
 
 
 def main(programs: Path, data: Path, scratch: Path) -> None:
-    inputs.power_law().save(scratch / "power-law.npz")
+    paths = save_inputs(data, scratch)
 
     def workload(name: str, epochs: int) -> Timer:
-        path = (scratch if TABLE[name].data.endswith(".npz") else data) / TABLE[name].data
         return partial(
-            epoch_seconds, programs, WORKLOADS / f"{name}.yaml", f"data.path={path}", f"train.epochs={epochs}"
+            epoch_seconds, programs, WORKLOADS / f"{name}.yaml", f"data.path={paths[name]}", f"train.epochs={epochs}"
         )
 
     print("| Workload | Two threads over one |")

@@ -14,7 +14,7 @@ SELECTIONS = [
     ("ops on our kernels", "*/cuda", "Reductions.*:DropoutMask.*:EdgeOps.*:Epilogues.*:StepKernels.*"),
     ("every task, whole and in parts", "TaskOnAGpu.*", "EveryTask.HasTheSameGradient*/graph_*"),
     ("every layer and encoder", "LayerOnAGpu.*:EncoderOnAGpu.*:*/EncoderOnAGpu.*", "StreamedLayer.*"),
-    ("bfloat16 and tf32", "OnAGpu.ShortPrecisions*", "Models.InBfloat16*"),
+    ("bfloat16 and tf32", "OnAGpu.ShortPrecisions*:StagePrecision.*OnAGpu", "Models.InBfloat16*"),
     ("resume", "OnAGpu.Resume*", "Resume.UnderOtherCaps*"),
     ("predict", "OnAGpu.Predict*", "EveryTask.LearnsWithin*/node_classification"),
     ("packs, budgets and the rest", "*OnAGpu*", "Recovery.Packs*"),

@@ -23,9 +23,12 @@ namespace graphfit::kernels {
 struct Types {
   bool float64 = false;  ///< otherwise float32
   bool index64 = false;  ///< otherwise int32
+  /// The rows of features are stored so, and all else is float32. Only `Spmm`, `Epilogue` and `NormColumns` know it.
+  bool bfloat16 = false;
 
   /// The bytes of that many.
   int64_t reals(int64_t count) const { return count * (float64 ? 8 : 4); }
+  int64_t features(int64_t count) const { return bfloat16 ? count * 2 : reals(count); }
   int64_t indices(int64_t count) const { return count * (index64 ? 8 : 4); }
 };
 

@@ -23,8 +23,8 @@ void visit_arrays(Spmm& args, const Visit& visit) {
   visit(args.row_scale, types.reals(args.pattern.rows));
   visit(args.column_scale, types.reals(args.pattern.column_count));
   visit(args.diagonal, types.reals(args.diagonal_size));
-  visit(args.x, types.reals(args.pattern.column_count * args.width));
-  visit(args.y, types.reals(args.pattern.rows * args.width));
+  visit(args.x, types.features(args.pattern.column_count * args.width));
+  visit(args.y, types.features(args.pattern.rows * args.width));
 }
 
 template <class Visit>
@@ -83,12 +83,12 @@ void visit_arrays(SoftmaxStatistics& args, const Visit& visit) {
 template <class Visit>
 void visit_arrays(Epilogue& args, const Visit& visit) {
   const int64_t row = args.types.reals(args.width);
-  for (const void** table : {&args.x, &args.grad}) visit(*table, args.rows * row);
+  for (const void** table : {&args.x, &args.grad}) visit(*table, args.types.features(args.rows * args.width));
   for (const void** vector : {&args.offset, &args.scale, &args.shift}) visit(*vector, row);
   visit(args.corrections, 2 * row);
   visit(args.row_statistics, args.types.reals(2 * args.rows));
   visit(args.row_keys, 8 * args.rows);
-  visit(args.y, args.tasks() * (args.sums_columns() ? 2 : 1) * row);
+  visit(args.y, args.sums_columns() ? 2 * args.tasks() * row : args.types.features(args.rows * args.width));
 }
 
 template <class Visit>

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "kernels/arguments.h"
+#include "kernels/bfloat16.h"
 
 namespace graphfit::kernels {
 
@@ -50,7 +50,7 @@ template <class Visit>
 void visit_arrays(NormColumns& args, const Visit& visit) {
   const int64_t row = args.types.reals(args.width);
   visit(args.chunk_sums, 2 * args.chunks() * row);
-  visit(args.x, args.chunks() * row);
+  visit(args.x, args.types.features(args.chunks() * args.width));
   for (double** sums : {&args.summary, &args.summary_grad}) visit(*sums, 24 * args.width);
   for (const void** vector : {&args.bias, &args.weight}) visit(*vector, row);
   for (void** vector : {&args.running_mean, &args.running_var}) visit(*vector, row);
@@ -80,14 +80,14 @@ class NormColumn {
     const int64_t first = chunk * Epilogue::chunk_rows;
     const auto rows =
         static_cast<double>(args_.rows - first < Epilogue::chunk_rows ? args_.rows - first : +Epilogue::chunk_rows);
-    const double step = read(args_.x, first) - read(args_.x, 0);
+    const double step = feature(first) - feature(0);
     return {sums.first + rows * step, sums.second + (2 * sums.first + rows * step) * step};
   }
 
   GRAPHFIT_INLINE void finish(const ColumnSums& sums) const {
     if (args_.task == NormColumns::Task::gradients) return write_gradients(sums);
     const Moments moments =
-        args_.x != nullptr ? about(read(args_.x, 0), static_cast<double>(args_.rows), sums) : summarized();
+        args_.x != nullptr ? about(feature(0), static_cast<double>(args_.rows), sums) : summarized();
     if (args_.task == NormColumns::Task::fold) return fold(moments);
     if (args_.task == NormColumns::Task::slopes) return write_slopes(moments);
     args_.summary[at(0)] = moments.count;
@@ -105,6 +105,9 @@ class NormColumn {
   GRAPHFIT_INLINE int64_t at(int64_t row) const { return row * args_.width + column_; }
   GRAPHFIT_INLINE double read(const void* table, int64_t row, double otherwise = 0) const {
     return table == nullptr ? otherwise : static_cast<const Real*>(table)[at(row)];
+  }
+  GRAPHFIT_INLINE double feature(int64_t row) const {
+    return args_.types.bfloat16 ? widen(static_cast<const Bfloat16*>(args_.x)[at(row)]) : read(args_.x, row);
   }
   GRAPHFIT_INLINE void write(void* table, int64_t row, double value) const {
     static_cast<Real*>(table)[at(row)] = static_cast<Real>(value);

@@ -8,6 +8,7 @@
 #include "nn/pieces.h"
 #include "nn/sequences/decoder.h"
 #include "nn/sequences/encoder_stage.h"
+#include "ops/rounding.h"
 #include "ops/shortcuts.h"
 
 namespace graphfit {
@@ -100,10 +101,12 @@ State Model::run(Stage& stage, const Graph& graph, const State& state, Context& 
 
 State Model::run_on(Stage& stage, const Graph& graph, const State& state, Context& context) const {
   if (!bfloat16_) return stage.forward(graph, state, context);
-  const Bfloat16Products rounds(graph.device().type());
+  // In a `RoundingScope` the caller knows what the next stage takes, and on the CPU graphfit's own products round.
+  const bool is_guided = RoundingScope::current() != Rounding::none;
+  const Bfloat16Products rounds(graph.device().type(), !is_guided || !graph.device().is_cpu());
   State next = stage.forward(graph, state, context);
   for (Tensor* tensor : {&next.node, &next.edge, &next.graph}) {
-    if (tensor->defined()) *tensor = tensor->to(at::kFloat);
+    if (tensor->defined() && !(is_guided && tensor == &next.node)) *tensor = tensor->to(at::kFloat);
   }
   for (size_t i = 0; heads_.size() > 1 && i < next.kept.size(); ++i) next.kept[i] = next.kept[i].to(at::kFloat);
   return next;

@@ -76,14 +76,22 @@ State StageShortcuts::run_sage(size_t stage, const Graph& graph, const State& st
 }
 
 State StageShortcuts::run(size_t stage, const Graph& graph, const State& state, Context& context) const {
-  Stage& own = *model_.stages()[stage];
-  if (model_.is_bfloat16()) return model_.run(own, graph, state, context);
   if (stage == 0 && sampled_features(graph, context).defined()) {
     check_sampled_hops(model_, context);
     return {};
   }
-  if (stage > 0 && joins_next(stage - 1, graph)) return state;
-  return is_summing_sage_[stage] ? run_sage(stage, graph, state, context) : model_.run(own, graph, state, context);
+  if (stage > 0 && joins_next(stage - 1, graph)) return precision_.passed_on(stage, state);
+  const RoundingScope rounding(precision_.rounding(stage, graph.device()));
+  return precision_.passed_on(stage, is_summing_sage_[stage]
+                                         ? run_sage(stage, graph, state, context)
+                                         : model_.run(*model_.stages()[stage], graph, state, context));
+}
+
+State StageShortcuts::run_with(size_t stage, const Graph& graph, const State& state, const Tensor& summary,
+                               Context& context) const {
+  const RoundingScope rounding(precision_.rounding(stage, graph.device()));
+  const Graph own = graph_of_stage(model_, stage, graph, context);
+  return precision_.passed_on(stage, summarized(model_.stages()[stage])->forward_with(own, state, summary, context));
 }
 
 }  // namespace graphfit::detail

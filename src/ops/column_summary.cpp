@@ -15,7 +15,7 @@ namespace {
 
 /// As `NormColumns::Task::slopes` gives it.
 Tensor gradient_line(const Tensor& rows, const Tensor& summary, const Tensor& summary_grad) {
-  Tensor line = at::empty({NormColumns::folded_parts, rows.size(1)}, rows.options());
+  Tensor line = at::empty({NormColumns::folded_parts, rows.size(1)}, real_options(rows));
   NormColumns args = columns_task(NormColumns::Task::slopes, rows);
   args.summary = summary.data_ptr<double>();
   args.summary_grad = summary_grad.data_ptr<double>();
@@ -29,12 +29,11 @@ Tensor gradient_line(const Tensor& rows, const Tensor& summary, const Tensor& su
 Tensor with_summary_gradient(const Tensor& x, const Tensor& grad, const Tensor& total, const Tensor& total_grad) {
   const Tensor line = gradient_line(x, total.contiguous(), total_grad.contiguous());
   const Tensor corrections = at::stack({line[NormColumns::last], line[NormColumns::scale]}).neg_();
-  return FoldedEpilogue{line[NormColumns::offset]}.run(EpiloguePass::input_gradient, x.detach(), grad.contiguous(),
-                                                       corrections);
+  return FoldedEpilogue{line[NormColumns::offset]}.run(EpiloguePass::input_gradient, x.detach(),
+                                                       grad.to(x.scalar_type()).contiguous(), corrections);
 }
 
 Tensor column_summary(const Tensor& x) {
-  if (any_bfloat16(x)) return column_summary(widened(x));
   const auto forward = [](const std::vector<Tensor>& in) {
     Tensor summary = at::empty({3, in[0].size(1)}, in[0].options().dtype(at::kDouble));
     with_moments(NormColumns::Task::summarize, in[0], [&](NormColumns args) {
@@ -61,7 +60,7 @@ void update_running_statistics(const Tensor& summary, const EpilogueOptions& opt
 }
 
 Tensor epilogue_with(const Tensor& x, const Tensor& summary, const EpilogueOptions& options) {
-  if (any_bfloat16(x)) return epilogue_with(widened(x), summary, options);
+  if (must_widen(x)) return epilogue_with(widened(x), summary, options);
   check_epilogue(x, options);
   const Tensor dense = summary.contiguous();
   FoldedEpilogue folded = FoldedEpilogue::of(x, options);

@@ -5,6 +5,7 @@
 
 #include "core/threads.h"
 #include "kernels/cpu/product.h"
+#include "ops/device_switch.h"
 #include "ops/slabs.h"
 
 namespace graphfit {
@@ -15,7 +16,7 @@ using kernels::cpu::Product;
 int64_t divided_up(int64_t count, int64_t divisor) { return (count + divisor - 1) / divisor; }
 
 kernels::cpu::Strided strided(const Tensor& matrix) {
-  return {matrix.const_data_ptr<float>(), matrix.stride(0), matrix.stride(1)};
+  return {matrix.const_data_ptr(), matrix.stride(0), matrix.stride(1), any_bfloat16(matrix)};
 }
 
 /// Each task copies its own panels of b, which takes a few hundred rows to pay back.
@@ -40,7 +41,7 @@ void share_rectangles(const Product& whole) {
 
 /// More than one only for the gradient of a weight.
 int64_t slabs_for(const Product& whole) {
-  const bool is_plain = whole.bias == nullptr && !whole.relu && whole.gate == nullptr;
+  const bool is_plain = whole.bias == nullptr && !whole.relu && whole.gate == nullptr && !whole.gives_bfloat16;
   if (whole.a.column_stride == 1 || !is_plain || whole.c_stride != whole.columns) return 1;
   return count_slabs(whole.depth, whole.rows * whole.columns, whole.rows * whole.columns);
 }
@@ -58,8 +59,8 @@ void share_slabs(const Product& whole, int64_t slabs) {
     kernels::cpu::run(own);
   });
   const float* sums = totals.const_data_ptr<float>();
-  whole.adds ? std::transform(sums, sums + elements, whole.c, whole.c, std::plus{})
-             : std::copy_n(sums, elements, whole.c);
+  auto* c = static_cast<float*>(whole.c);
+  whole.adds ? std::transform(sums, sums + elements, c, c, std::plus{}) : std::copy_n(sums, elements, c);
   if (whole.row_sums != nullptr)
     std::transform(sums + elements, sums + elements + whole.rows, whole.row_sums, whole.row_sums, std::plus{});
 }
@@ -69,19 +70,32 @@ bool is_worth_transposing(const Tensor& b, int64_t rows) {
   return b.stride(1) != 1 && rows >= 768 && b.numel() <= std::min<int64_t>(1 << 17, rows * b.size(1) / 4);
 }
 
-}  // namespace
+/// As a mixed product needs it. LibTorch may give a single row any stride, even in a contiguous copy.
+Tensor with_consecutive_columns(const Tensor& matrix) {
+  if (matrix.stride(1) == 1) return matrix;
+  return any_bfloat16(matrix) ? matrix.clone(at::MemoryFormat::Contiguous) : transposed_copy(matrix.t());
+}
 
-bool has_own_product(const Tensor& x) {
-  return x.is_cpu() && x.scalar_type() == at::kFloat && x.layout() == at::kStrided &&
+bool suits_kernel(const Tensor& x) {
+  return x.is_cpu() && real_type(x) == at::kFloat && x.layout() == at::kStrided &&
          !at::autocast::is_autocast_enabled(at::kCPU);
 }
 
+}  // namespace
+
+bool has_own_product(const Tensor& x) { return suits_kernel(x) && !any_bfloat16(x); }
+
+bool has_own_product_of_rows(const Tensor& x) {
+  return RoundingScope::current() == Rounding::none ? has_own_product(x) : suits_kernel(x);
+}
+
 void product_into(const Tensor& c, const Tensor& a, const Tensor& b, const ProductOptions& options) {
-  if (!has_own_product(c) || a.numel() == 0 || b.numel() == 0) {
+  if (!suits_kernel(c) || a.numel() == 0 || b.numel() == 0) {
     const at::NoGradGuard no_gradients;
     Tensor out = c;
     const bool starts_as_bias = options.bias.defined() && !options.adds;
-    at::addmm_out(out, starts_as_bias ? options.bias : c, a.to(c.scalar_type()), b.to(c.scalar_type()),
+    at::addmm_out(out, starts_as_bias ? options.bias.to(c.scalar_type()) : c, a.to(c.scalar_type()),
+                  b.to(c.scalar_type()),
                   /*beta=*/options.adds || starts_as_bias ? 1 : 0);
     if (options.bias.defined() && !starts_as_bias) c.add_(options.bias);
     if (options.relu) c.relu_();
@@ -90,26 +104,35 @@ void product_into(const Tensor& c, const Tensor& a, const Tensor& b, const Produ
     return;
   }
   const Tensor bias = options.bias.defined() ? options.bias.contiguous() : Tensor();
-  const Tensor near_b = is_worth_transposing(b, a.size(0)) ? transposed_copy(b.t()) : b;
-  const Product whole{strided(a),
+  Tensor near_a = a;
+  Tensor near_b = b;
+  if (options.rounds || any_bfloat16(a, b, c)) {
+    if (options.row_sums.defined() || a.stride(1) != 1) near_a = with_consecutive_columns(a.t()).t();
+    near_b = with_consecutive_columns(b);
+  } else if (is_worth_transposing(b, a.size(0))) {
+    near_b = transposed_copy(b.t());
+  }
+  const Product whole{strided(near_a),
                       strided(near_b),
                       bias.defined() ? bias.const_data_ptr<float>() : nullptr,
-                      c.data_ptr<float>(),
+                      c.data_ptr(),
                       c.stride(0),
                       a.size(0),
                       b.size(1),
                       a.size(1),
                       options.adds,
                       options.relu,
-                      options.gate.defined() ? options.gate.const_data_ptr<float>() : nullptr,
-                      options.row_sums.defined() ? options.row_sums.data_ptr<float>() : nullptr};
+                      options.gate.defined() ? options.gate.const_data_ptr() : nullptr,
+                      options.row_sums.defined() ? options.row_sums.data_ptr<float>() : nullptr,
+                      options.rounds,
+                      any_bfloat16(c)};
   if (whole.row_sums != nullptr && !whole.adds) std::fill_n(whole.row_sums, whole.rows, 0.0F);
   const int64_t slabs = slabs_for(whole);
   slabs > 1 ? share_slabs(whole, slabs) : share_rectangles(whole);
 }
 
-Tensor product(const Tensor& a, const Tensor& b, const ProductOptions& options) {
-  Tensor c = at::empty({a.size(0), b.size(1)}, a.options());
+Tensor product(const Tensor& a, const Tensor& b, at::ScalarType dtype, const ProductOptions& options) {
+  Tensor c = at::empty({a.size(0), b.size(1)}, a.options().dtype(dtype));
   product_into(c, a, b, options);
   return c;
 }

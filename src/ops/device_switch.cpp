@@ -28,6 +28,10 @@ kernels::Pattern rows_of(const kernels::NormColumns& args) { return {.rows = arg
 kernels::Pattern rows_of(const kernels::CellStep& args) { return {.rows = args.rows, .entries = args.rows}; }
 kernels::Pattern rows_of(const kernels::Dropout& args) { return {.rows = args.rows, .entries = args.rows}; }
 
+[[noreturn]] void refuse_type(const char* op, const Tensor& x) {
+  fail("{}: needs a dense float32 or float64 tensor, but got {}. Convert it first.", op, x.toString());
+}
+
 }  // namespace
 
 // Rows are cut into parts with equal numbers of entries, since a few hubs may hold most of the edges. Entries still
@@ -68,14 +72,17 @@ GRAPHFIT_FOR_EACH_KERNEL(GRAPHFIT_INSTANTIATE)
 #undef GRAPHFIT_INSTANTIATE
 
 void check_features(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device) {
+  check_stored(op, x, rows, row_noun, device);
+  if (any_bfloat16(x)) refuse_type(op, x);
+}
+
+void check_stored(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device) {
   if (!x.defined()) fail("{}: got an undefined tensor.", op);
   if (x.dim() == 0 || x.size(0) != rows) {
     fail("{}: needs a row for each of the {} {}s, but got the shape [{}].", op, rows, row_noun,
          fmt::join(x.sizes(), ", "));
   }
-  if ((x.scalar_type() != at::kFloat && x.scalar_type() != at::kDouble) || x.layout() != at::kStrided) {
-    fail("{}: needs a dense float32 or float64 tensor, but got {}. Convert it first.", op, x.toString());
-  }
+  if ((real_type(x) != at::kFloat && real_type(x) != at::kDouble) || x.layout() != at::kStrided) refuse_type(op, x);
   if (x.device() != device) {
     fail("{}: got a tensor on {} for a graph on {}. Move one with to(device).", op, x.device().str(), device.str());
   }

@@ -5,6 +5,7 @@
 #include "gpu/launch.h"
 #include "graphfit/core/tensor.h"
 #include "kernels/arguments.h"
+#include "ops/rounding.h"
 
 namespace graphfit {
 
@@ -26,6 +27,12 @@ inline std::atomic<int64_t> cusparse_calls = 0;
 
 /// Throws unless x is a float32 or float64 tensor on `device` with `rows` rows, one for each `row_noun`.
 void check_features(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device);
+/// The same for a kernel that reads bfloat16 too.
+void check_stored(const char* op, const Tensor& x, int64_t rows, const char* row_noun, at::Device device);
+
+inline kernels::Types types_of(const Tensor& features) {
+  return {.float64 = features.scalar_type() == at::kDouble, .bfloat16 = features.scalar_type() == at::kBFloat16};
+}
 
 /// The elements in each row.
 inline int64_t row_width(const Tensor& x) { return c10::multiply_integers(x.sizes().slice(1)); }

@@ -49,7 +49,7 @@ Mask checked_mask(const char* op, const Tensor& x, double rate, const Tensor& ro
   if (!row_keys.defined() || row_keys.dim() != 1 || row_keys.scalar_type() != at::kLong) {
     fail("{}: row_keys must be an int64 vector, such as graph.keys(Level::node).", op);
   }
-  check_features(op, x, row_keys.numel(), "key", row_keys.device());
+  check_stored(op, x, row_keys.numel(), "key", row_keys.device());
   if (row_width(x) > std::numeric_limits<int32_t>::max()) fail("{}: a row may have at most 2^31 - 1 elements.", op);
   return {rate, row_keys.contiguous(), key};
 }

@@ -16,7 +16,7 @@ using kernels::NormColumns;
 
 FoldedEpilogue folded_with_norm(const Tensor& x, const EpilogueOptions& options) {
   FoldedEpilogue folded = FoldedEpilogue::of(x, options);
-  if (options.norm == Norm::layer) folded.row_statistics = at::empty({x.size(0), 2}, x.options());
+  if (options.norm == Norm::layer) folded.row_statistics = at::empty({x.size(0), 2}, real_options(x));
   if (options.norm != Norm::batch) return folded;
   folded.has_measured_columns = options.training && x.size(0) > 1;
   if (folded.has_measured_columns) {
@@ -39,13 +39,13 @@ std::vector<Tensor> epilogue_gradients(const FoldedEpilogue& folded, const Backw
   const Tensor corrections = of_columns.slice(0, NormColumns::mean_correction);
   const Tensor x_grad = folded.run(EpiloguePass::input_gradient, x, pass.grad, corrections);
   Tensor bias_grad = of_columns[NormColumns::of_bias];
-  if (pass.wants[1] && folded.row_statistics.defined()) bias_grad = column_summary(x_grad)[1].to(x.scalar_type());
+  if (pass.wants[1] && folded.row_statistics.defined()) bias_grad = column_summary(x_grad)[1].to(real_type(x));
   return {x_grad, bias_grad, of_columns[NormColumns::of_weight], of_columns[NormColumns::of_shift]};
 }
 
 /// `in` is x, bias, weight and shift.
 Tensor composed_epilogue(const FoldedEpilogue& folded, const EpilogueOptions& options, const std::vector<Tensor>& in) {
-  Tensor z = in[1].defined() ? in[0] + in[1] : in[0];
+  Tensor z = in[1].defined() ? in[0] + in[1] : widened(in[0]);
   if (options.norm == Norm::layer || folded.has_measured_columns) {
     const int64_t over = options.norm == Norm::layer ? 1 : 0;
     z = z - z.mean(over, /*keepdim=*/true);
@@ -56,7 +56,8 @@ Tensor composed_epilogue(const FoldedEpilogue& folded, const EpilogueOptions& op
   if (in[2].defined()) z = z * in[2];
   if (in[3].defined()) z = z + in[3];
   if (options.relu) z = z.relu();
-  return folded.mask.rate == 0 ? z : dropout(z, folded.mask.rate, folded.mask.row_keys, folded.mask.key);
+  if (folded.mask.rate != 0) z = dropout(z, folded.mask.rate, folded.mask.row_keys, folded.mask.key);
+  return z.to(in[0].scalar_type());
 }
 
 }  // namespace
@@ -66,12 +67,12 @@ std::vector<std::string> enum_names(Norm /*norm*/) { return {"none", "layer", "g
 void check_epilogue(const Tensor& x, const EpilogueOptions& options) {
   if (!x.defined() || x.dim() != 2 || x.size(1) > std::numeric_limits<int32_t>::max())
     fail("epilogue: needs x as [rows, width].");
-  check_features("epilogue", x, x.size(0), "row", x.device());
+  check_stored("epilogue", x, x.size(0), "row", x.device());
   for (const Tensor& vector :
        {options.bias, options.weight, options.shift, options.running_mean, options.running_var}) {
     if (!vector.defined()) continue;
     check_features("epilogue", vector, x.size(1), "feature", x.device());
-    if (vector.dim() != 1 || vector.scalar_type() != x.scalar_type()) check_alike("epilogue", x, {vector.unsqueeze(0)});
+    if (vector.dim() != 1 || vector.scalar_type() != real_type(x)) check_alike("epilogue", x, {vector.unsqueeze(0)});
   }
   if (options.norm == Norm::graph) fail("epilogue: knows nothing of graphs, so it has no graph norm. Use GraphNorm.");
   if (options.norm == Norm::batch && !(options.running_mean.defined() && options.running_var.defined())) {
@@ -80,7 +81,7 @@ void check_epilogue(const Tensor& x, const EpilogueOptions& options) {
 }
 
 Tensor epilogue(const Tensor& x, const EpilogueOptions& options) {
-  if (any_bfloat16(x)) return epilogue(widened(x), options);
+  if (must_widen(x)) return epilogue(widened(x), options);
   check_epilogue(x, options);
   const FoldedEpilogue folded = folded_with_norm(x, options);
   return FirstOrderOp{"epilogue",

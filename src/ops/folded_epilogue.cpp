@@ -10,7 +10,7 @@ using kernels::EpiloguePass;
 using kernels::NormColumns;
 
 NormColumns columns_task(NormColumns::Task task, const Tensor& like) {
-  return {.types = {.float64 = like.scalar_type() == at::kDouble}, .task = task, .width = like.size(-1)};
+  return {.types = types_of(like), .task = task, .width = like.size(-1)};
 }
 
 void with_moments(NormColumns::Task task, const Tensor& x, const std::function<void(NormColumns)>& use) {
@@ -56,7 +56,7 @@ void FoldedEpilogue::fold_columns(NormColumns args, const EpilogueOptions& optio
 
 Tensor FoldedEpilogue::run(EpiloguePass pass, const Tensor& x, const Tensor& grad, const Tensor& corrections) const {
   const Tensor dense = x.contiguous();
-  kernels::Epilogue args{.types = {.float64 = x.scalar_type() == at::kDouble},
+  kernels::Epilogue args{.types = types_of(x),
                          .pass = pass,
                          .x = dense.const_data_ptr(),
                          .grad = optional_data(grad),
@@ -74,7 +74,8 @@ Tensor FoldedEpilogue::run(EpiloguePass pass, const Tensor& x, const Tensor& gra
                          .rows = x.size(0),
                          .width = x.size(1),
                          .inverse_width = 1 / static_cast<double>(x.size(1))};
-  Tensor y = at::empty({args.tasks(), (args.sums_columns() ? 2 : 1) * args.width}, x.options());
+  Tensor y = args.sums_columns() ? at::empty({args.tasks(), 2 * args.width}, real_options(x))
+                                 : at::empty(x.sizes(), x.options());
   args.y = y.data_ptr();
   run_kernel(args, y);
   return y;
@@ -83,7 +84,7 @@ Tensor FoldedEpilogue::run(EpiloguePass pass, const Tensor& x, const Tensor& gra
 Tensor FoldedEpilogue::column_gradients(const Tensor& x, const Tensor& grad, const Tensor& summary,
                                         const Tensor& summary_grad) const {
   const Tensor sums = run(EpiloguePass::gradient_sums, x, grad);
-  Tensor gradients = at::empty({NormColumns::gradient_parts, x.size(1)}, x.options());
+  Tensor gradients = at::empty({NormColumns::gradient_parts, x.size(1)}, real_options(x));
   NormColumns args = columns_task(NormColumns::Task::gradients, x);
   args.chunk_sums = sums.const_data_ptr();
   args.rows = x.size(0);

@@ -77,9 +77,9 @@ std::pair<SparseMatrix, Tensor> gcn_matrix(const Graph& graph, at::ScalarType dt
 }  // namespace
 
 Tensor gcn_spmm(const Graph& graph, const Tensor& x) {
-  if (any_bfloat16(x)) return gcn_spmm(graph, widened(x));
-  check_features("gcn_spmm", x, graph.num_sources(), "node", graph.device());
-  const auto [matrix, weights] = gcn_matrix(has_source_table(graph) ? whole_of(graph) : graph, x.scalar_type());
+  if (must_widen(x)) return gcn_spmm(graph, widened(x));
+  check_stored("gcn_spmm", x, graph.num_sources(), "node", graph.device());
+  const auto [matrix, weights] = gcn_matrix(has_source_table(graph) ? whole_of(graph) : graph, real_type(x));
   return has_source_table(graph) ? multiply_table(graph, x, matrix, weights) : multiply(matrix, x, weights);
 }
 

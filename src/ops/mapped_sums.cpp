@@ -6,6 +6,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/mapped_sums.h"
 #include "ops/dense_product.h"
+#include "ops/rounding.h"
 #include "ops/saved_value.h"
 #include "ops/slabs.h"
 #include "ops/source_table.h"
@@ -30,6 +31,7 @@ struct SumsCall {
   bool wants_input = false;
   bool wants_bias = false;
   bool wants_second_bias = false;
+  bool rounds = false;
 
   Tensor own_rows(const Tensor& x) const { return own.defined() ? own : x.narrow(0, 0, matrix.rows()); }
 };
@@ -82,8 +84,9 @@ class SlabMap {
     if (is_learnt_) elements += args_.out * (args_.in + 1);
   }
 
-  kernels::cpu::MapGradient in_slab(float* sums, float* input_grad) const {
+  kernels::cpu::MapGradient in_slab(float* sums, float* input_grad, bool rounds) const {
     kernels::cpu::MapGradient args = args_;
+    args.rounds = rounds;
     args.input_grad = input_grad;
     if (is_learnt_) args.weight_grad = sums + first_;
     if (wants_bias_) args.bias_grad = sums + first_ + args.out * args.in;
@@ -126,16 +129,17 @@ SumsGradients fused_gradients(const SumsCall& call, const SumsTensors& saved, co
   const Tensor of_own = passes_to_own && saved.passes.defined() ? at::empty_like(of_input) : Tensor();
   const uint8_t* passes = saved.passes.defined() ? saved.passes.const_data_ptr<uint8_t>() : nullptr;
   const Tensor totals = sum_over_slabs(slabs, elements, [&](int64_t slab, float* sums) {
-    kernels::cpu::run(kernels::cpu::MapGradients{floats_of(grad), first.in_slab(sums, input_grad),
-                                                 own.in_slab(sums, floats_of(of_own)), second.in_slab(sums, nullptr),
-                                                 passes, call.tail.kept_scale()},
-                      rows * slab / slabs, rows * (slab + 1) / slabs);
+    kernels::cpu::run(
+        kernels::cpu::MapGradients{floats_of(grad), first.in_slab(sums, input_grad, call.rounds),
+                                   own.in_slab(sums, floats_of(of_own), call.rounds),
+                                   second.in_slab(sums, nullptr, call.rounds), passes, call.tail.kept_scale()},
+        rows * slab / slabs, rows * (slab + 1) / slabs);
   });
   if (call.wants_input) of_input = multiply(call.matrix.transposed(), of_input);
   if (of_own.defined()) {
     of_input.narrow(0, 0, rows).add_(of_own);
   } else if (passes_to_own) {
-    product_into(of_input.narrow(0, 0, rows), grad, saved.own_weight, {.adds = true});
+    product_into(of_input.narrow(0, 0, rows), grad, saved.own_weight, {.adds = true, .rounds = call.rounds});
   }
   return {of_input,
           first.weight_grad(totals),
@@ -165,7 +169,8 @@ struct MappedSumsFunction : torch::autograd::Function<MappedSumsFunction> {
                                   .second_bias = floats_of(second_bias.value_or(Tensor())),
                                   .second_width = second_weight ? y.size(1) : 0,
                                   .hidden = floats_of(hidden),
-                                  .y = floats_of(y)};
+                                  .y = floats_of(y),
+                                  .rounds = call.rounds};
     args.sums.y = floats_of(sums);
     const Tensor passes = call.tail.rate > 0 ? at::empty_like(y, at::kByte) : Tensor();
     if (passes.defined()) {
@@ -225,10 +230,11 @@ Tensor map_sums(const SparseMatrix& matrix, const Tensor& x, const MapsOfSums& m
       at::GradMode::is_enabled() && std::ranges::any_of(std::array{&x, &maps.weight, &maps.bias, &maps.own_weight,
                                                                    &maps.second_weight, &maps.second_bias},
                                                         [](const Tensor* input) { return is_learnt(*input); });
-  return MappedSumsFunction::apply(x.contiguous(), maps.weight, if_defined(maps.bias), if_defined(maps.own_weight),
-                                   if_defined(maps.second_weight), if_defined(maps.second_bias),
-                                   SumsCall{matrix, maps.own, maps.tail, is_recorded, x.requires_grad(),
-                                            is_learnt(maps.bias), is_learnt(maps.second_bias)})[0];
+  return MappedSumsFunction::apply(
+      x.contiguous(), maps.weight, if_defined(maps.bias), if_defined(maps.own_weight), if_defined(maps.second_weight),
+      if_defined(maps.second_bias),
+      SumsCall{matrix, maps.own, maps.tail, is_recorded, x.requires_grad(), is_learnt(maps.bias),
+               is_learnt(maps.second_bias), rounds_operands(maps.weight)})[0];
 }
 
 }  // namespace graphfit

@@ -24,7 +24,7 @@ Tensor inverse_counts(const SparseMatrix& matrix, at::ScalarType dtype) {
 
 Tensor reduce_rows(SparseMatrix matrix, const Tensor& x, Reduce reduce, const Tensor& weight = {}) {
   if (reduce == Reduce::max || reduce == Reduce::min) return extreme(matrix, x, reduce == Reduce::min);
-  return multiply(scaled_for(reduce, std::move(matrix), x.scalar_type()), x, weight);
+  return multiply(scaled_for(reduce, std::move(matrix), real_type(x)), x, weight);
 }
 
 }  // namespace
@@ -37,8 +37,10 @@ SparseMatrix scaled_for(Reduce reduce, SparseMatrix matrix, at::ScalarType dtype
 std::vector<std::string> enum_names(Reduce /*reduce*/) { return {"sum", "mean", "max", "min"}; }
 
 Tensor spmm(const Graph& graph, const Tensor& x, Reduce reduce, const Tensor& edge_weight) {
-  if (any_bfloat16(x, edge_weight)) return spmm(graph, widened(x), reduce, widened(edge_weight));
-  check_features("spmm", x, graph.num_sources(), "source", graph.device());
+  const bool is_plain = !edge_weight.defined() && (reduce == Reduce::sum || reduce == Reduce::mean);
+  if (is_plain ? must_widen(x) : any_bfloat16(x, edge_weight))
+    return spmm(graph, widened(x), reduce, widened(edge_weight));
+  check_stored("spmm", x, graph.num_sources(), "source", graph.device());
   if (has_source_table(graph)) return multiply_table(graph, x, scaled_for(reduce, {whole_of(graph)}, at::kFloat));
   if (!edge_weight.defined()) return reduce_rows({graph}, x, reduce);
   check_features("spmm", edge_weight, graph.num_edges(), "edge", graph.device());

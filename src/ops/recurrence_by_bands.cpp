@@ -9,6 +9,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/recurrence.h"
 #include "ops/dense_product.h"
+#include "ops/rounding.h"
 #include "ops/saved_value.h"
 #include "ops/shortcuts.h"
 #include "ops/slabs.h"
@@ -24,6 +25,7 @@ struct BandsCall {
   Tensor input_rows;
   int64_t table_rows;
   bool gives_last;
+  bool rounds;
 
   int64_t sequences() const { return rows_by_time.front(); }
   /// Of the first so many sequences.
@@ -49,7 +51,8 @@ struct BandsCall {
             kept[0].data_ptr<float>(),
             kept[1].data_ptr<float>(),
             kept[2].data_ptr<float>(),
-            gives_last};
+            gives_last,
+            rounds};
   }
 };
 
@@ -117,9 +120,10 @@ bool suits_bands(const Tensor& weight) {
 Tensor recurrence_by_bands(Cell cell, const GateInputs& inputs, const Tensor& weight, const Tensor& bias,
                            const std::vector<int64_t>& rows_by_time, const Tensor& start, bool gives_last) {
   const Tensor rows = inputs.rows.defined() ? checked_rows(inputs.table, inputs.rows) : Tensor();
-  return BandsFunction::apply(inputs.table.to(at::kFloat).contiguous(), weight.contiguous(), bias.contiguous(),
-                              start.defined() ? std::optional(start.to(at::kFloat).contiguous()) : std::nullopt,
-                              BandsCall{cell, rows_by_time, rows, inputs.table.size(0), gives_last});
+  return BandsFunction::apply(
+      inputs.table.to(at::kFloat).contiguous(), weight.contiguous(), bias.contiguous(),
+      start.defined() ? std::optional(start.to(at::kFloat).contiguous()) : std::nullopt,
+      BandsCall{cell, rows_by_time, rows, inputs.table.size(0), gives_last, rounds_operands(weight)});
 }
 
 }  // namespace graphfit

@@ -135,14 +135,14 @@ Tensor map_sparse_features(const Graph& graph, const Tensor& weight, double drop
 }
 
 Tensor sum_with_own(const Graph& graph, const Tensor& x, double own) {
-  if (any_bfloat16(x)) return sum_with_own(graph, widened(x), own);
-  check_features("spmm", x, graph.num_sources(), "source", graph.device());
+  if (must_widen(x)) return sum_with_own(graph, widened(x), own);
+  check_stored("spmm", x, graph.num_sources(), "source", graph.device());
   if (has_source_table(graph)) return multiply_table(graph, x, adjacency_with_own(whole_of(graph), x, own));
   return multiply(adjacency_with_own(graph, x, own), x);
 }
 
 SparseMatrix adjacency_with_own(const Graph& graph, const Tensor& x, double own) {
-  return {.graph = graph, .diagonal = at::full({graph.num_targets()}, own, x.options())};
+  return {.graph = graph, .diagonal = at::full({graph.num_targets()}, own, real_options(x))};
 }
 
 SparseMatrix over_whole_graph(const SparseMatrix& of_block) {

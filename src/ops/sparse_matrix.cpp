@@ -68,8 +68,8 @@ kernels::Pattern SparseMatrix::pattern_for_cusparse(bool with_ids, const Tensor&
   kernels::Pattern result = pattern(with_ids);
   const bool is_plain = incidence == Incidence::target_by_source && !row_scale.defined() && !column_scale.defined();
   // Looking for duplicates and making descriptors would not pay within the life of a pack.
-  if (graph.device().is_cpu() || is_deterministic() || !is_plain || is_passing_on_gpu(graph) ||
-      has_duplicate_edges(graph))
+  if (graph.device().is_cpu() || is_deterministic() || !is_plain || any_bfloat16(features) ||
+      is_passing_on_gpu(graph) || has_duplicate_edges(graph))
     return result;
   const at::ScalarType dtype = features.scalar_type();
   const std::scoped_lock lock(graph.storage().cache_mutex);
@@ -85,8 +85,9 @@ kernels::Pattern SparseMatrix::pattern_for_cusparse(bool with_ids, const Tensor&
 }
 
 kernels::Types SparseMatrix::types(const Tensor& features) const {
-  return {.float64 = features.scalar_type() == at::kDouble,
-          .index64 = graph.incoming().offsets.scalar_type() == at::kLong};
+  kernels::Types own = types_of(features);
+  own.index64 = graph.incoming().offsets.scalar_type() == at::kLong;
+  return own;
 }
 
 kernels::Spmm SparseMatrix::product_with(const Tensor& x, const Tensor& weight) const {

@@ -10,6 +10,7 @@
 #include "memory/device_name.h"
 #include "memory/host.h"
 #include "nn/model_builder.h"
+#include "nn/stage_precision.h"
 #include "train/heads/heads.h"
 
 namespace graphfit {
@@ -73,11 +74,11 @@ std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
   }
   model->to(device);
   model->set_bfloat16(config.train.precision == Precision::bfloat16);
-  if (model->is_bfloat16() && device.is_cpu() && !environment("ONEDNN_PRIMITIVE_CACHE_CAPACITY")) {
+  if (device.is_cpu() && detail::StagePrecision(*model).has_autocast() &&
+      !environment("ONEDNN_PRIMITIVE_CACHE_CAPACITY")) {
     warn(
         "under bfloat16, oneDNN keeps a kernel for each shape, outside the budget. To bound that, start the program "
-        "with "
-        "ONEDNN_PRIMITIVE_CACHE_CAPACITY=32 and LRU_CACHE_CAPACITY=32, as the command line does.");
+        "with ONEDNN_PRIMITIVE_CACHE_CAPACITY=32 and LRU_CACHE_CAPACITY=32, as the command line does.");
   }
   if (config.train.precision == Precision::float64) {
     // Module::to would also turn integer buffers into floats.

@@ -5,6 +5,7 @@
 #include "memory/device_memory.h"
 #include "memory/host.h"
 #include "nn/pretrained/frozen_weights.h"
+#include "nn/stage_precision.h"
 #include "train/evaluation.h"
 #include "train/yardsticks/decision.h"
 #include "train/yardsticks/kept_rows.h"
@@ -72,7 +73,8 @@ void HostWatch::list_in(Plan& plan, const Job& job) {
                   {"working_lists", heap - lasting_heap_},
                   {"loading", most_anonymous_ - heap - (is_on_cpu ? plan.budget_bytes : on_host)},
                   {"scores", bytes_for_scores(job)},
-                  {"bfloat16_kernels", is_on_cpu && job.executor.model().is_bfloat16() ? compiled_kernels : 0},
+                  {"bfloat16_kernels",
+                   is_on_cpu && detail::StagePrecision(job.executor.model()).has_autocast() ? compiled_kernels : 0},
                   {"host_tensors", on_host}};
   // They are measured by sampling, so more digits would be noise.
   for (NamedBytes& part : plan.outside) part.bytes = (std::max<int64_t>(part.bytes, 0) + (1 << 20) - 1) >> 20 << 20;

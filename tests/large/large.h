@@ -25,6 +25,8 @@ struct Stepped {
   Stepped(const ModelOptions& options, const PreparedData& data, const Step& step, at::ScalarType dtype = at::kDouble,
           at::Device device = at::kCPU) {
     const auto model = std::make_shared<Model>(options, data.shape);
+    model->set_bfloat16(dtype == at::kBFloat16);
+    if (model->is_bfloat16()) dtype = at::kFloat;
     model->to(device, dtype);
     const auto loss = default_loss(data.schema.task).make(data.schema);
     Executor executor(model, [&](const Tensor& given, const Pack& pack) { return (*loss)(given, pack); }, 7);

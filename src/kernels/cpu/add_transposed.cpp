@@ -6,6 +6,7 @@
 #include <array>
 
 #include "kernels/cpu/kernels.h"
+#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/add_transposed.cpp"
@@ -24,8 +25,8 @@ class DelayedAdditions {
       : width_(width), delay_(std::clamp<int64_t>(2048 / width, 4, capacity - 1)) {}
 
   HWY_INLINE void add(float* to, const float* from, float weight) {
-    for (int64_t c = 0; c < std::min<int64_t>(width_, 512); c += 16) __builtin_prefetch(to + c, 1);
-    __builtin_prefetch(to + width_ - 1, 1);
+    for (int64_t c = 0; c < std::min<int64_t>(width_, 512); c += 16) prefetch_far(to + c);
+    prefetch_far(to + width_ - 1);
     waiting_[added_++ % capacity] = {to, from, weight};
     finish_above(delay_);
   }

@@ -10,6 +10,7 @@
 
 #include "kernels/cpu/kernels.h"
 #include "kernels/edge_formulas.h"
+#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/edge_terms.cpp"
@@ -79,7 +80,7 @@ void edge_term_rows(const EdgeTerms& args, int64_t begin, int64_t end) {
     if (args.output == EdgeOutput::row_sum) std::fill_n(y + row * out_width, out_width, Real{0});
     for (int64_t entry = pattern.start(row), row_end = pattern.start(row + 1); entry < row_end; ++entry) {
       const Real* later = row_of(far, pattern.column(std::min(entry + ahead, args.pattern.entries - 1)), args.width);
-      for (int64_t c = 0; c < args.width; c += 64 / sizeof(Real)) __builtin_prefetch(later + c);
+      for (int64_t c = 0; c < args.width; c += 64 / sizeof(Real)) prefetch_far(later + c);
       const int64_t target = args.rows_are_sources ? pattern.column(entry) : row;
       const int64_t source = args.rows_are_sources ? row : pattern.column(entry);
       const int64_t edge = pattern.id(entry);

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "kernels/bfloat16.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/epilogue_formulas.h"
 
@@ -21,14 +22,16 @@ namespace graphfit::kernels::cpu::HWY_NAMESPACE {
 namespace {
 
 /// Without `Drops`, no mask is hashed.
-template <class Real, bool Drops>
+template <class Stored, bool Drops>
 class RowPass {
+  using Real = RealOf<Stored>;
+
  public:
   HWY_INLINE RowPass(const Epilogue& args, int64_t row)
       : row_(args, row),
         width_(static_cast<int32_t>(args.width)),
-        x_(static_cast<const Real*>(args.x) + row * args.width),
-        grad_(args.grad == nullptr ? nullptr : static_cast<const Real*>(args.grad) + row * args.width),
+        x_(static_cast<const Stored*>(args.x) + row * args.width),
+        grad_(args.grad == nullptr ? nullptr : static_cast<const Stored*>(args.grad) + row * args.width),
         offset_(static_cast<const Real*>(args.offset)),
         scale_(static_cast<const Real*>(args.scale)),
         shift_(static_cast<const Real*>(args.shift)) {}
@@ -44,15 +47,15 @@ class RowPass {
     row_.inverse_deviation = statistics[1] = 1 / std::sqrt(squares / static_cast<Real>(width_) + eps);
   }
 
-  HWY_INLINE void forward(Real* y) const {
+  HWY_INLINE void forward(Stored* y) const {
 #pragma omp simd
-    for (int32_t c = 0; c < width_; ++c) y[c] = z(c) * row_.template gate<Drops>(z(c), c);
+    for (int32_t c = 0; c < width_; ++c) y[c] = narrow<Stored>(z(c) * row_.template gate<Drops>(z(c), c));
   }
 
-  HWY_INLINE void add_moments(const Real* origin, Real* first, Real* second) const {
+  HWY_INLINE void add_moments(const Stored* origin, Real* first, Real* second) const {
 #pragma omp simd
     for (int32_t c = 0; c < width_; ++c) {
-      const Real value = x_[c] - origin[c];
+      const Real value = widen(x_[c]) - widen(origin[c]);
       first[c] += value;
       second[c] += value * value;
     }
@@ -68,44 +71,46 @@ class RowPass {
     }
   }
 
-  HWY_INLINE void gradient_through_columns(const Real* corrections, Real* x_grad) const {
+  HWY_INLINE void gradient_through_columns(const Real* corrections, Stored* x_grad) const {
 #pragma omp simd
     for (int32_t c = 0; c < width_; ++c)
-      x_grad[c] = scale_[c] * (z_grad(c) - corrections[c] - normalized(c) * corrections[width_ + c]);
+      x_grad[c] = narrow<Stored>(scale_[c] * (z_grad(c) - corrections[c] - normalized(c) * corrections[width_ + c]));
   }
 
-  HWY_INLINE void gradient_through_row(Real* x_grad) const {
+  HWY_INLINE void gradient_through_row(Stored* x_grad) const {
     Real sum = 0;
     Real along = 0;
 #pragma omp simd reduction(+ : sum, along)
     for (int32_t c = 0; c < width_; ++c) {
       const Real value = z_grad(c) * scale_[c];
-      x_grad[c] = value;
+      x_grad[c] = narrow<Stored>(value);
       sum += value;
       along += value * normalized(c);
     }
     sum /= static_cast<Real>(width_);
     along /= static_cast<Real>(width_);
 #pragma omp simd
-    for (int32_t c = 0; c < width_; ++c) x_grad[c] = row_.inverse_deviation * (x_grad[c] - sum - normalized(c) * along);
+    for (int32_t c = 0; c < width_; ++c)
+      x_grad[c] = narrow<Stored>(row_.inverse_deviation * (widen(x_grad[c]) - sum - normalized(c) * along));
   }
 
  private:
-  HWY_INLINE Real normalized(int32_t c) const { return row_.normalized(x_[c], offset_[c]); }
+  HWY_INLINE Real normalized(int32_t c) const { return row_.normalized(widen(x_[c]), offset_[c]); }
   HWY_INLINE Real z(int32_t c) const { return normalized(c) * scale_[c] + shift_[c]; }
-  HWY_INLINE Real z_grad(int32_t c) const { return grad_[c] * row_.template gate<Drops>(z(c), c); }
+  HWY_INLINE Real z_grad(int32_t c) const { return widen(grad_[c]) * row_.template gate<Drops>(z(c), c); }
 
   EpilogueRow<Real> row_;
   int32_t width_;
-  const Real* x_;
-  const Real* grad_;
+  const Stored* x_;
+  const Stored* grad_;
   const Real* offset_;
   const Real* scale_;
   const Real* shift_;
 };
 
-template <class Real, bool Drops>
+template <class Stored, bool Drops>
 void epilogue_tasks(const Epilogue& shared, int64_t begin, int64_t end) {
+  using Real = RealOf<Stored>;
   Epilogue args = shared;                       // a local copy cannot alias the output, so its fields stay in registers
   std::vector<Real> constants(3 * args.width);  // a row of ones and two of zeros, for what is not given
   std::fill_n(constants.begin(), args.width, 1);
@@ -114,19 +119,20 @@ void epilogue_tasks(const Epilogue& shared, int64_t begin, int64_t end) {
     if (*zeros == nullptr) *zeros = constants.data() + args.width;
   }
   for (int64_t task = begin; task < end; ++task) {
-    Real* y = static_cast<Real*>(args.y) + task * args.width * (args.sums_columns() ? 2 : 1);
     if (args.sums_columns()) {
+      Real* y = static_cast<Real*>(args.y) + 2 * task * args.width;
       std::fill_n(y, 2 * args.width, Real{0});
-      const Real* origin = static_cast<const Real*>(args.x) + task * Epilogue::chunk_rows * args.width;
+      const Stored* origin = static_cast<const Stored*>(args.x) + task * Epilogue::chunk_rows * args.width;
       for (int64_t row = task * Epilogue::chunk_rows; row < std::min((task + 1) * Epilogue::chunk_rows, args.rows);
            ++row) {
-        const RowPass<Real, Drops> pass(args, row);
+        const RowPass<Stored, Drops> pass(args, row);
         args.pass == EpiloguePass::moments ? pass.add_moments(origin, y, y + args.width)
                                            : pass.add_gradient_sums(y, y + args.width);
       }
       continue;
     }
-    RowPass<Real, Drops> pass(args, task);
+    Stored* y = static_cast<Stored*>(args.y) + task * args.width;
+    RowPass<Stored, Drops> pass(args, task);
     if (args.pass == EpiloguePass::forward) {
       if (args.row_statistics != nullptr)
         pass.measure(static_cast<Real>(args.eps), static_cast<Real*>(args.row_statistics) + 2 * task);
@@ -139,9 +145,14 @@ void epilogue_tasks(const Epilogue& shared, int64_t begin, int64_t end) {
   }
 }
 
+template <class Stored>
+void float_tasks(const Epilogue& args, int64_t begin, int64_t end) {
+  args.threshold > 0 ? epilogue_tasks<Stored, true>(args, begin, end) : epilogue_tasks<Stored, false>(args, begin, end);
+}
+
 void epilogue(const Epilogue& args, int64_t begin, int64_t end) {
   if (args.types.float64) return epilogue_tasks<double, true>(args, begin, end);
-  args.threshold > 0 ? epilogue_tasks<float, true>(args, begin, end) : epilogue_tasks<float, false>(args, begin, end);
+  args.types.bfloat16 ? float_tasks<Bfloat16>(args, begin, end) : float_tasks<float>(args, begin, end);
 }
 
 }  // namespace

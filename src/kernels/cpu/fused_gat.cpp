@@ -9,6 +9,7 @@
 
 #include "kernels/cpu/fused_gat.h"
 #include "kernels/edge_formulas.h"
+#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/fused_gat.cpp"
@@ -90,7 +91,7 @@ class GatRows {
         },
         [&](int64_t entry, const float* powers) HWY_ATTR {
           const int64_t later = prefetch(entry, args_.y_grad, args_.statistics, FusedGat::statistics_parts * heads());
-          __builtin_prefetch(args_.score_grad + pattern_.id(later) * heads(), 1);
+          prefetch_far(args_.score_grad + pattern_.id(later) * heads());
           const float* far = statistics_of(pattern_.column(entry));
           const float* y_grad = args_.y_grad + pattern_.column(entry) * args_.width;
           for (int64_t h = 0; h < heads(); ++h) {
@@ -132,9 +133,9 @@ class GatRows {
     const int64_t last = args_.pattern.entries - 1;
     const int64_t later = std::min(entry + edges_ahead, last);
     const float* row = wide + pattern_.column(later) * args_.width;
-    for (int64_t c = 0; c < args_.width; c += 16) __builtin_prefetch(row + c);
-    __builtin_prefetch(row + args_.width - 1);
-    __builtin_prefetch(narrow + pattern_.column(std::min(entry + 4 * edges_ahead, last)) * narrow_width);
+    for (int64_t c = 0; c < args_.width; c += 16) prefetch_far(row + c);
+    prefetch_far(row + args_.width - 1);
+    prefetch_far(narrow + pattern_.column(std::min(entry + 4 * edges_ahead, last)) * narrow_width);
     return later;
   }
 

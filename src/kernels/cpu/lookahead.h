@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <span>
 
@@ -11,17 +12,16 @@ namespace graphfit::kernels::cpu {
 /// nothing, so that a pass takes the longer of its arithmetic and its traffic instead of their sum.
 class Lookahead {  // NOLINT(cppcoreguidelines-pro-type-member-init): what is read has been written
  public:
-  static constexpr int64_t piece_floats = 64;
+  using Pieces = std::span<const std::byte* const>;
+
+  static constexpr int64_t piece_bytes = 256;
 
   /// What does not fit is left out, as is null.
-  void add(const float* first, int64_t floats) {
-    for (int64_t done = 0; first != nullptr && done < floats && end_ < capacity; done += piece_floats)
-      pieces_[end_++] = first + done;
+  void add_bytes(const void* first, int64_t bytes) {
+    for (int64_t done = 0; first != nullptr && done < bytes && end_ < capacity; done += piece_bytes)
+      pieces_[end_++] = static_cast<const std::byte*>(first) + done;
   }
-  void add(const float* first, int64_t rows, int64_t width, int64_t stride) {
-    if (stride == width) return add(first, rows * width);
-    for (int64_t row = 0; first != nullptr && row < rows; ++row) add(first + row * stride, width);
-  }
+  void add(const float* first, int64_t floats) { add_bytes(first, floats * 4); }
   void clear() { next_ = end_ = 0; }
 
   /// Spreads what was added over products with so many multiplications.
@@ -31,7 +31,7 @@ class Lookahead {  // NOLINT(cppcoreguidelines-pro-type-member-init): what is re
   }
 
   /// The pieces that are due during that many multiplications, up to `most`.
-  std::span<const float* const> take(int64_t multiplications, int64_t most) {
+  Pieces take(int64_t multiplications, int64_t most) {
     if (next_ == end_) return {};
     due_ = std::min(due_ + pieces_per_multiplication_ * static_cast<float>(multiplications), static_cast<float>(most));
     const int64_t count = std::min(static_cast<int64_t>(due_), end_ - next_);
@@ -43,7 +43,7 @@ class Lookahead {  // NOLINT(cppcoreguidelines-pro-type-member-init): what is re
  private:
   static constexpr int64_t capacity = 3072;
 
-  std::array<const float*, capacity> pieces_;
+  std::array<const std::byte*, capacity> pieces_;
   int64_t next_ = 0;
   int64_t end_ = 0;
   float pieces_per_multiplication_ = 0;

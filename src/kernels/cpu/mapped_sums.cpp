@@ -49,9 +49,10 @@ void pass_back(const MapGradient& map, int64_t first, int64_t count, const float
                Lookahead& ahead) {
   const float* input = from_row(map.input, first, map.in);
   if (map.weight_grad != nullptr)
-    run(Product::weight_gradient(grad, input, map.weight_grad, map.bias_grad, count, map.in, map.out), ahead);
+    run(Product::weight_gradient(grad, input, map.weight_grad, map.bias_grad, count, map.in, map.out, map.rounds),
+        ahead);
   if (input_grad == nullptr) return;
-  Product product = Product::of_rows(grad, map.weight, input_grad, count, map.out, map.in);
+  Product product = Product::of_rows(grad, map.weight, input_grad, count, map.out, map.in, map.rounds);
   if (gates) product.gate = input;
   run(product, ahead);
 }
@@ -75,8 +76,8 @@ void run(const MappedSums& args, int64_t begin, int64_t end) {
                                              : for_hidden.floats.data();
     run(args.sums, first, first + count, sums);
     if (args.own != nullptr)
-      run(Product::of_rows(args.own + first * in, args.own_weight, hidden, count, in, args.width), ahead);
-    Product product = Product::of_rows(sums, args.weight, hidden, count, in, args.width);
+      run(Product::of_rows(args.own + first * in, args.own_weight, hidden, count, in, args.width, args.rounds), ahead);
+    Product product = Product::of_rows(sums, args.weight, hidden, count, in, args.width, args.rounds);
     product.bias = args.bias;
     product.adds = args.own != nullptr;
     product.relu = has_second;
@@ -89,7 +90,7 @@ void run(const MappedSums& args, int64_t begin, int64_t end) {
       rectify_and_drop(own, args.passes + first * out);
     }
     if (!has_second) return;
-    product = Product::of_rows(hidden, args.second_weight, y, count, args.width, out);
+    product = Product::of_rows(hidden, args.second_weight, y, count, args.width, out, args.rounds);
     product.bias = args.second_bias;
     run(product, ahead);
   };

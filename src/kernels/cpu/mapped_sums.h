@@ -24,6 +24,7 @@ struct MappedSums {
   float* y = nullptr;
   Dropout dropout{};          ///< with no arrays but its keys
   uint8_t* passes = nullptr;  ///< If it is given, y ends with `rectify_and_drop`.
+  bool rounds = false;        ///< as in `Product`
 };
 
 /// The gradient of a map from [rows, in] to [rows, out].
@@ -35,6 +36,7 @@ struct MapGradient {
   float* input_grad = nullptr;   ///< may be `input`, but for a second map
   float* weight_grad = nullptr;  ///< [out, in] It is added to, as is the next.
   float* bias_grad = nullptr;
+  bool rounds = false;
 };
 
 /// Of the dense part of `MappedSums`. A map that is absent has no weight.
@@ -47,7 +49,7 @@ struct MapGradients {
   double kept_scale = 1;
 };
 
-/// Each takes the rows [begin, end) on the calling thread, with 260 KiB of its stack.
+/// Each takes the rows [begin, end) on the calling thread, with 260 KiB of its stack, or 420 if it rounds.
 void run(const MappedSums& args, int64_t begin, int64_t end);
 void run(const MapGradients& args, int64_t begin, int64_t end);
 

@@ -12,7 +12,8 @@
 #include <utility>
 
 #include "kernels/arguments.h"
-#include "kernels/cpu/product.h"
+#include "kernels/cpu/product_blocks.h"
+#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/product.cpp"
@@ -29,9 +30,6 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr size_t widest = hn::MaxLanes(hn::ScalableTag<float>{});
 constexpr int tile_rows = 6;
 constexpr int tile_vectors = widest >= 16 || HWY_ARCH_ARM_A64 ? 4 : 2;  // 24 sums in 32 registers, or 12 in 16
-constexpr int64_t block_rows = 192;
-constexpr int64_t block_depth = 128;
-constexpr int64_t block_columns = 256;
 constexpr int64_t depth_per_piece = 4;  // of the lookahead: about what memory delivers meanwhile
 
 /// By squares of four, whose columns are consecutive in `from`. Returns how many rows and columns it has done.
@@ -45,7 +43,7 @@ std::pair<int64_t, int64_t> transpose_squares([[maybe_unused]] const Strided& fr
   const int64_t step = from.column_stride;
   for (int64_t column = 0; column + 4 <= columns; column += 4) {
     for (int64_t row = 0; row + 4 <= rows; row += 4) {
-      const float* in = from.data + column * step + row;
+      const float* in = from.at(0, column) + row;
       const auto a = hn::LoadU(tag, in);
       const auto b = hn::LoadU(tag, in + step);
       const auto c = hn::LoadU(tag, in + 2 * step);
@@ -70,7 +68,7 @@ void copy_matrix(const Strided& from, int64_t rows, int64_t columns, float* HWY_
       from.row_stride == 1 ? transpose_squares(from, rows, columns, to, to_stride) : std::pair<int64_t, int64_t>();
   for (int64_t row = done_columns == columns ? done_rows : 0; row < rows; ++row) {
     for (int64_t column = row < done_rows ? done_columns : 0; column < columns; ++column)
-      to[row * to_stride + column] = *from.from(row, column).data;
+      to[row * to_stride + column] = *from.at(row, column);
   }
 }
 
@@ -87,14 +85,14 @@ void sum_rows(const Strided& matrix, int64_t rows, int64_t columns, float* sums)
       auto low = hn::Zero(tag);
       auto high = hn::Zero(tag);
       for (int64_t column = 0; column < columns; ++column) {
-        low = hn::Add(low, hn::LoadU(tag, matrix.from(low_row, column).data));
-        high = hn::Add(high, hn::LoadU(tag, matrix.from(high_row, column).data));
+        low = hn::Add(low, hn::LoadU(tag, matrix.at(low_row, column)));
+        high = hn::Add(high, hn::LoadU(tag, matrix.at(high_row, column)));
       }
       hn::StoreU(low, tag, totals + (low_row - first));
       hn::StoreU(high, tag, totals + (high_row - first));
     } else {
       for (int64_t column = 0; column < columns; ++column) {
-        for (int64_t i = 0; i < count; ++i) totals[i] += *matrix.from(first + i, column).data;
+        for (int64_t i = 0; i < count; ++i) totals[i] += *matrix.at(first + i, column);
       }
     }
     for (int64_t i = 0; i < count; ++i) sums[first + i] += totals[i];
@@ -105,8 +103,7 @@ void sum_rows(const Strided& matrix, int64_t rows, int64_t columns, float* sums)
 /// `Fills` that, it takes the rows of b from where they lie, and the copy hides behind the arithmetic.
 template <int Vectors, bool Fills = false, class Tag>
 HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
-                                std::conditional_t<Fills, float*, const float*> panel,
-                                std::span<const float* const> pieces) {
+                                std::conditional_t<Fills, float*, const float*> panel, Lookahead::Pieces pieces) {
   constexpr auto lanes = static_cast<int64_t>(hn::MaxLanes(Tag{}));
   const int64_t last = product.columns - lanes;
   const auto offset = [last](int vector) { return vector + 1 < Vectors ? vector * lanes : last; };
@@ -114,7 +111,7 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
   hn::Vec<Tag> sums[tile_rows][Vectors];  // NOLINT(modernize-avoid-c-arrays): std::array drops the vector's attributes
   std::array<const float*, tile_rows> a{};
   GRAPHFIT_UNROLL
-  for (int row = 0; row < tile_rows; ++row) a[row] = product.a.from(own_row(row), 0).data;
+  for (int row = 0; row < tile_rows; ++row) a[row] = product.a.at(own_row(row), 0);
   GRAPHFIT_UNROLL
   for (int v = 0; v < Vectors; ++v) {
     const auto bias = product.bias == nullptr ? hn::Zero(tag) : hn::LoadU(tag, product.bias + offset(v));
@@ -125,7 +122,7 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
   const int64_t a_step = product.a.column_stride;
   int64_t in_a = 0;
   const int64_t b_step = product.b.row_stride;
-  const float* in_b = product.b.data;
+  const float* in_b = product.b.at(0, 0);
   const auto add_products = [&]() HWY_ATTR __attribute__((always_inline)) {
     hn::Vec<Tag> b[Vectors];  // NOLINT(modernize-avoid-c-arrays)
     GRAPHFIT_UNROLL
@@ -144,10 +141,10 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
     in_a += a_step;
   };
   const float* end = panel + product.depth * Vectors * lanes;
-  for (const float* piece : pieces) {
+  for (const std::byte* piece : pieces) {
     GRAPHFIT_UNROLL
     for (int64_t line = 0; line < depth_per_piece; ++line) {
-      __builtin_prefetch(piece + line * Lookahead::piece_floats / depth_per_piece, 0, 2);
+      prefetch_far(piece + line * Lookahead::piece_bytes / depth_per_piece);
       add_products();
     }
   }
@@ -161,12 +158,12 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
       for (int v = 0; v < Vectors; ++v) change(sums[row][v], own_row(row) * stride + offset(v));
     }
   };
-  float* c = product.c;
+  auto* c = static_cast<float*>(product.c);
   const auto zero = hn::Zero(tag);
   if (product.adds) for_each_sum([&](auto& sum, int64_t at) HWY_ATTR { sum = hn::Add(sum, hn::LoadU(tag, c + at)); });
   if (product.relu)  // NaN stays
     for_each_sum([&](auto& sum, int64_t /*at*/) HWY_ATTR { sum = hn::IfThenZeroElse(hn::Lt(sum, zero), sum); });
-  if (const float* gate = product.gate) {
+  if (const auto* gate = static_cast<const float*>(product.gate)) {
     for_each_sum([&](auto& sum, int64_t at)
                      HWY_ATTR { sum = hn::IfThenZeroElse(hn::Le(hn::LoadU(tag, gate + at), zero), sum); });
   }
@@ -196,12 +193,11 @@ HWY_NOINLINE void multiply_panel(Tag tag, const Product& product, float* HWY_RES
     for (int64_t k = 0, depth = product.depth; k < depth; ++k) {
       GRAPHFIT_UNROLL
       for (int v = 0; v < Vectors; ++v)
-        hn::Store(hn::LoadU(tag, b.from(k, v + 1 < Vectors ? v * lanes : last).data), tag,
-                  buffer + k * width + v * lanes);
+        hn::Store(hn::LoadU(tag, b.at(k, v + 1 < Vectors ? v * lanes : last)), tag, buffer + k * width + v * lanes);
     }
   }
   for (; first < product.rows; first += tile_rows)
-    multiply_tile<Vectors>(tag, product, first, is_panel ? b.data : buffer,
+    multiply_tile<Vectors>(tag, product, first, is_panel ? b.at(0, 0) : buffer,
                            ahead.take(tile_rows * width * product.depth, product.depth / depth_per_piece));
 }
 
@@ -222,72 +218,13 @@ void multiply_panels(const Product& product, float* buffer, Lookahead& ahead) {
   }
 }
 
-void fetch(const Strided& matrix, int64_t rows, int64_t columns, Lookahead& ahead) {
-  if (matrix.column_stride == 1) return ahead.add(matrix.data, rows, columns, matrix.row_stride);
-  if (matrix.row_stride == 1) ahead.add(matrix.data, columns, rows, matrix.column_stride);
-}
-
-/// The blocks of a product, in the order of their columns, rows and depth.
-class Blocks {
- public:
-  explicit Blocks(const Product& whole)
-      : whole_(whole),
-        rows_(whole.rows <= block_rows * 3 / 2 ? whole.rows : block_rows),
-        down_((whole.rows + rows_ - 1) / rows_),
-        deep_((whole.depth + block_depth - 1) / block_depth) {}
-
-  int64_t count() const { return (whole_.columns + block_columns - 1) / block_columns * down_ * deep_; }
-
-  Product operator[](int64_t index) const {
-    const int64_t column = index / deep_ / down_ * block_columns;
-    const int64_t row = index / deep_ % down_ * rows_;
-    const int64_t k = index % deep_ * block_depth;
-    Product block =
-        whole_.part(row, std::min(rows_, whole_.rows - row), column, std::min(block_columns, whole_.columns - column));
-    block.a = block.a.from(0, k);
-    block.b = block.b.from(k, 0);
-    block.depth = std::min(block_depth, whole_.depth - k);
-    block.adds = whole_.adds || k > 0;
-    if (k > 0) block.bias = nullptr;
-    if (k + block_depth < whole_.depth) block.relu = false, block.gate = nullptr;
-    return block;
-  }
-
-  void fetch_operands(int64_t index, Lookahead& ahead) const {
-    constexpr int64_t most_cached = int64_t{1} << 17;
-    const Product block = (*this)[index];
-    fetch(block.a, block.rows, block.depth, ahead);
-    if (index / deep_ % down_ == 0 || whole_.depth * block.columns > most_cached)
-      fetch(block.b, block.depth, block.columns, ahead);
-    // Each block of depth brings its share of the next rectangle of c.
-    const int64_t following = ((index - 1) / deep_ + 2) * deep_ - 1;
-    if (following >= count()) return;
-    const Product next = (*this)[following];
-    const int64_t first = next.rows * ((index - 1) % deep_) / deep_;
-    const Product share = next.part(first, next.rows * ((index - 1) % deep_ + 1) / deep_ - first, 0, next.columns);
-    for (const float* rows : {static_cast<const float*>(share.c), share.gate})
-      ahead.add(rows, share.rows, share.columns, share.c_stride);
-  }
-
- private:
-  const Product& whole_;
-  int64_t rows_;
-  int64_t down_;
-  int64_t deep_;
-};
-
 void multiply_blocks(const Product& whole, Lookahead& ahead, bool fetches_own) {
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): what is read has been written
-  HWY_ALIGN std::array<float, block_depth * std::max<int64_t>(tile_vectors * widest, 4)> buffer;
-  if (whole.rows == 0) return;
+  HWY_ALIGN std::array<float, Blocks::most_depth * std::max<int64_t>(tile_vectors * widest, 4)> buffer;
   const Blocks blocks(whole);
   for (int64_t index = 0; index < blocks.count(); ++index) {
     const Product block = blocks[index];
-    if (fetches_own) {
-      ahead.clear();
-      if (index + 1 < blocks.count()) blocks.fetch_operands(index + 1, ahead);
-      ahead.pace(block.rows * block.columns * block.depth);
-    }
+    if (fetches_own) blocks.look_past(index, ahead);
     multiply_panels(block, buffer.data(), ahead);
     if (block.row_sums != nullptr) sum_rows(block.a, block.rows, block.depth, block.row_sums);
   }
@@ -306,11 +243,11 @@ HWY_EXPORT(sum_rows);
 
 void run(const Product& product) {
   Lookahead ahead;
-  HWY_DYNAMIC_DISPATCH(multiply_blocks)(product, ahead, /*fetches_own=*/true);
+  (product.is_mixed() ? run_mixed : HWY_DYNAMIC_DISPATCH(multiply_blocks))(product, ahead, /*fetches_own=*/true);
 }
 
 void run(const Product& product, Lookahead& ahead) {
-  HWY_DYNAMIC_DISPATCH(multiply_blocks)(product, ahead, /*fetches_own=*/false);
+  (product.is_mixed() ? run_mixed : HWY_DYNAMIC_DISPATCH(multiply_blocks))(product, ahead, /*fetches_own=*/false);
 }
 
 void copy_rows(const Strided& from, int64_t rows, int64_t columns, float* to) {

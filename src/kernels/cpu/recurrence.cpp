@@ -87,7 +87,7 @@ void run_band(const Recurrence& args, const Recurrence::Forward& pass, int64_t f
       for (int64_t row = 0; row < rows; ++row) ahead.add(input_of(now.token() + row), gates);
       (now.later().rows() > 0 ? now.later() : BandStep(args, end, 2 * end - first, 0, 0)).fetch(ahead);
       ahead.pace(rows * width * gates);
-      Product product = Product::of_rows(now.state_before(), pass.weight, own_gates, rows, width, gates);
+      Product product = Product::of_rows(now.state_before(), pass.weight, own_gates, rows, width, gates, args.rounds);
       product.bias = pass.bias;
       run(product, ahead);
     }
@@ -143,10 +143,11 @@ void run_band(const Recurrence& args, const Recurrence::Backward& pass, int64_t 
     if (args.cell == Cell::lstm && next.earlier().rows() > 0)
       ahead.add(args.memory + next.earlier().token() * width, next.rows() * width);
     ahead.pace(2 * rows * width * gates);
-    Product to_state = Product::of_rows(grad, pass.weight, state_grad, rows, gates, width);
+    Product to_state = Product::of_rows(grad, pass.weight, state_grad, rows, gates, width, args.rounds);
     to_state.adds = true;
     run(to_state, ahead);
-    run(Product::weight_gradient(grad, now.state_before(), pass.weight_grad, pass.bias_grad, rows, width, gates),
+    run(Product::weight_gradient(grad, now.state_before(), pass.weight_grad, pass.bias_grad, rows, width, gates,
+                                 args.rounds),
         ahead);
   }
 }

@@ -20,6 +20,7 @@ struct Recurrence {
   float* memory = nullptr;
   float* state = nullptr;
   bool gives_last = false;  ///< the output is each sequence's last state, and not every state
+  bool rounds = false;      ///< as in `Product`
 
   /// The most sequences in a band.
   int64_t band() const;
@@ -42,7 +43,7 @@ struct Recurrence {
   };
 };
 
-/// Each takes the sequences [begin, end) on the calling thread, with 260 KiB of its stack.
+/// Each takes the sequences [begin, end) on the calling thread, with 260 KiB of its stack, or 420 if it rounds.
 void run(const Recurrence& args, const Recurrence::Forward& pass, int64_t begin, int64_t end);
 void run(const Recurrence& args, const Recurrence::Backward& pass, int64_t begin, int64_t end);
 

@@ -14,7 +14,7 @@
 #include <initializer_list>
 #include <type_traits>
 
-#include "kernels/arguments.h"
+#include "kernels/bfloat16.h"
 #include "kernels/tuning.h"
 
 namespace graphfit::kernels::cuda {
@@ -117,6 +117,24 @@ __device__ void store(void* data, int64_t packet, const Packet<T, Size>& value) 
   static_cast<Packet<T, Size>*>(data)[packet] = value;
 }
 
+/// These two are for features, which may be stored as bfloat16. Null stands for zeros.
+template <int Size, class Stored>
+__device__ Packet<RealOf<Stored>, Size> load_features(const void* data, int64_t packet) {
+  const auto stored = load_or<Size>(data, packet, Stored{});
+  Packet<RealOf<Stored>, Size> features;
+  GRAPHFIT_UNROLL
+  for (int i = 0; i < Size; ++i) features.values[i] = widen(stored.values[i]);
+  return features;
+}
+
+template <class Stored, int Size>
+__device__ void store_features(void* data, int64_t packet, const Packet<RealOf<Stored>, Size>& features) {
+  Packet<Stored, Size> stored;
+  GRAPHFIT_UNROLL
+  for (int i = 0; i < Size; ++i) stored.values[i] = narrow<Stored>(features.values[i]);
+  store(data, packet, stored);
+}
+
 /// Calls `body(Real{}, Index{}, size)`, where the constant `size` is 16 bytes' worth of features if the width and every
 /// pointer allow that, and otherwise 1.
 template <class Body>
@@ -127,6 +145,17 @@ void visit_packets(Types types, int64_t width, std::initializer_list<const void*
     constexpr int size = 16 / sizeof(Real);
     aligned&& width % size == 0 ? body(real, index, std::integral_constant<int, size>{})
                                 : body(real, index, std::integral_constant<int, 1>{});
+  });
+}
+
+/// The same with the type that features are stored in. A packet of bfloat16 has as many as one of float32.
+template <class Body>
+void visit_stored_packets(Types types, int64_t width, std::initializer_list<const void*> pointers, const Body& body) {
+  visit_packets(types, width, pointers, [&]<class Real>(Real real, auto index, auto size) {
+    if constexpr (std::is_same_v<Real, float>) {
+      if (types.bfloat16) return body(Bfloat16{}, index, size);
+    }
+    body(real, index, size);
   });
 }
 

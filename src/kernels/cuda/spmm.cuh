@@ -4,8 +4,9 @@
 
 namespace graphfit::kernels::cuda {
 
-template <class Real, class Index, int Size>
-struct WeightedSum : PacketSum<Real, Size> {
+template <class Stored, class Index, int Size>
+struct WeightedSum : PacketSum<RealOf<Stored>, Size> {
+  using Real = RealOf<Stored>;
   using State = Packet<Real, Size>;
 
   Spmm args;
@@ -21,21 +22,22 @@ struct WeightedSum : PacketSum<Real, Size> {
   __device__ void finish(State sum, int64_t row, int64_t packet) const {
     for (int i = 0; i < Size; ++i) sum.values[i] *= factor<Real>(args.row_scale, row);
     if (row < args.diagonal_size) add_row(sum, factor<Real>(args.diagonal, row), row, packet);
-    store(args.y, row * packets + packet, sum);
+    store_features<Stored>(args.y, row * packets + packet, sum);
   }
 
   __device__ void add_row(State& sum, Real weight, int64_t source, int64_t packet) const {
-    const State x = load<Size, Real>(args.x, source * packets + packet);
-    for (int i = 0; i < Size; ++i) sum.values[i] += weight * x.values[i];
+    const auto x = load<Size, Stored>(args.x, source * packets + packet);
+    for (int i = 0; i < Size; ++i) sum.values[i] += weight * widen(x.values[i]);
   }
 };
 
 template <class Device>
 void launch_on(const Spmm& args, Device& device) {
-  visit_packets(args.types, args.width, {args.x, args.y}, [&]<class Real, class Index, class Size>(Real, Index, Size) {
-    const int64_t packets = args.width / Size::value;
-    reduce_rows<Index>(args.pattern, packets, WeightedSum<Real, Index, Size::value>{{}, args, packets}, device);
-  });
+  visit_stored_packets(
+      args.types, args.width, {args.x, args.y}, [&]<class Stored, class Index, class Size>(Stored, Index, Size) {
+        const int64_t packets = args.width / Size::value;
+        reduce_rows<Index>(args.pattern, packets, WeightedSum<Stored, Index, Size::value>{{}, args, packets}, device);
+      });
 }
 
 }  // namespace graphfit::kernels::cuda

@@ -40,7 +40,8 @@ EncoderStage::Pass::Pass(EncoderStage& stage, const Graph& graph, const Context&
                .step = context.step,
                .execution = {.chunking = context.execution.chunking, .is_rehearsal = context.execution.is_rehearsal}},
       options_(options),
-      rounds_(Bfloat16Products::is_on(options.device().type()) && !stage.is_frozen()) {
+      rounds_(Bfloat16Products::is_on(options.device().type()) && !stage.is_frozen()),
+      rounding_(RoundingScope::current()) {
   const Graph on_cpu = graph.to(at::kCPU);
   const Tensor spans = on_cpu.attribute(Level::node, stage.column_);
   const auto pool = on_cpu.attributes().pools.find(stage.column_);
@@ -184,6 +185,7 @@ std::pair<Graph, State> EncoderStage::Pass::start(Chunk chunk) {
 
 State EncoderStage::Pass::run(Chunk chunk, const Graph& tokens, State state, size_t first, size_t end) {
   const Bfloat16Products rounds(options_.device().type(), rounds_);
+  const RoundingScope rounding(rounding_);
   std::optional<GeneratorGuard> pinned;
   if (stage_.is_training() && context_.execution.chunking.recompute != Recompute::none)
     pinned.emplace(options_.device());

@@ -3,6 +3,7 @@
 #include "nn/sequences/embedding_cache.h"
 #include "nn/sequences/encoder_stage.h"
 #include "nn/sequences/token_graph.h"
+#include "ops/rounding.h"
 
 namespace graphfit {
 
@@ -44,6 +45,7 @@ class EncoderStage::Pass {
   Context context_;
   at::TensorOptions options_;
   bool rounds_;
+  Rounding rounding_;
   Tensor pool_;
   std::vector<SequenceRow> sequences_;
   std::vector<Chunk> chunks_;

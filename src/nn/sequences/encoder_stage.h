@@ -14,6 +14,7 @@ class EncoderStage final : public Stage {
   State forward(const Graph& graph, const State& state, Context& context) override;
   Reach reach() const override { return Reach::row; }
 
+  Encoder& encoder() const { return *encoder_; }
   int64_t width() const { return width_; }
   /// If so, it runs only for texts that are not in its cache.
   bool is_frozen() const { return encoder_->frozen().links == encoder_->links().size(); }
