@@ -6,9 +6,9 @@
 
 #include <cstring>
 
+#include "core/prefetch.h"
 #include "core/tensors.h"
 #include "core/threads.h"
-#include "kernels/prefetch.h"
 
 namespace graphfit {
 namespace {
@@ -23,7 +23,7 @@ void visit_rows(const Tensor& table, const Tensor& indices, const Visit& visit) 
   share_range(std::ssize(rows), (1 << 16) / row_bytes + 1, [&](int64_t first, int64_t end) {
     for (int64_t i = first; i < end; ++i) {
       const char* later = first_row + rows[std::min(i + ahead, end - 1)] * row_bytes;
-      for (int64_t line = 0; line < std::min<int64_t>(row_bytes, 1024); line += 64) kernels::prefetch_far(later + line);
+      for (int64_t line = 0; line < std::min<int64_t>(row_bytes, 1024); line += 64) prefetch_far(later + line);
       visit(i, first_row + rows[i] * row_bytes);
     }
   });

@@ -116,7 +116,9 @@ State Runner::run_stage(size_t stage, const Graph& graph, const State& state, Co
                         const Tensor& summary) {
   const std::shared_ptr<Stage>& own = model_->stages()[stage];
   if (summary.defined())
-    return profiled(*own, state, [&] { return shortcuts_.run_with(stage, graph, state, summary, context); });
+    return profiled(*own, state, [&] {
+      return summarized(own)->forward_with(graph_of_stage(*model_, stage, graph, context), state, summary, context);
+    });
   pinned_->reseed(context.key(*own).with(piece).bits());
   const auto run_own = [&] { return shortcuts_.run(stage, graph, state, context); };
   if (split_dependence_.knows_stages() || !model_->is_training()) return profiled(*own, state, run_own);

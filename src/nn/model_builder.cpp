@@ -7,6 +7,7 @@
 #include "graphfit/nn/chain.h"
 #include "graphfit/nn/dropout.h"
 #include "graphfit/nn/norms.h"
+#include "nn/activation_stage.h"
 #include "nn/function_stage.h"
 #include "nn/heads.h"
 #include "nn/input.h"
@@ -203,11 +204,8 @@ void ModelBuilder::add_hidden_layer(const Layer& layer) {
     add(numbered("dropout"), std::make_shared<Dropout>(tail.dropout, tail.relu));
   }
   const bool is_activated = is_relu && (options_.norm != Norm::none || tail.dropout > 0);
-  if (options_.activation != Activation::none && !is_activated) {
-    add(numbered("activation"), [kind = options_.activation](const Graph& /*graph*/, State& state) {
-      state.node = activate(state.node, kind);
-    });
-  }
+  if (options_.activation != Activation::none && !is_activated)
+    add(numbered("activation"), std::make_shared<ActivationStage>(options_.activation));
   keep_initial_for(dims.depth + 1);
   if (options_.dropout > tail.dropout) add(numbered("dropout"), std::make_shared<Dropout>(options_.dropout));
   if (residual) add(numbered("residual"), add_kept);

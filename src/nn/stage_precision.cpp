@@ -5,6 +5,7 @@
 #include "graphfit/nn/dropout.h"
 #include "graphfit/nn/layers.h"
 #include "graphfit/nn/norms.h"
+#include "nn/activation_stage.h"
 #include "nn/function_stage.h"
 #include "nn/heads.h"
 #include "nn/input.h"
@@ -27,8 +28,8 @@ bool has_own_products(torch::nn::Module& module) {
   if (const auto* stage = exactly<EncoderStage>(module))
     return is_one_of<MeanEncoder, RnnEncoder, GruEncoder, LstmEncoder>(stage->encoder());
   return is_one_of<InputStage, InputMap, GraphNorm, VirtualNode, Appnp, Cheb, EdgeConditioned, Gat, GatV2, GatedGcn,
-                   ResGatedGcn, GcnII, Gine, Pna, Rgcn, Sgc, GraphTransformer, ReductionReadout, AttentionReadout,
-                   Set2SetReadout, LinearHead, EdgeHead, LinkHead, TargetUnits>(module);
+                   ResGatedGcn, GcnII, Gine, Pna, Rgcn, Sgc, GraphTransformer, SumReadout, MeanReadout, MaxReadout,
+                   AttentionReadout, Set2SetReadout, LinearHead, EdgeHead, LinkHead, TargetUnits>(module);
 }
 
 }  // namespace
@@ -40,7 +41,8 @@ StagePrecision::StagePrecision(const Model& model) : model_(model) {
     if (is_one_of<FunctionStage>(*module)) kinds[module.get()] = Kind::built_in;
   }
   for (const auto& module : model.modules(/*include_self=*/false)) {
-    const bool takes_bfloat16 = is_one_of<Gcn, Sage, Gin, LinearLayer, BatchNorm, LayerNorm, Dropout>(*module);
+    const bool takes_bfloat16 =
+        is_one_of<Gcn, Sage, Gin, LinearLayer, BatchNorm, LayerNorm, ActivationStage, Dropout>(*module);
     if (!takes_bfloat16 && !has_own_products(*module)) continue;
     for (const auto& link : flattened(std::static_pointer_cast<Stage>(module)))
       kinds[link.get()] = takes_bfloat16 ? Kind::takes_bfloat16 : Kind::built_in;

@@ -87,11 +87,4 @@ State StageShortcuts::run(size_t stage, const Graph& graph, const State& state, 
                                          : model_.run(*model_.stages()[stage], graph, state, context));
 }
 
-State StageShortcuts::run_with(size_t stage, const Graph& graph, const State& state, const Tensor& summary,
-                               Context& context) const {
-  const RoundingScope rounding(precision_.rounding(stage, graph.device()));
-  const Graph own = graph_of_stage(model_, stage, graph, context);
-  return precision_.passed_on(stage, summarized(model_.stages()[stage])->forward_with(own, state, summary, context));
-}
-
 }  // namespace graphfit::detail

@@ -18,8 +18,6 @@ class StageShortcuts {
   /// - a layer of SAGE applies the ReLU and dropout that follow it, while its rows are in the cache;
   /// - under bfloat16, rows stay so between the stages that take them.
   State run(size_t stage, const Graph& graph, const State& state, Context& context) const;
-  /// The same for `Summarized::forward_with`.
-  State run_with(size_t stage, const Graph& graph, const State& state, const Tensor& summary, Context& context) const;
 
   /// Whether the stage reads other rows only through ops that understand a `SourceTable`.
   bool takes_source_table(size_t stage) const { return takes_source_table_[stage]; }

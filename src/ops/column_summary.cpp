@@ -29,8 +29,8 @@ Tensor gradient_line(const Tensor& rows, const Tensor& summary, const Tensor& su
 Tensor with_summary_gradient(const Tensor& x, const Tensor& grad, const Tensor& total, const Tensor& total_grad) {
   const Tensor line = gradient_line(x, total.contiguous(), total_grad.contiguous());
   const Tensor corrections = at::stack({line[NormColumns::last], line[NormColumns::scale]}).neg_();
-  return FoldedEpilogue{line[NormColumns::offset]}.run(EpiloguePass::input_gradient, x.detach(),
-                                                       grad.to(x.scalar_type()).contiguous(), corrections);
+  return FoldedEpilogue{line[NormColumns::offset]}.run(EpiloguePass::input_gradient, x.detach(), grad.contiguous(),
+                                                       corrections);
 }
 
 Tensor column_summary(const Tensor& x) {
@@ -60,7 +60,7 @@ void update_running_statistics(const Tensor& summary, const EpilogueOptions& opt
 }
 
 Tensor epilogue_with(const Tensor& x, const Tensor& summary, const EpilogueOptions& options) {
-  if (must_widen(x)) return epilogue_with(widened(x), summary, options);
+  if (any_bfloat16(x)) return epilogue_with(widened(x), summary, options);
   check_epilogue(x, options);
   const Tensor dense = summary.contiguous();
   FoldedEpilogue folded = FoldedEpilogue::of(x, options);

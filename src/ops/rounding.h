@@ -6,7 +6,7 @@
 #include "kernels/cpu/product.h"
 
 // Under `precision: bfloat16`, an executor tells the ops of a built-in stage how far they may round. They then do so
-// where it pays, by widths alone, so that a row is rounded alike in any pack.
+// where it pays, which they judge by widths and never by the number of rows.
 namespace graphfit {
 
 enum class Rounding {

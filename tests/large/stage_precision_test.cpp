@@ -49,7 +49,7 @@ void expect_near_float64_however_the_step_is_cut(at::Device device) {
       expect_near(first_step(data.train, {.max_edges = 30}), of_whole);
       const Stepped of_sampled(options, data, sampled);
       expect_near(sampled, of_sampled);
-      expect_near(split, of_sampled);
+      Stepped(options, data, split, at::kBFloat16, device).expect_same_as(of_sampled, tolerance);
     }
   }
 }
@@ -72,6 +72,21 @@ TEST(StagePrecision, SuitsEveryLayer) {
     const Stepped rounded(options, data, first_step(data.train), at::kBFloat16);
     rounded.expect_same_as(exact, 0.2);
     EXPECT_LT(relative_error(rounded.outputs, exact.outputs), 0.02);
+  }
+}
+
+TEST(StagePrecision, KnowsEveryBuiltInLayerAndReadout) {
+  const auto has_autocast = [](const ModelOptions& options) {
+    Model model(options, {.node = {.numeric = 8}, .edge = {.numeric = 2}, .output_level = Level::graph, .outputs = 2});
+    model.set_bfloat16(true);
+    return detail::StagePrecision(model).has_autocast();
+  };
+  for (const std::string& layer : builtins().names(Stage::kind_name))
+    EXPECT_EQ(has_autocast(model_of(layer, 8, 2)), layer == "gps") << layer;
+  for (const std::string& readout : builtins().names(Readout::kind_name)) {
+    ModelOptions options = model_of("gin", 8, 2, Norm::none);
+    options.readout = builtins().find<Readout>(readout);
+    EXPECT_FALSE(has_autocast(options)) << readout;
   }
 }
 

@@ -88,7 +88,7 @@ TEST_P(Bfloat16Rows, PassThroughMeansAndGcn) {
             half_a_last_place);
 }
 
-TEST_P(Bfloat16Rows, PassThroughNormsWholeAndInPieces) {
+TEST_P(Bfloat16Rows, PassThroughNorms) {
   for (const int64_t width : {128, 133}) {
     const std::vector inputs{(at::randn({140, width}) + 3).to(at::kBFloat16), at::rand({width}) + 1,
                              at::randn({width})};
@@ -105,13 +105,11 @@ TEST_P(Bfloat16Rows, PassThroughNormsWholeAndInPieces) {
     };
     for (const Norm norm : {Norm::none, Norm::layer, Norm::batch}) {
       EXPECT_LT(rounding_error([&](const auto& x) { return epilogue(x[0], options(x, norm)); }, inputs, device()),
-                2 * half_a_last_place)
+                half_a_last_place)
           << name_of(norm);
     }
-    const Function in_pieces = [&](const auto& x) {
-      return epilogue_with(x[0], column_summary(x[0]), options(x, Norm::batch));
-    };
-    EXPECT_LT(rounding_error(in_pieces, inputs, device()), 2 * half_a_last_place);
+    const Tensor x = inputs[0].to(device());
+    EXPECT_LT(relative_error(column_summary(x), column_summary(inputs[0].to(at::kDouble))), 1e-6);
   }
 }
 

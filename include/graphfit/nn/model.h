@@ -99,8 +99,8 @@ class Model : public torch::nn::Module {
   /// With a decoder: the tokens that it writes greedily for each graph or wanted node. Call `eval` first.
   std::vector<std::vector<int32_t>> write(const Graph& graph, Context& context, int64_t max_length);
 
-  /// Dense products then take and give bfloat16, as under PyTorch's autocast. Weights, sparse ops and what passes
-  /// between stages stay float32.
+  /// Dense products then take and give bfloat16, as under PyTorch's autocast. Weights and sums stay float32, and so
+  /// does what passes between stages, except that an `Executor` keeps wide rows in bfloat16 between built-in ones.
   void set_bfloat16(bool enabled) { bfloat16_ = enabled; }
   bool is_bfloat16() const { return bfloat16_; }
 

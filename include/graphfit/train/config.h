@@ -17,8 +17,8 @@
 
 namespace graphfit {
 
-/// `bfloat16` is for dense products alone; see `Model::set_bfloat16`. So is `tf32`, which lets a GPU's tensor cores
-/// round their operands to 11 bits. On the CPU it is `float32`.
+/// For `bfloat16`, see `Model::set_bfloat16`. `tf32` lets a GPU's tensor cores round the operands of dense products to
+/// 11 bits, and on the CPU is `float32`.
 enum class Precision { float32, float64, bfloat16, tf32 };
 std::vector<std::string> enum_names(Precision);
 

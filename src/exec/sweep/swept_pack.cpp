@@ -183,8 +183,8 @@ Sweep::SweptPack::Ran Sweep::SweptPack::run_chunk(size_t segment, size_t chunk, 
   ran.output = ran.rows.sources ? checked_on_block(*stages()[own.first], first_graph, run_first) : run_first();
   for (size_t stage = own.first + 1; stage < own.end; ++stage)
     ran.output = runner.run_stage(stage, ran.graph, ran.output, ran.context, piece);
-  // A source's gradient is added up over many chunks, which bfloat16 is too short for.
-  if (streams() && summary_for(own.end) == nullptr) ran.output.node = widened(ran.output.node);
+  // Its gradient comes in shares, from chunks and from statistics, and bfloat16 would lose the small ones.
+  ran.output.node = widened(ran.output.node);
   return ran;
 }
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/prefetch.h"
 #include "kernels/cpu/kernels.h"
-#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/add_transposed.cpp"

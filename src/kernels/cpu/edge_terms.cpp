@@ -8,9 +8,9 @@
 #include <utility>
 #include <vector>
 
+#include "core/prefetch.h"
 #include "kernels/cpu/kernels.h"
 #include "kernels/edge_formulas.h"
-#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/edge_terms.cpp"

@@ -78,20 +78,23 @@ class RowPass {
   }
 
   HWY_INLINE void gradient_through_row(Stored* x_grad) const {
+    constexpr bool is_exact = std::is_same_v<Stored, Real>;  // otherwise it is computed again, and not rounded twice
     Real sum = 0;
     Real along = 0;
 #pragma omp simd reduction(+ : sum, along)
     for (int32_t c = 0; c < width_; ++c) {
       const Real value = z_grad(c) * scale_[c];
-      x_grad[c] = narrow<Stored>(value);
+      if constexpr (is_exact) x_grad[c] = value;
       sum += value;
       along += value * normalized(c);
     }
     sum /= static_cast<Real>(width_);
     along /= static_cast<Real>(width_);
 #pragma omp simd
-    for (int32_t c = 0; c < width_; ++c)
-      x_grad[c] = narrow<Stored>(row_.inverse_deviation * (widen(x_grad[c]) - sum - normalized(c) * along));
+    for (int32_t c = 0; c < width_; ++c) {
+      const Real value = is_exact ? widen(x_grad[c]) : z_grad(c) * scale_[c];
+      x_grad[c] = narrow<Stored>(row_.inverse_deviation * (value - sum - normalized(c) * along));
+    }
   }
 
  private:

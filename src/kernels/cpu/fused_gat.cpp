@@ -7,9 +7,9 @@
 #include <array>
 #include <bit>
 
+#include "core/prefetch.h"
 #include "kernels/cpu/fused_gat.h"
 #include "kernels/edge_formulas.h"
-#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/fused_gat.cpp"

@@ -11,9 +11,9 @@
 #include <array>
 #include <utility>
 
+#include "core/prefetch.h"
 #include "kernels/arguments.h"
 #include "kernels/cpu/product_blocks.h"
-#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/product.cpp"

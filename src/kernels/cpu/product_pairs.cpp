@@ -3,9 +3,9 @@
 
 #include <stdexcept>
 
+#include "core/prefetch.h"
 #include "kernels/bfloat16.h"
 #include "kernels/cpu/product_blocks.h"
-#include "kernels/prefetch.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

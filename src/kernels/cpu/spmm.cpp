@@ -10,9 +10,9 @@
 #include <cmath>
 #include <type_traits>
 
+#include "core/prefetch.h"
 #include "kernels/bfloat16.h"
 #include "kernels/cpu/kernels.h"
-#include "kernels/prefetch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/spmm.cpp"

@@ -9,6 +9,7 @@
 #include "ops/first_order.h"
 #include "ops/mapped_sums.h"
 #include "ops/recurrence.h"
+#include "ops/rounding.h"
 #include "ops/shortcuts.h"
 #include "ops/source_table.h"
 
@@ -54,7 +55,8 @@ Tensor last_turns(const Graph& graph) {
 /// The state after each turn. It is one node for autograd, whose nodes lie outside the budget: a hub has many turns.
 Tensor lstm_states(const Tensor& inputs, const Tensor& weight, const std::vector<int64_t>& turns) {
   if (turns.empty()) return inputs.narrow(1, 0, weight.size(1));
-  const auto fused = [turns](const std::vector<Tensor>& own) {
+  const auto fused = [turns, rounding = RoundingScope::current()](const std::vector<Tensor>& own) {
+    const RoundingScope as_in_forward(rounding);
     return recurrence(Cell::lstm, own[0], own[1], own[1].new_zeros({own[1].size(0)}), turns);
   };
   const auto backward = [fused](const Backward& pass) {
