@@ -89,8 +89,9 @@ def draw_encoder(catalogue: Catalogue, reads_windows: bool, chance: random.Rando
     return encoder | {"width": chance.choice([8, 16])} | ({} if reads_windows else chance.choice(inputs))
 
 
-def draw_model(catalogue: Catalogue, task: str, data: Setting, chance: random.Random) -> Setting:
-    width = chance.choice([8, 16, 32, 64])
+def draw_model(catalogue: Catalogue, task: str, data: Setting, precision: str, chance: random.Random) -> Setting:
+    # Only rows of 128 or more are kept in bfloat16.
+    width = chance.choice([8, 32, 128, 128] if precision == "bfloat16" else [8, 16, 32, 64])
     layers = [catalogue.draw("layer", chance) | {"width": width} for _ in range(chance.choice([1, 2, 2, 3]))]
     for layer in layers:
         if layer["type"] == "sage":
@@ -145,7 +146,7 @@ def draw_job(catalogue: Catalogue, task: Setting, chance: random.Random) -> Job:
         "device": "cpu" if choices["device"] == "cpu" else "cuda",
         "data": data,
         "task": task,
-        "model": draw_model(catalogue, task["type"], data, chance) | {"norm": choices["norm"]},
+        "model": draw_model(catalogue, task["type"], data, choices["precision"], chance) | {"norm": choices["norm"]},
         "sampler": draw_sampler(catalogue, task["type"], data, chance),
         "batch": batches[choices["way"]],
         "optimizer": optimizer | ({"momentum": 0.9} if optimizer.get("nesterov") else {}),

@@ -74,7 +74,7 @@ void ThreadPool::serve(int64_t seat) {
       own.is_asleep = 0;
     }
     if (!has_core(seat)) continue;
-    if (const int done = take_tasks(seat); done > 0 && (unfinished_ -= done) == 0) unfinished_.notify_one();
+    if (const int done = take_tasks(seat); done > 0 && unfinished_.fetch_sub(done) == done) unfinished_.notify_one();
   }
 }
 
@@ -120,7 +120,7 @@ bool ThreadPool::try_run(int64_t tasks, int64_t threads, Work work) {
     own.tasks = tasks * seat / threads + tasks * (seat + 1) / threads * one_at_the_back;
     if (has_core(seat)) own.wake();
   }
-  if ((unfinished_ -= take_tasks(0)) > 0) wait_for_workers(Clock::now() - start);
+  if (const int done = take_tasks(0); unfinished_.fetch_sub(done) > done) wait_for_workers(Clock::now() - start);
   const std::exception_ptr failure = std::exchange(failure_, nullptr);
   has_failed_ = false;
   has_caller_ = false;

@@ -76,8 +76,10 @@ TEST(StagePrecision, SuitsEveryLayer) {
 }
 
 TEST(StagePrecision, KnowsEveryBuiltInLayerAndReadout) {
-  const auto has_autocast = [](const ModelOptions& options) {
-    Model model(options, {.node = {.numeric = 8}, .edge = {.numeric = 2}, .output_level = Level::graph, .outputs = 2});
+  DataShape shape = prepare(lone_dataset(), {}, Task::node_classification).shape;
+  shape.output_level = Level::graph;
+  const auto has_autocast = [&](const ModelOptions& options) {
+    Model model(options, shape);
     model.set_bfloat16(true);
     return detail::StagePrecision(model).has_autocast();
   };

@@ -116,7 +116,7 @@ HWY_NOINLINE void multiply_tile(Tag tag, const Product& product, int64_t first,
   for (int v = 0; v < Vectors; ++v) {
     const auto bias = product.bias == nullptr ? hn::Zero(tag) : hn::LoadU(tag, product.bias + offset(v));
     GRAPHFIT_UNROLL
-    for (int row = 0; row < tile_rows; ++row) sums[row][v] = bias;
+    for (auto& of_row : sums) of_row[v] = bias;
   }
 
   const int64_t a_step = product.a.column_stride;

@@ -102,7 +102,7 @@ GRAPHFIT_PAIRS __attribute__((noinline)) void multiply_tile(const Product& produ
     const __m512 bias =
         product.bias == nullptr ? _mm512_setzero_ps() : load_floats(product.bias + v * lanes, mask_of(v));
     GRAPHFIT_UNROLL
-    for (int row = 0; row < tile_rows; ++row) sums[row][v] = bias;
+    for (auto& of_row : sums) of_row[v] = bias;
   }
 
   const int64_t fetched = std::ssize(pieces) * lines_per_piece;
