@@ -78,7 +78,8 @@ TEST(StagePrecision, SuitsEveryLayer) {
 TEST(StagePrecision, KnowsEveryBuiltInLayerAndReadout) {
   DataShape shape = prepare(lone_dataset(), {}, Task::node_classification).shape;
   shape.output_level = Level::graph;
-  const auto has_autocast = [&](const ModelOptions& options) {
+  const auto has_autocast = [&](ModelOptions options) {
+    options.embedding = 8;
     Model model(options, shape);
     model.set_bfloat16(true);
     return detail::StagePrecision(model).has_autocast();
