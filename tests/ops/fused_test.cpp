@@ -72,6 +72,13 @@ TEST_P(FusedOnTheCpu, SumsAndOwnRowsOfABlockWithOrWithoutDropout) {
   }
 }
 
+TEST_P(FusedOnTheCpu, MappedSumsOfATableBeyondTheCache) {
+  const Graph graph = random_graph(17000, 30000, 5, /*hub_edges=*/2000);
+  const Tensor x = random_halves({17000, 128});
+  const Tensor weight = random_halves({8, 128});
+  EXPECT_TRUE(map_sums({graph}, x, {weight}).equal(at::linear(spmm(graph, x), weight)));
+}
+
 TEST_P(FusedOnTheCpu, MappedSumsTakeNoRowsAndFrozenMaps) {
   const Tensor weight = at::ones({3, 2}).requires_grad_();
   map_sums({graph_of(0, {})}, at::ones({0, 2}), {weight}).sum().backward();

@@ -6,6 +6,8 @@
 namespace graphfit::kernels::cpu {
 namespace {
 
+constexpr int64_t most_fetched_floats = 1 << 17;  // half of a usual L2 cache
+
 struct alignas(64) BlockBuffer {  // NOLINT(cppcoreguidelines-pro-type-member-init): what is read has been written
   std::array<float, 24 * widest_mapped_row> floats;
 };
@@ -21,11 +23,22 @@ struct Stream {
   int64_t width;
 };
 
+/// The rows of x that the rows [begin, end) of a sum read.
+void fetch_sources(const Spmm& sums, int64_t begin, int64_t end, Lookahead& ahead) {
+  visit_types(sums.types, [&]<class Index>(auto /*real*/, Index) {
+    const TypedPattern<Index> pattern(sums.pattern);
+    const int64_t first = pattern.start(begin);
+    const int64_t last = std::min(pattern.start(end), first + most_fetched_floats / sums.width);
+    for (int64_t entry = first; entry < last; ++entry)
+      ahead.add(static_cast<const float*>(sums.x) + pattern.column(entry) * sums.width, sums.width);
+  });
+}
+
 /// Calls `use(first, count, ahead)` on blocks of about equal size, in whole tiles of a product. A row takes
-/// `multiplications`, and reads or writes its row of each stream.
+/// `multiplications`, and reads or writes its row of each stream. With `scattered`, it also reads its sources.
 template <class Use>
 void for_each_block(int64_t begin, int64_t end, int64_t widest, int64_t multiplications,
-                    std::initializer_list<Stream> streams, const Use& use) {
+                    std::initializer_list<Stream> streams, const Use& use, const Spmm* scattered = nullptr) {
   if (begin == end) return;
   const int64_t most = std::min<int64_t>(24 * widest_mapped_row / widest / 6 * 6, 126);
   const int64_t blocks = (end - begin + most - 1) / most;
@@ -35,6 +48,7 @@ void for_each_block(int64_t begin, int64_t end, int64_t widest, int64_t multipli
     const int64_t next = std::min(first + rows, end);
     ahead.clear();
     for (const auto& [all, width] : streams) ahead.add(from_row(all, next, width), std::min(rows, end - next) * width);
+    if (scattered != nullptr) fetch_sources(*scattered, next, std::min(next + rows, end), ahead);
     ahead.pace((next - first) * multiplications);
     use(first, next - first, ahead);
   }
@@ -66,6 +80,7 @@ void run(const MappedSums& args, int64_t begin, int64_t end) {
   auto* kept = static_cast<float*>(args.sums.y);
   // In a pack of small graphs, a row's sources lie near its own row.
   const auto* near = args.sums.diagonal_size >= end ? static_cast<const float*>(args.sums.x) : nullptr;
+  const bool is_far = args.sums.pattern.column_count * in > 16 * most_fetched_floats;
   BlockBuffer for_sums;
   BlockBuffer for_hidden;
   const auto map_block = [&](int64_t first, int64_t count, Lookahead& ahead) {
@@ -96,7 +111,8 @@ void run(const MappedSums& args, int64_t begin, int64_t end) {
   };
   for_each_block(begin, end, std::max(in, args.width),
                  args.width * ((args.own != nullptr ? 2 : 1) * in + args.second_width),
-                 {{near, in}, {kept, in}, {args.own, in}, {args.hidden, args.width}, {args.y, out}}, map_block);
+                 {{near, in}, {kept, in}, {args.own, in}, {args.hidden, args.width}, {args.y, out}}, map_block,
+                 is_far ? &args.sums : nullptr);
 }
 
 void run(const MapGradients& args, int64_t begin, int64_t end) {
