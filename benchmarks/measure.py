@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,3 +39,11 @@ def train(program: str, config: Path, *overrides: str) -> tuple[list[dict[str, f
     with tempfile.TemporaryDirectory() as run:
         watched = watch([program, "train", str(config), f"output={run}", *overrides])
         return [json.loads(line) for line in Path(run, "metrics.jsonl").read_text().splitlines()], watched
+
+
+def run_with_data(main: Callable[[Path, Path, Path], None], usage: str | None) -> None:
+    """Calls `main` with the command line's folders of programs and of data, and a temporary one."""
+    if len(sys.argv) != 3:
+        sys.exit(usage)
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), Path(folder))

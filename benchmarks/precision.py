@@ -4,12 +4,10 @@ build/python benchmarks/precision.py build DATA_DIR
 """
 
 import statistics
-import sys
-import tempfile
 from pathlib import Path
 
 from compare import TABLE, run_graphfit, save_inputs
-from measure import watch
+from measure import run_with_data, watch
 
 ROUNDS = 3
 PRECISIONS = "float32", "bfloat16"
@@ -31,7 +29,4 @@ def main(programs: Path, data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), Path(folder))
+    run_with_data(main, __doc__)

@@ -6,12 +6,10 @@ build/python benchmarks/scaling.py build DATA_DIR
 import json
 import statistics
 import subprocess
-import sys
-import tempfile
 from pathlib import Path
 
 from compare import WORKLOADS, run_peer
-from measure import train
+from measure import run_with_data, train
 from workloads import inputs
 
 
@@ -53,7 +51,4 @@ def main(programs: Path, data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), Path(folder))
+    run_with_data(main, __doc__)

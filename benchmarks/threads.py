@@ -8,14 +8,13 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from compare import TABLE, WORKLOADS, save_inputs
-from measure import train
+from measure import run_with_data, train
 
 QUICKSTART = Path(__file__).parent.parent / "configs/quickstart.yaml"
 ROUNDS = 3
@@ -79,7 +78,4 @@ def main(programs: Path, data: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 3:
-        sys.exit(__doc__)
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(sys.argv[1]), Path(sys.argv[2]).resolve(), Path(folder))
+    run_with_data(main, __doc__)
