@@ -82,8 +82,8 @@ class Blocks {
 /// `run` for a product that is mixed.
 void run_mixed(const Product& whole, Lookahead& ahead, bool fetches_own);
 
-/// One of its blocks, with c in float32, on a processor that has a fast dot product of pairs.
 bool has_fast_pairs();
+/// One block of a mixed product, with c in float32, on a processor that `has_fast_pairs`.
 void multiply_pairs(const Product& block, Lookahead& ahead);
 
 }  // namespace graphfit::kernels::cpu

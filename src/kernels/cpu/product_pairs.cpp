@@ -139,7 +139,7 @@ GRAPHFIT_PAIRS __attribute__((noinline)) void multiply_tile(const Product& produ
 
 }  // namespace
 
-// Intel's processors have the instruction too, but by published timings it is no faster there than float32.
+// Intel's processors have the instruction too, but it has not been timed there, and may be no faster than float32.
 bool has_fast_pairs() { return __builtin_cpu_supports("avx512bf16") != 0 && __builtin_cpu_is("amd") != 0; }
 
 void multiply_pairs(const Product& block, Lookahead& ahead) {
