@@ -3,6 +3,9 @@ project(graphfit VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Graph neural network t
 
 set(GRAPHFIT_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
 set(GRAPHFIT_MPI AUTO CACHE STRING "Train on several ranks, with MPI and where there is CUDA also NCCL: AUTO, ON or OFF")
+if(PROJECT_IS_TOP_LEVEL)
+  set(GRAPHFIT_PYTHON AUTO CACHE STRING "Build the Python package: AUTO, ON or OFF")
+endif()
 option(GRAPHFIT_INSTALL "Add the rules for cmake --install" ${PROJECT_IS_TOP_LEVEL})
 option(GRAPHFIT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GRAPHFIT_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
@@ -47,6 +50,9 @@ if(GRAPHFIT_SANITIZE OR GRAPHFIT_SANITIZE_THREADS)
 endif()
 
 add_subdirectory(src)
+if(GRAPHFIT_PYTHON AND NOT GRAPHFIT_SANITIZE AND NOT GRAPHFIT_SANITIZE_THREADS)  # Python would have to load those first
+  add_subdirectory(python extension)
+endif()
 if(GRAPHFIT_INSTALL)
   include(cmake/Install.cmake)
 endif()

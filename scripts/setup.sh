@@ -26,6 +26,8 @@ missing_packages() {
   has ccache || echo ccache
   [[ ${GRAPHFIT_CMAKE_ARGS:-} == *GRAPHFIT_MPI=OFF* ]] || has mpicxx || printf '%s\n' libopenmpi-dev openmpi-bin
   python3 -c 'import ensurepip' 2>/dev/null || echo python3-venv
+  python3 -c 'import os, sys, sysconfig; sys.exit(not os.path.exists(sysconfig.get_path("include") + "/Python.h"))' ||
+    echo python3-dev
   # Its header comes with every Boost package, so only the library shows whether it is there.
   echo 'int main() {}' | "${CXX:-c++}" -x c++ - -lboost_context -o /dev/null 2>/dev/null || echo libboost-context-dev
   local header package
@@ -173,6 +175,7 @@ configure() {
   if has ccache; then
     arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
     export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
+    export CCACHE_BASEDIR=$root # so that a wheel's build, in a folder beside this one, finds the same objects
   fi
   [[ $(cat "$directory/arguments" 2>/dev/null) != "$cmake ${arguments[*]}" ]] || return 0
   say "configuring $directory with the LibTorch in $torch_root"
@@ -181,8 +184,8 @@ configure() {
   echo "$cmake ${arguments[*]}" >"$directory/arguments"
 }
 
-# Writes $build_dir/python, an interpreter with PyTorch, PyG and the other libraries that the tests compare
-# graphfit with. They go into a folder of their own, so that an environment of the user's stays as it is.
+# Writes $build_dir/python, an interpreter with the checkout's package, PyTorch, PyG and the other libraries that the
+# tests use. They go into a folder of their own, so that an environment of the user's stays as it is.
 install_references() {
   local python=$torch_root/../../../../bin/python
   [[ -x $python ]] || python=$(command -v python3)
@@ -192,15 +195,19 @@ install_references() {
     return
   fi
   local packages=(torch_geometric==2.8.1 scikit-learn==1.9.1 safetensors==0.8.0 transformers==5.27.1
-    sentencepiece==0.2.3 protobuf==7.37.1 networkx==3.6.1 tensorboard==2.22.0 'setuptools<82') folder
-  folder=$cache/references-$({ "$python" --version; echo "${packages[*]}"; } | cksum | cut -d ' ' -f 1)
+    sentencepiece==0.2.3 protobuf==7.37.1 networkx==3.6.1 tensorboard==2.22.0 'setuptools<82' pytest==9.2.0) folder
+  # These ask for PyTorch, which pip would install into the folder a second time.
+  local on_torch=(pytorch-lightning==2.6.6 torchmetrics==1.9.0 lightning-utilities==0.15.3)
+  folder=$cache/references-$({ "$python" --version; echo "${packages[*]} ${on_torch[*]}"; } | cksum | cut -d ' ' -f 1)
   if [[ ! -e $folder/installed ]]; then
-    say "installing ${packages[*]} into $folder"
+    say "installing ${packages[*]} ${on_torch[*]} into $folder"
     rm -rf "$folder"
     "$python" -m pip install --quiet --disable-pip-version-check --target "$folder" "${packages[@]}" >&2
+    "$python" -m pip install --quiet --disable-pip-version-check --target "$folder" --no-deps "${on_torch[@]}" >&2
     touch "$folder/installed"
   fi
-  printf '#!/usr/bin/env bash\nPYTHONPATH=%q exec %q "$@"\n' "$folder" "$python" >"$build_dir/python"
+  printf '#!/usr/bin/env bash\nPYTHONPATH=%q exec %q "$@"\n' "$build_dir/site-packages:$folder" "$python" \
+    >"$build_dir/python"
   chmod +x "$build_dir/python"
 }
 

@@ -24,7 +24,6 @@ int64_t equal_share(const DeviceMemory& memory, const std::vector<int64_t>& shar
 }  // namespace
 
 Allowance resolve_budget(const BudgetSize& size, const DeviceMemory& memory, std::optional<int64_t> earlier_bytes) {
-  constexpr double automatic_share = 0.9;  // other processes grow too
   const std::vector<int64_t> sharers = ranks_sharing(memory.identity());
   const int64_t available = equal_share(memory, sharers);
   const std::string to_whom = sharers.size() > 1 ? fmt::format(" to each of {} ranks", sharers.size()) : "";

@@ -7,6 +7,9 @@
 
 namespace graphfit {
 
+/// Of what is available, since other processes grow too.
+inline constexpr double automatic_share = 0.9;
+
 /// A budget in bytes on a device as it is now.
 struct Allowance {
   int64_t bytes = 0;

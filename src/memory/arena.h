@@ -37,6 +37,10 @@ class Arena {
   /// Says again where huge pages are wanted, after some of its addresses were mapped anew.
   void renew_advice();
 
+  /// Around `fork`, so that the child does not inherit a lock that another thread holds.
+  void lock() { mutex_.lock(); }
+  void unlock() { mutex_.unlock(); }
+
   int64_t used() const;  ///< in live blocks
   int64_t held() const;  ///< in resident pages
   /// The highest value since the previous call. In the first, a parallel op counts with its `TeamPeak`.

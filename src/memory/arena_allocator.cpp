@@ -2,6 +2,7 @@
 
 #include <c10/core/CPUAllocator.h>
 #include <omp.h>
+#include <pthread.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -65,6 +66,8 @@ void install_arena() {
     // Neither is ever destroyed, since static tensors may be freed at any point of the exit.
     process_arena = new Arena(address_bytes());
     c10::SetCPUAllocator(new ArenaAllocator, /*priority=*/1);
+    const auto unlock = [] { installed_arena()->unlock(); };
+    pthread_atfork([] { installed_arena()->lock(); }, unlock, unlock);
   });
 }
 

@@ -117,10 +117,12 @@ bool is_out_of_memory(const std::exception& error) {
     return true;
   const auto* from_torch = dynamic_cast<const c10::Error*>(&error);
   if (from_torch == nullptr) return false;
-  // The CUDA runtime, cuBLAS and LibTorch's own CPU allocator say so only in words.
+  // The CUDA runtime, cuBLAS and LibTorch's own CPU allocator say so only in words, and TorchScript keeps only the
+  // words.
   const std::string_view message = from_torch->what_without_backtrace();
-  return std::ranges::any_of(std::array{"out of memory", "_ALLOC_FAILED", "can't allocate memory"},
-                             [&](const char* words) { return message.find(words) != std::string_view::npos; });
+  return std::ranges::any_of(
+      std::array{"out of memory", "_ALLOC_FAILED", "can't allocate memory", "does not fit beside"},
+      [&](const char* words) { return message.find(words) != std::string_view::npos; });
 }
 
 }  // namespace graphfit

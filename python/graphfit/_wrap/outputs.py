@@ -1,0 +1,208 @@
+"""How what the packs return adds up to what the whole call would have returned."""
+
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.overrides import TorchFunctionMode
+
+from graphfit._errors import InputError
+from graphfit._wrap.spaces import Cut, Space
+from graphfit._wrap.split import Rows
+from graphfit._wrap.trees import describe
+
+LABELS = "labels of the loss"
+
+
+class Rule(NamedTuple):
+    kind: Literal["rows", "mean", "sum", "argument", "constant"]
+    over: str = ""  # the space of its rows, or of what it is the mean over
+    dim: int = 0
+    ndim: int = 0
+
+
+@dataclass
+class Returned:
+    """What one pack returned."""
+
+    paths: list[tuple[Hashable, ...]]
+    values: list[Any]
+    rebuild: Callable[[Iterable[Any]], Any]
+    counts: dict[str, float]  # the pack's rows in each space, and its LABELS
+    arguments: dict[int, int]  # for a value that is an argument as it came, which one
+
+    def with_dims(self, index: int, rule: Rule) -> Tensor:
+        """A model that ends in `squeeze()` drops the dimension of a lone row."""
+        value = self.values[index]
+        return value.unsqueeze(rule.dim) if value.dim() == rule.ndim - 1 and self.counts[rule.over] == 1 else value
+
+    def has_rows(self, index: int, rule: Rule) -> bool:
+        value = self.with_dims(index, rule)
+        return bool(value.dim() == rule.ndim and value.size(rule.dim) == self.counts[rule.over])
+
+
+class CountLabels(TorchFunctionMode):  # type: ignore[misc]
+    """Notes what a model's own cross entropy divides by, which ignored labels and class weights decide."""
+
+    def __init__(self, counts: dict[str, float]) -> None:
+        super().__init__()
+        self.counts = counts
+
+    def __torch_function__(
+        self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
+    ) -> Any:
+        kwargs = kwargs or {}
+        if func in (F.cross_entropy, F.nll_loss) and LABELS not in self.counts and not args[1].is_floating_point():
+            labels = args[1][args[1] != kwargs.get("ignore_index", -100)]
+            weight = kwargs.get("weight")
+            self.counts[LABELS] = float(len(labels) if weight is None else weight[labels].sum())
+        return func(*args, **kwargs)
+
+
+def _share(value: Tensor, count: float) -> Tensor:
+    """A pack's part in the numerator of a mean. The mean of nothing is NaN, and must count for nothing."""
+    value = value.to(torch.promote_types(value.dtype, torch.float32))
+    return value * count if count else torch.zeros_like(value)
+
+
+def relative_error(found: Tensor, expected: Tensor) -> float:
+    if found.shape != expected.shape:
+        return float("inf")
+    if not expected.is_floating_point() or expected.numel() == 0:
+        return 0.0 if torch.equal(found, expected) else float("inf")
+    found, expected = found.detach().double(), expected.detach().double()
+    differences = (found - expected).masked_fill((found == expected) | (found.isnan() & expected.isnan()), 0)
+    scale = expected.nan_to_num(0, 0, 0).abs().max().clamp(min=1e-30)
+    return float((differences.abs().max() / scale).nan_to_num(float("inf"), float("inf")))
+
+
+def rules_by_shape(index: int, packs: list[Returned], spaces: Iterable[str]) -> list[Rule]:
+    """Those that could make one value of the result, the likeliest first."""
+    values = [pack.values[index] for pack in packs]
+    is_argument = all(pack.arguments.get(index, -1) == packs[0].arguments.get(index) for pack in packs)
+    # Indices and counts are renumbered in each pack. Features may be the argument only while dropout is off.
+    is_real = isinstance(values[0], Tensor) and values[0].is_floating_point()
+    if is_argument and not is_real and not (values[0] is None or isinstance(values[0], bool | str)):
+        return [Rule("argument")]
+    if not all(isinstance(value, Tensor) for value in values):
+        is_plain = values[0] is None or isinstance(values[0], int | float | str | list)
+        return [Rule("constant")] if is_plain and all(value == values[0] for value in values) else []
+    ndim = max(value.dim() for value in values)
+
+    def is_by_rows(rule: Rule) -> bool:
+        if not all(pack.has_rows(index, rule) for pack in packs):
+            return False
+        shapes = [pack.with_dims(index, rule).shape for pack in packs]
+        return len({(shape[: rule.dim], shape[rule.dim + 1 :]) for shape in shapes}) == 1
+
+    rules = list(filter(is_by_rows, (Rule("rows", space, dim, ndim) for dim in range(ndim) for space in spaces)))
+    if len({value.shape for value in values}) > 1:
+        return rules
+    if not values[0].is_floating_point():
+        return [*rules, Rule("constant"), Rule("sum")]
+    means = [Rule("mean", over) for over in (LABELS, *spaces) if all(over in pack.counts for pack in packs)]
+    return [*rules, *means, Rule("sum")]
+
+
+def error_of(rule: Rule, index: int, whole: Returned, packs: list[Returned], rows: list[Mapping[str, Tensor]]) -> float:
+    """`rows` has, for each pack and space, which of the whole's rows are the pack's."""
+    expected = whole.values[index]
+    if rule.kind == "argument" or not isinstance(expected, Tensor):
+        return 0.0
+    if rule.kind == "rows":
+        expected = whole.with_dims(index, rule)
+        return max(
+            relative_error(
+                pack.with_dims(index, rule), expected.index_select(rule.dim, own[rule.over].to(expected.device))
+            )
+            for pack, own in zip(packs, rows, strict=True)
+        )
+    values = [pack.values[index] for pack in packs]
+    if rule.kind == "constant":
+        return max(relative_error(value, expected) for value in values)
+    if rule.kind == "sum":
+        return relative_error(sum(values), expected)
+    counts = [pack.counts[rule.over] for pack in packs]
+    return relative_error(torch.stack(list(map(_share, values, counts))).sum(0) / sum(counts), expected)
+
+
+class Joiner:
+    """Turns each pack's result into tensors that are either rows or summands, and their totals into the call's."""
+
+    def __init__(self, rules: list[list[Rule]], spaces: Mapping[str, Space], arguments: list[Any]) -> None:
+        self._rules = [list(own) for own in rules]  # several, where a trial could not tell them apart
+        self._spaces, self._arguments = spaces, arguments
+        self._last: Returned | None = None
+
+    @property
+    def counts_labels(self) -> bool:
+        return any(own[0].over == LABELS for own in self._rules)
+
+    def tensors_of(self, pack: Returned) -> list[Tensor]:
+        if len(pack.values) != len(self._rules):
+            raise InputError(
+                f"the model returned {len(pack.values)} values for one pack and {len(self._rules)} for another, so "
+                "they cannot be joined.\nReturn the same things for any batch."
+            )
+        tensors = []
+        for index, value in enumerate(pack.values):
+            if self._rules[index][0].kind == "rows":
+                self._rules[index] = [rule for rule in self._rules[index] if pack.has_rows(index, rule)]
+                if not self._rules[index]:
+                    raise cannot_join(pack, index)
+            rule = self._rules[index][0]
+            if rule.kind == "argument" and index not in pack.arguments:
+                raise cannot_join(pack, index)
+            if rule.kind == "rows":
+                tensors.append(pack.with_dims(index, rule))
+            elif rule.kind == "sum":
+                tensors.append(value)
+            elif rule.kind == "mean":
+                share = _share(value, pack.counts[rule.over])
+                tensors += [share, share.new_tensor(pack.counts[rule.over])]
+        # Of the values, constants and the types of means are needed later.
+        kept = [
+            value.dtype if own[0].kind == "mean" else value if own[0].kind == "constant" else None
+            for value, own in zip(pack.values, self._rules, strict=True)
+        ]
+        self._last = Returned(pack.paths, kept, pack.rebuild, pack.counts, pack.arguments)
+        return tensors
+
+    def rows(self, cut: Cut) -> list[Rows | None]:
+        rows: list[Rows | None] = []
+        for rule, *_ in self._rules:
+            if rule.kind == "rows":
+                space = self._spaces[rule.over]
+                rows.append(Rows(rule.dim, cut.rows(space), space.total))
+            else:
+                rows += [None] * {"sum": 1, "mean": 2}.get(rule.kind, 0)
+        return rows
+
+    def result_of(self, totals: list[Tensor]) -> Any:
+        assert self._last is not None
+        remaining = iter(totals)
+        values = []
+        for index, (rule, *_) in enumerate(self._rules):
+            if rule.kind == "argument":
+                values.append(self._arguments[self._last.arguments[index]])
+            elif rule.kind == "constant":
+                values.append(self._last.values[index])
+            elif rule.kind == "mean":
+                values.append((next(remaining) / next(remaining)).to(self._last.values[index]))
+            else:
+                values.append(next(remaining))
+        return self._last.rebuild(values)
+
+
+def cannot_join(pack: Returned, index: int) -> InputError:
+    value, name = pack.values[index], describe(pack.paths[index])
+    what = f"has the shape {list(value.shape)}" if isinstance(value, Tensor) else f"is a {type(value).__name__}"
+    return InputError(
+        f"the call has to be split, but {name} cannot be joined from packs: it {what}, and is neither rows of the "
+        "examples, nodes or edges nor a sum or mean over them.\n"
+        + ("Pass use_cache=False" if "past_key_values" in name else "Leave it out of what the model returns")
+        + ", or raise the budget until the call fits whole."
+    )
