@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/erase.hpp>
 
 #include "bindings.h"
+#include "core/threads.h"
 #include "graphfit/app/cli.h"
 #include "graphfit/core/error.h"
 
@@ -38,6 +39,7 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
 int run_command(const std::vector<std::string>& arguments) {
   std::vector<const char*> words(arguments.size() + 1);
   std::ranges::transform(arguments, words.begin(), &std::string::c_str);
+  share_torchs_threads(false);
   return run_cli(static_cast<int>(arguments.size()), words.data());
 }
 
@@ -65,6 +67,7 @@ void with_argument_names(const std::function<void()>& work) {
 
 PYBIND11_MODULE(_engine, module) {
   using namespace graphfit::python;
+  graphfit::share_torchs_threads(true);
   py::register_local_exception_translator(translate);
   bind_memory(module);
   bind_packing(module);

@@ -61,7 +61,7 @@ class Graph:
         return None if x is None else self._of_edges(name, x)
 
     def _with_sorted(self, edge: Tensor) -> "tuple[Graph, Tensor]":
-        """The same edges listed in the kernels' order, and their tensor: narrow features move before wide ones exist."""
+        """The edges and their tensor in the kernels' order, so that features move while they are narrow."""
         graph = copy.copy(self)
         graph._order = None
         return graph, self._of_edges("edge_attr", edge)

@@ -17,9 +17,10 @@ from .host import Host, OutOfTime, Row
 from .memory import budget, second_process
 from .ops import attention, spmm
 from .speed import kernels, sweep, workloads
+from .wrapped import wrapped
 
 Check = Callable[[Host], Iterator[Row]]
-CHECKS: list[Check] = [tests, budget, second_process, workloads, kernels, spmm, attention, sweep, sanitizer]
+CHECKS: list[Check] = [tests, budget, second_process, wrapped, workloads, kernels, spmm, attention, sweep, sanitizer]
 
 
 def rows_of(check: Check, host: Host) -> Iterator[Row]:

@@ -49,13 +49,15 @@ class Host:
     def workload(self, name: str) -> list[str]:
         return [str(WORKLOADS / f"{name}.yaml"), f"data.path={self.data_of(name)}", f"device={self.device}"]
 
-    def run(self, program: str, *arguments: str, under: tuple[str, ...] = ()) -> subprocess.CompletedProcess[str]:
-        """`program` is one of graphfit's, or an absolute path."""
+    def run(
+        self, program: str, *arguments: str, under: tuple[str, ...] = (), with_libraries: bool = False
+    ) -> subprocess.CompletedProcess[str]:
+        """`program` is one of graphfit's, or an absolute path, which gets graphfit's libraries only on request."""
         seconds = int(self.deadline - time.monotonic())
         if seconds < 5:
             raise OutOfTime
         environment = dict(os.environ)
-        if not Path(program).is_absolute():
+        if with_libraries or not Path(program).is_absolute():
             site = Path(torch.__file__).parent.parent
             folders = [self.programs / "lib", site / "torch/lib", *site.glob("nvidia/*/lib")]
             environment["LD_LIBRARY_PATH"] = ":".join(filter(None, [*map(str, folders), os.getenv("LD_LIBRARY_PATH")]))
@@ -66,8 +68,8 @@ class Host:
             raise OutOfTime
         return done
 
-    def result(self, program: str, *arguments: str, under: tuple[str, ...] = ()) -> dict[str, Any]:
-        done = self.run(program, *arguments, under=under)
+    def result(self, program: str, *arguments: str, **options: Any) -> dict[str, Any]:
+        done = self.run(program, *arguments, **options)
         if done.returncode != 0:
             raise RuntimeError(f"{Path(program).name} exited with {done.returncode}: {done.stderr[-400:]}")
         return dict(json.loads(done.stdout))

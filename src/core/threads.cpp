@@ -4,6 +4,7 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/thread_pool.h"
 
@@ -12,6 +13,7 @@ namespace {
 
 thread_local int threads_of_torch = 0;  // while `ShortTorchOps` hides them
 thread_local bool works_in_background = false;
+std::atomic<bool> shares_torchs_threads = false;
 
 }  // namespace
 
@@ -23,6 +25,12 @@ int64_t op_threads() {
 
 void share_tasks(int64_t tasks, c10::function_ref<void(int64_t)> work) {
   const int64_t threads = tasks > 1 ? std::min(tasks, op_threads()) : 1;
+  if (threads > 1 && shares_torchs_threads) {
+    std::atomic<int64_t> next = 0;
+    return at::parallel_for(0, threads, 1, [&](int64_t /*first*/, int64_t /*end*/) {
+      for (int64_t task = next++; task < tasks; task = next++) work(task);
+    });
+  }
   if (threads > 1 && ThreadPool::of_process().try_run(tasks, threads, work)) return;
   for (int64_t task = 0; task < tasks; ++task) work(task);
 }
@@ -34,6 +42,8 @@ void share_range(int64_t count, int64_t least, c10::function_ref<void(int64_t, i
   const int64_t parts = threads == 1 ? 1 : threads * std::min(count / least / threads, parts_per_thread);
   share_tasks(parts, [&](int64_t part) { work(count * part / parts, count * (part + 1) / parts); });
 }
+
+void share_torchs_threads(bool shares) { shares_torchs_threads = shares; }
 
 ShortTorchOps::ShortTorchOps(int64_t elements) {
   constexpr int64_t most_elements = 1 << 20;

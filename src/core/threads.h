@@ -19,6 +19,10 @@ void share_tasks(int64_t tasks, c10::function_ref<void(int64_t)> work);
 /// Calls `work(first, end)` on parts of 0 to before `count`, each of at least `least` unless it is the only one.
 void share_range(int64_t count, int64_t least, c10::function_ref<void(int64_t, int64_t)> work);
 
+/// For a process whose work is mostly LibTorch's ops: graphfit's then run on the same team of threads, and the pool is
+/// never started. Beside the pool's workers, that team would sleep after each op, which can triple a small step's time.
+void share_torchs_threads(bool shares);
+
 /// While it lives, LibTorch's ops stay on this thread, and graphfit's are still shared. An op of LibTorch waits for
 /// every thread of its team, which on a busy machine takes far longer than a short op.
 class ShortTorchOps {

@@ -190,7 +190,8 @@ def test_a_step_holds_nothing_once_it_is_over(options):
 GROWTH = """
 import re, sys, torch, graphfit as gf
 def status(key): return int(re.search(key + r":\\s+(\\d+)", open("/proc/self/status").read())[1]) << 10
-model = torch.nn.Sequential(torch.nn.Linear(8, 512), torch.nn.BatchNorm1d(512), torch.nn.Tanh(), torch.nn.Linear(512, 1))
+from torch import nn
+model = nn.Sequential(nn.Linear(8, 512), nn.BatchNorm1d(512), nn.Tanh(), nn.Linear(512, 1))
 x = torch.randn(60_000, 8)
 model(x[:9]).sum().backward(torch.ones(()))
 model = gf.wrap(model, int(sys.argv[1]))

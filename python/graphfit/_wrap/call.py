@@ -114,7 +114,9 @@ class PackWork(Work):
         if part.examples is None:
             return [None] * len(self.inputs)
         fields = [self.layout.fields[i] for i in self._positions]
-        return [own.space and Rows(own.dim, self._cut(part).rows(own.space), own.space.total) for own in fields]
+        return [
+            Rows(own.dim, self._cut(part).rows(own.space), own.space.total) if own.space else None for own in fields
+        ]
 
     def output_rows(self, part: Pack) -> list[Rows | None]:
         assert self.joiner is not None

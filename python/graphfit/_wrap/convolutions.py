@@ -70,7 +70,7 @@ def _gine(conv: Any, graph_of: GraphOf, *, x: Any, edge_attr: Tensor | None) -> 
 def _attend(
     conv: Any, graph: ops.Graph, op: Callable[..., Tensor], by_edge: Callable[..., tuple[Tensor, Tensor]], *tensors: Any
 ) -> Tensor:
-    """`tensors` are the three of `op`, and the edges' or None. `by_edge` gives each edge's score and value from them."""
+    """`tensors` are the three of `op`, and the edges' or None. `by_edge` makes scores and values of them."""
     dropout = float(conv.dropout) if conv.training else 0.0
 
     def fused(*own: Any) -> Tensor:

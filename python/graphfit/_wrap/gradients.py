@@ -27,7 +27,7 @@ def collect_gradients(
     parameters: Sequence[Tensor],
     receive: Callable[[int, Tensor], None],
 ) -> list[Tensor | None]:
-    """Returns the gradients of `inputs`. Each parameter's goes to `receive` as soon as it is ready, and is then freed."""
+    """Returns the gradients of `inputs`. Each parameter's goes to `receive` once it is ready, and is then freed."""
 
     def divert(index: int, gradient: Tensor | None) -> Tensor | None:
         if gradient is None:

@@ -79,7 +79,7 @@ class Layout:
     def signature(self, values: list[Any], *, with_shapes: bool) -> tuple[Hashable, ...]:
         """Equal for calls that differ only in their examples."""
 
-        def of(value: Any, own: Field) -> Hashable:
+        def of(value: Any, own: Field) -> Any:
             if not isinstance(value, Tensor):
                 return value if value is None or isinstance(value, bool | str) else type(value)
             space = None if own.space is None else own.space.name

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import functools
 from collections.abc import Callable
-from types import MethodType
+from types import MethodType, new_class
 from typing import Any, TypeVar, cast
 
 import torch
@@ -42,7 +42,7 @@ def wrap(
     options = Options(budget, max_nodes, max_edges, max_rows, kernels)
     bare = bare_of(model)
     # With one dictionary between them, the two have the same parameters, buffers, hooks, mode and attributes for good.
-    wrapped = object.__new__(_wrapped_class(bare))
+    wrapped: object = object.__new__(_wrapped_class(bare))
     object.__setattr__(wrapped, "__dict__", vars(bare))
     object.__setattr__(wrapped, "_graphfit", Runner(bare, options))
     object.__setattr__(wrapped, "_patched_forward", None)
@@ -50,7 +50,7 @@ def wrap(
 
 
 def runner_of(model: Any) -> Runner | None:
-    return cast(Runner, model._graphfit) if isinstance(model, _Wrapped) else None
+    return model._graphfit if isinstance(model, _Wrapped) else None
 
 
 def bare_of(model: Any) -> nn.Module:
@@ -121,5 +121,6 @@ def _wrapped_class(bare: nn.Module) -> type:
             return torch.compiler.disable(self._graphfit.__call__)(args, kwargs)
         return self._graphfit(args, kwargs)
 
-    members = {"__module__": kind.__module__, "__doc__": kind.__doc__, "forward": _Forward(forward)}
-    return type(kind)(kind.__name__, (_Wrapped, kind), {"__slots__": ("_graphfit", "_patched_forward"), **members})
+    members: dict[str, Any] = {"__module__": kind.__module__, "__doc__": kind.__doc__, "forward": _Forward(forward)}
+    members["__slots__"] = ("_graphfit", "_patched_forward")
+    return new_class(kind.__name__, (_Wrapped, kind), exec_body=lambda body: body.update(members))

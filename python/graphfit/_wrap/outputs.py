@@ -107,7 +107,7 @@ def rules_by_shape(index: int, packs: list[Returned], spaces: Iterable[str]) -> 
     return [*rules, *means, Rule("sum")]
 
 
-def error_of(rule: Rule, index: int, whole: Returned, packs: list[Returned], rows: list[Mapping[str, Tensor]]) -> float:
+def error_of(rule: Rule, index: int, whole: Returned, packs: list[Returned], rows: list[dict[str, Tensor]]) -> float:
     """`rows` has, for each pack and space, which of the whole's rows are the pack's."""
     expected = whole.values[index]
     if rule.kind == "argument" or not isinstance(expected, Tensor):

@@ -12,6 +12,7 @@ from graphfit._native import engine
 from graphfit._wrap.call import Call, Pack
 from graphfit._wrap.options import Options
 from graphfit._wrap.probes import Probe, measure
+from graphfit._wrap.ranges import CPU_RANGE_EDGES, GPU_RANGE_EDGES
 from graphfit._wrap.self_check import why_parts_fail
 from graphfit._wrap.split import is_out_of_memory
 
@@ -93,11 +94,11 @@ class Planner:
         return self.whole if pack.examples is None else self.packer.size(pack.examples)
 
     def range_choices(self, size: engine.PackSize) -> list[int | None]:
-        """From the quickest to the leanest. The first size of range stays in a CPU's cache, or fills a GPU."""
+        """From the quickest to the leanest."""
         if not self.call.rerouting.layers:
             return [None]
         most = self.options.max_edges or 1 << 62
-        first = min(1 << 14 if self.call.device.type == "cpu" else 1 << 20, most)
+        first = min(CPU_RANGE_EDGES if self.call.device.type == "cpu" else GPU_RANGE_EDGES, most)
         ranged: list[int | None] = [first >> shift for shift in range(0, 12, 3) if shift == 0 or first >> shift >= 256]
         return ranged if size.edges > most else [None, *ranged]
 

@@ -11,6 +11,9 @@ from graphfit._wrap.outputs import relative_error
 from graphfit._wrap.split import Rows, Work, is_out_of_memory
 from graphfit._wrap.trials import run_trial, tolerance_of
 
+CPU_RANGE_EDGES = 1 << 14  # their tensors stay in the cache
+GPU_RANGE_EDGES = 1 << 20
+
 _Role = Literal["source", "target", "edge", "shared"]
 
 
@@ -26,6 +29,11 @@ class Messages:
     tensors: dict[str, tuple[Tensor, _Role]]
     constants: dict[str, Any]
     size: list[int]
+
+    def gathered_bytes(self, edges: int, node_dim: int) -> int:
+        """Of x_i, x_j and their like, for all edges at once."""
+        gathered = [own for own, role in self.tensors.values() if role in ("source", "target")]
+        return sum(own.nbytes // max(own.size(node_dim), 1) * edges for own in gathered)
 
     @staticmethod
     def of(conv: Any, edge_index: Tensor, size: Any, given: dict[str, Any]) -> "Messages | None":

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from graphfit import ops
 from graphfit._wrap.convolutions import WEIGHTS_ARGUMENT, kernel_of
 from graphfit._wrap.norms import is_checkpointing
-from graphfit._wrap.ranges import Messages, RangeVerdict, RangeWork, check_ranges, ends_of
+from graphfit._wrap.ranges import CPU_RANGE_EDGES, Messages, RangeVerdict, RangeWork, check_ranges, ends_of
 from graphfit._wrap.split import Split
 from graphfit._wrap.state import version_of
 
@@ -22,6 +22,8 @@ _HOOKS = [
     for step in ("propagate", "message", "aggregate", "edge_update")
     for when in ("", "_pre")
 ]
+# On the CPU, PyG spends longer on the page faults of tensors this large than ranges spend on computing twice.
+_QUICKER_IN_RANGES = 512 << 20
 RangeVerdicts = MutableMapping[nn.Module, dict[bool, RangeVerdict]]  # by whether it is training
 
 
@@ -38,7 +40,7 @@ class Rerouting:
             and not _is_watched(module)
             and "_orig_mod" not in name  # `torch.compile` would trace it again in each call
         ]
-        self.verdicts = verdicts
+        self.uses_kernels, self.verdicts = kernels, verdicts
         # Names, in the order of their first use.
         self.replaced: dict[str, None] = {}
         self.in_ranges: dict[str, None] = {}
@@ -48,7 +50,7 @@ class Rerouting:
         shadowed = []
         try:
             for name, conv, kernel in self.layers:
-                if kernel is not None or range_edges is not None:
+                if self.uses_kernels or range_edges is not None:
                     route = _Route(self, name, conv, kernel, graphs, range_edges, is_split)
                     shadows = {"propagate": route.propagate}
                     if kernel in WEIGHTS_ARGUMENT:
@@ -78,6 +80,7 @@ class _Graphs:
         self._recent: list[tuple[Tensor, int, ops.Graph]] = []
 
     def of(self, edge_index: Tensor, num_sources: int, num_targets: int) -> ops.Graph:
+        graph: ops.Graph
         for known, version, graph in reversed(self._recent):
             is_alike = (graph.num_sources, graph.num_targets, known.shape) == (
                 num_sources,
@@ -131,8 +134,8 @@ class _Route:
                 return out
         if scores is not None:
             given["alpha"] = self._own_edge_updater(edge_index, **scores)
-        if is_open and self._range_edges is not None and edge_index.size(1) > self._range_edges:
-            out = self._in_ranges(edge_index, given, self._range_edges)
+        if is_open and edge_index.size(1) > (self._range_edges or CPU_RANGE_EDGES):
+            out = self._in_ranges(edge_index, given)
             if out is not None:
                 self._rerouting.in_ranges[self._name] = None
                 return out
@@ -144,10 +147,14 @@ class _Route:
 
         return self._kernel(self._conv, graph_of, **{key: value for key, value in given.items() if key != "size"})
 
-    def _in_ranges(self, edge_index: Tensor, given: dict[str, Any], range_edges: int) -> Any:
+    def _in_ranges(self, edge_index: Tensor, given: dict[str, Any]) -> Any:
         conv = self._conv
         messages = Messages.of(conv, edge_index, given.get("size"), given)
         if messages is None:
+            return None
+        is_unasked = self._range_edges is None
+        gathered = messages.gathered_bytes(edge_index.size(1), conv.node_dim)
+        if is_unasked and not (edge_index.is_cpu and gathered >= _QUICKER_IN_RANGES):
             return None
         source, target = ends_of(conv)
         pairs = edge_index if source == 0 else edge_index.flip(0)
@@ -156,9 +163,10 @@ class _Route:
         if conv.training not in verdicts:
             verdicts[conv.training] = check_ranges(work)
         verdict = verdicts[conv.training]
-        if not verdict.is_exact or (verdict.has_norms and self._is_split):  # the other packs' edges count in those too
+        # A norm would need the other packs' edges too; and unasked, its passes are not worth their time.
+        if not verdict.is_exact or (verdict.has_norms and (self._is_split or is_unasked)):
             return None
-        (out,) = Split(work, work.ranges(range_edges)).forward()
+        (out,) = Split(work, work.ranges(self._range_edges or CPU_RANGE_EDGES)).forward()
         names = set(conv.inspector.get_flat_param_names(["update"], exclude=conv.special_args))
         values = conv._collect(names, edge_index, messages.size, given)
         return conv.update(out, **conv.inspector.collect_param_data("update", values))

@@ -133,7 +133,8 @@ class _Execution:
 
     def _too_large(self, cause: str) -> DoesNotFit:
         return DoesNotFit(
-            f"the call's outputs and indices alone do not fit {describe_budget(self.allotment, self.budget)} ({cause})\n"
+            f"the call's outputs and indices alone do not fit {describe_budget(self.allotment, self.budget)}: "
+            f"{cause}\n"
             "Raise the budget, return less from the model, or pass fewer examples."
         )
 

@@ -112,7 +112,7 @@ class _Check:
             )
         for name in trial.stashed():
             warnings.warn(
-                f'the model leaves a tensor of its batch in "{name}". After a split call that is None: return it instead.',
+                f'the model leaves a tensor of its batch in "{name}". A split call leaves None there: return it.',
                 stacklevel=2,
             )
         return trial
@@ -193,7 +193,7 @@ class _Check:
             for expected, *found in zip(whole, first, second, strict=False):
                 # A tensor that does not depend on the examples is the same in each part.
                 if min(abs(sum(found) - expected), abs(found[0] - expected)) > self.tolerance * expected / 10:
-                    return name
+                    return str(name)
         return ""
 
 

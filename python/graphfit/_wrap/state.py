@@ -49,8 +49,8 @@ def hooked(root: nn.Module, enter: Callable[[str, nn.Module, Any], None], leave:
 class ModuleState:
     """The attributes and buffers of modules as they are now.
 
-    What a module sets up on first use must last, since it cannot all be undone: so flags and new objects are left alone,
-    as is a lazy module.
+    What a module sets up on first use must last, since it cannot all be undone: so flags and new objects are left
+    alone, as is a lazy module.
     """
 
     def __init__(self, modules: list[nn.Module]) -> None:
