@@ -5,7 +5,7 @@ A layer's `propagate` is shadowed on the instance for that long, so the model it
 
 import sys
 from collections.abc import MutableMapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -73,24 +73,31 @@ def _is_watched(conv: Any) -> bool:
     return bool(conv.explain or any(map(attributes.get, _HOOKS)))
 
 
+class _Known(NamedTuple):
+    edge_index: Tensor
+    version: int
+    graph: ops.Graph
+
+    def is_for(self, edge_index: Tensor, num_sources: int, num_targets: int) -> bool:
+        return (
+            (self.graph.num_sources, self.graph.num_targets) == (num_sources, num_targets)
+            and version_of(self.edge_index) == self.version
+            and (self.edge_index is edge_index or torch.equal(self.edge_index, edge_index))
+        )
+
+
 class _Graphs:
     """The sorted edges of one run. Layers that add loops each make the same `edge_index` anew, so contents count."""
 
     def __init__(self) -> None:
-        self._recent: list[tuple[Tensor, int, ops.Graph]] = []
+        self._recent: list[_Known] = []
 
     def of(self, edge_index: Tensor, num_sources: int, num_targets: int) -> ops.Graph:
-        graph: ops.Graph
-        for known, version, graph in reversed(self._recent):
-            is_alike = (graph.num_sources, graph.num_targets, known.shape) == (
-                num_sources,
-                num_targets,
-                edge_index.shape,
-            )
-            if is_alike and version_of(known) == version and (known is edge_index or torch.equal(known, edge_index)):
-                return graph
+        for known in reversed(self._recent):
+            if known.is_for(edge_index, num_sources, num_targets):
+                return known.graph
         graph = ops.Graph(edge_index, (num_sources, num_targets))
-        self._recent = [*self._recent[-31:], (edge_index, version_of(edge_index), graph)]
+        self._recent = [*self._recent[-31:], _Known(edge_index, version_of(edge_index), graph)]
         return graph
 
 

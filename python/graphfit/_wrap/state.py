@@ -92,7 +92,11 @@ class ModuleState:
 
 def is_unshaped(module: nn.Module) -> bool:
     """Whether it is lazy, and has not seen an input yet."""
-    return any(map(is_lazy, module._parameters.values())) or any(map(is_lazy, module._buffers.values()))
+    for group in (module._parameters, module._buffers):
+        for own in group.values():
+            if is_lazy(own):
+                return True
+    return False
 
 
 class TorchGenerators:
