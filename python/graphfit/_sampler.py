@@ -137,8 +137,8 @@ def _size_of(item: Any, index: int) -> tuple[int, int]:
 
 def _counts_of(dataset: Any) -> Tensor:
     """int64 [graphs, 3], as the engine takes them."""
-    if not hasattr(dataset, "__len__") or len(dataset) == 0:
-        raise InputError("PackSampler needs a dataset with a length and at least one graph.")
+    if not hasattr(dataset, "__getitem__") or not hasattr(dataset, "__len__") or len(dataset) == 0:
+        raise InputError("PackSampler needs a dataset that can be indexed, with at least one graph; not a loader.")
     is_table = hasattr(dataset, "shape")
     sizes = torch.as_tensor(dataset if is_table else [_size_of(dataset[i], i) for i in range(len(dataset))]).cpu()
     if sizes.shape[1:] != (2,) or sizes.is_floating_point() or (sizes < 0).any():

@@ -7,7 +7,9 @@ Tensors with a row for each edge are in the order of `edge_index`, results too. 
 """
 
 import copy
-from typing import Literal
+import functools
+from collections.abc import Callable
+from typing import Concatenate, Literal, ParamSpec
 
 import torch
 from torch import Tensor
@@ -28,6 +30,7 @@ __all__ = [
     "sum_messages",
 ]
 
+_P = ParamSpec("_P")
 _Reduce = Literal["sum", "mean", "max", "min"]
 
 
@@ -80,10 +83,21 @@ def _check_rows(name: str, x: Tensor, count: int, noun: str) -> None:
         raise InputError(f"{name} needs a row for each of the {count} {noun}s, but its shape is {list(x.shape)}.")
 
 
+def _on_a_graph(op: Callable[Concatenate[Graph, _P], Tensor]) -> Callable[Concatenate[Graph, _P], Tensor]:
+    @functools.wraps(op)
+    def checked(graph: Graph, /, *args: _P.args, **kwargs: _P.kwargs) -> Tensor:
+        if not isinstance(graph, Graph):
+            raise InputError(f"{op.__name__} takes ops.Graph(edge_index, num_nodes), but got a {type(graph).__name__}.")
+        return op(graph, *args, **kwargs)
+
+    return checked
+
+
 def _seed_for(dropout: float) -> int:
     return int(torch.randint(2**62, (), device="cpu")) if dropout > 0 else 0
 
 
+@_on_a_graph
 def spmm(graph: Graph, x: Tensor, reduce: _Reduce = "sum", edge_weight: Tensor | None = None) -> Tensor:
     """y_i = reduce over the edges j > i of edge_weight * x_j: [sources, ...] to [targets, ...].
 
@@ -94,11 +108,13 @@ def spmm(graph: Graph, x: Tensor, reduce: _Reduce = "sum", edge_weight: Tensor |
     return engine.spmm(graph._sorted, graph._of_sources("x", x), reduce, weight)
 
 
+@_on_a_graph
 def aggregate(graph: Graph, messages: Tensor, reduce: _Reduce = "sum") -> Tensor:
     """Reduces the messages of each target: [edges, ...] to [targets, ...]."""
     return engine.aggregate(graph._sorted, graph._of_edges("messages", messages), reduce)
 
 
+@_on_a_graph
 def sum_messages(
     graph: Graph, x: Tensor, edge: Tensor, combine: Literal["add", "multiply", "relu_add"] = "add"
 ) -> Tensor:
@@ -106,16 +122,19 @@ def sum_messages(
     return engine.sum_messages(graph._sorted, graph._of_sources("x", x), graph._of_edges("edge", edge), combine)
 
 
+@_on_a_graph
 def sddmm(graph: Graph, target: Tensor, source: Tensor) -> Tensor:
     """<target_i, source_j> for each edge j > i: [nodes, width] to [edges], [nodes, heads, width] to [edges, heads]."""
     return graph._in_given_order(engine.sddmm(graph._sorted, target, graph._of_sources("source", source)))
 
 
+@_on_a_graph
 def edge_softmax(graph: Graph, scores: Tensor) -> Tensor:
     """Softmax over the edges of each target: [edges, ...]."""
     return graph._in_given_order(engine.edge_softmax(graph._sorted, graph._of_edges("scores", scores)))
 
 
+@_on_a_graph
 def gat_attention(
     graph: Graph,
     target: Tensor,
@@ -135,6 +154,7 @@ def gat_attention(
     return engine.gat_attention(graph._sorted, target, source, value, edge, negative_slope, dropout, _seed_for(dropout))
 
 
+@_on_a_graph
 def gatv2_attention(
     graph: Graph,
     target: Tensor,
@@ -154,6 +174,7 @@ def gatv2_attention(
     return engine.gatv2_attention(graph._sorted, target, source, attention, edge, negative_slope, dropout, seed)
 
 
+@_on_a_graph
 def dot_attention(
     graph: Graph, query: Tensor, key: Tensor, value: Tensor, *, edge: Tensor | None = None, dropout: float = 0.0
 ) -> Tensor:
@@ -164,5 +185,8 @@ def dot_attention(
 
 
 def linear_cross_entropy(x: Tensor, weight: Tensor, bias: Tensor | None, targets: Tensor) -> Tensor:
-    """Each row's cross entropy of the logits x W^T + b, with no tensor of rows x classes."""
+    """Each row's cross entropy of the logits x W^T + b, with no tensor of rows x classes.
+
+    `x` is [rows, width], `weight` [classes, width], and `targets` int64 [rows].
+    """
     return engine.linear_cross_entropy(x, weight, bias, targets)

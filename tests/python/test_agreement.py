@@ -12,7 +12,17 @@ from torch import nn
 from torch_geometric import nn as pyg
 from torch_geometric.data import Batch, Data
 from torch_geometric.utils import dropout_edge
-from transformers import BatchEncoding, BertConfig, BertForSequenceClassification, BertForTokenClassification, BertModel
+from transformers import (
+    BatchEncoding,
+    BertConfig,
+    BertForSequenceClassification,
+    BertForTokenClassification,
+    BertModel,
+    GPT2Config,
+    GPT2LMHeadModel,
+)
+
+import graphfit as gf
 
 
 @pytest.mark.parametrize("kernels", [True, False])
@@ -259,3 +269,31 @@ def test_random_batches_under_random_caps(seed):
     sizes.clear()
     wrapped(data).sum().backward()
     assert all(nodes <= caps["max_nodes"] and edges <= caps["max_edges"] for nodes, edges in sizes)
+
+
+def test_batch_norm_with_a_pack_that_has_no_label():
+    x, labels = torch.randn(16, 3), torch.randint(3, (16,))
+    labels[12:] = -100
+    net = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.Linear(4, 3))
+    model = Function(lambda self, batch: F.cross_entropy(self.net(batch[0]), batch[1]), net=net)
+    compare(model, lambda m: m(batch=(x, labels)), max_rows=4)
+
+
+def test_a_transformer_with_as_many_positions_as_rows_in_training_and_on_its_fast_path():
+    encoder = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, 0.0, batch_first=True), 2)
+    x, causal = torch.randn(12, 12, 4), nn.Transformer.generate_square_subsequent_mask(12)
+    assert compare(encoder, lambda m: m(x, mask=causal), max_rows=4).last_step.packs == 3
+    padding = torch.arange(12) >= torch.randint(2, 12, (12, 1))
+    with torch.no_grad():
+        found, expected = (
+            own(x, src_key_padding_mask=padding) for own in (gf.wrap(encoder.eval(), max_rows=4), encoder)
+        )
+    assert_close(found, expected)
+
+
+def test_a_decoder_trains_in_packs_and_generates_whole():
+    no_dropout = {"resid_pdrop": 0.0, "embd_pdrop": 0.0, "attn_pdrop": 0.0}
+    bare = GPT2LMHeadModel(GPT2Config(vocab_size=30, n_embd=8, n_layer=1, n_head=2, **no_dropout))
+    ids = torch.randint(30, (12, 6))
+    model = compare(bare, lambda m: m(ids, labels=ids).loss, tolerance=1e-6, max_rows=4)  # its loss is float32
+    assert torch.equal(*(own.eval().generate(ids, max_new_tokens=3) for own in (model, bare)))

@@ -112,12 +112,14 @@ def test_a_failed_allocation_is_retried_in_smaller_packs(limits, options):
 
 def test_after_a_failure_in_backward_dropout_keeps_its_masks():
     x, gradients = torch.randn(100, 4), []
-    for limits in ([], [0]):
+    for failures in ([], [0]):
         torch.manual_seed(0)
-        model = gf.wrap(
-            fragile_model(most_backward=lambda own=limits: own.pop() if own else 100, dropout=0.5), max_rows=50
-        )
-        model(x).square().sum().backward()
+        limits = []
+        bare = fragile_model(most_backward=lambda own=limits: own.pop() if own else 100, dropout=0.5)
+        model = gf.wrap(bare, max_rows=50)
+        loss = model(x).square().sum()
+        limits += failures
+        loss.backward()
         gradients.append([own.grad for own in model.parameters()])
     assert model.last_step.retries == 1
     assert_close(*gradients, 0)

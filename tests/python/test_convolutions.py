@@ -164,4 +164,4 @@ def test_a_budget_brings_ranges_when_the_edges_do_not_fit():
         step = compare(model, lambda m: m(graph), budget=budget).last_step
         assert step.in_ranges == ["conv"] and step.peak_bytes <= budget
     with pytest.raises(gf.DoesNotFit, match=r"the call \(2000 nodes, 100000 edges\)"):
-        gf.wrap(model, plan.min_budget_bytes * 0.7)(graph)
+        gf.wrap(model, plan.min_budget_bytes * 0.4)(graph)

@@ -4,6 +4,7 @@ import copy
 import inspect
 import io
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import pytorch_lightning as lightning
@@ -295,3 +296,25 @@ def test_one_warning_for_a_model_beside_an_idle_gpu(monkeypatch):
         for model in (gf.wrap(nn.Linear(1, 1)), gf.wrap(nn.Linear(1, 1))):
             model(model(torch.ones(1, 1)))
     assert len(caught) == 1
+
+
+def test_backward_runs_on_the_arguments_and_parameters_of_its_call():
+    x, bare = torch.randn(12, 3), nn.Sequential(nn.Linear(3, 4), nn.Tanh())
+    model, found = gf.wrap(bare, max_rows=4), []
+    for own in (model, bare):
+        scale = torch.tensor(2.0, requires_grad=True)
+        torch.func.functional_call(own, {"0.weight": bare[0].weight * scale}, x).sum().backward()
+        found.append(scale.grad)
+    assert_close(*found)
+    loss = model(x).sum()
+    x.zero_()
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
+
+
+def test_a_slice_is_bare_and_threads_take_turns():
+    data, model = random_batch(), gf.wrap(nn.Sequential(OnBatch(), nn.Tanh()).eval(), max_rows=4)
+    assert type(model[:1]) is nn.Sequential
+    with ThreadPoolExecutor(2) as threads:
+        assert_close(list(threads.map(model, [data] * 6)), [model(data)] * 6, 0)
+    assert "propagate" not in vars(model[0].convs[0])

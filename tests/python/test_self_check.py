@@ -74,7 +74,7 @@ def test_a_fixed_batch_size():
 
 def test_a_buffer_that_follows_the_data():
     model = nn.Sequential(nn.InstanceNorm1d(3, track_running_stats=True))
-    assert '"0" (InstanceNorm1d) updates its buffer "running_mean"' in refusal(model, torch.randn(20, 3, 5))
+    assert '"0" (InstanceNorm1d) has its "running_mean" updated' in refusal(model, torch.randn(20, 3, 5))
 
 
 def test_a_gradient_that_is_owed_to_a_captured_tensor():
@@ -103,11 +103,72 @@ def test_edges_between_graphs_or_a_cached_graph_keep_the_call_whole():
         gf.wrap(GIN(), max_nodes=50)(data.x, data.edge_index, data.batch)
 
 
-def test_noise_in_eval_mode_is_split_unconfirmed():
-    model = gf.wrap(Function(lambda self, x: self.linear(x + torch.randn_like(x)), linear=nn.Linear(3, 3)), max_rows=4)
+def test_noise_is_held_still_or_else_the_split_is_unconfirmed():
+    x, linear = torch.randn(20, 3), nn.Linear(3, 3)
+    noisy = Function(lambda self, x: self.center(self.linear(x + torch.randn_like(x))), linear=linear, center=Center())
+    assert '"center" (Center) mixes' in refusal(noisy, x)
+    model = gf.wrap(Function(lambda self, x: self.linear(x + torch.randint(3, x.shape)), linear=linear), max_rows=4)
     with pytest.warns(UserWarning, match="cannot confirm"):
-        model(torch.randn(20, 3))
+        model(x)
     assert (model.last_step.packs, model.last_step.exact) == (5, False)
+
+
+def test_the_check_can_be_overruled():
+    model = gf.wrap(nn.Sequential(nn.Linear(3, 3), Center()), max_rows=4, check=False)
+    assert model(torch.randn(20, 3)).shape == (20, 3) and not model.last_step.exact
+
+
+def test_mixing_behind_a_head_that_starts_at_zero():
+    model = nn.Sequential(nn.Linear(3, 4), Center(), nn.Linear(4, 1))
+    nn.init.zeros_(model[2].weight)
+    assert '"1" (Center) mixes examples' in refusal(model, torch.randn(20, 3))
+
+
+def test_a_mean_whose_weights_show_only_in_the_gradient():
+    def body(self, x, labels, mask):
+        losses = nn.functional.cross_entropy(self.linear(x).transpose(1, 2), labels, reduction="none")
+        return (losses * mask).sum() / mask.sum()
+
+    model = Function(body, linear=nn.Linear(3, 7, bias=False))
+    nn.init.zeros_(model.linear.weight)
+    mask = torch.arange(6) <= torch.arange(20)[:, None] % 6
+    assert "no plain sum or mean" in refusal(model, torch.randn(20, 6, 3), torch.randint(7, (20, 6)), mask)
+
+
+def test_rules_that_agree_on_the_first_examples_are_told_apart_later():
+    def body(self, data):
+        h = self.linear(data.x)
+        return h.square().mean(), (h * (data.x[:, :1] > 50)).sum()
+
+    alike = Batch.from_data_list([random_graph(5, 8) for _ in range(12)])
+    uneven, bare = random_batch(), Function(body, linear=nn.Linear(6, 2))
+    uneven.x[-1, 0] = 99
+    compare(bare, lambda m: (m(alike), m(alike), m(uneven)), max_rows=4)
+
+
+def test_a_frozen_twin_or_a_list_that_forward_updates():
+    def follow(self, x):
+        self.twin.weight.data.lerp_(self.linear.weight.data, 0.1)
+        return self.linear(x) - self.twin(x)
+
+    x, twins = torch.randn(20, 3), {"linear": nn.Linear(3, 3), "twin": nn.Linear(3, 3).requires_grad_(False)}
+    assert '"twin" (Linear) has its "weight" updated' in refusal(Function(follow, **twins), x)
+    collecting = Function(lambda self, x: self.seen.append(self.linear(x)) or x * 2, seen=[], linear=nn.Linear(3, 3))
+    assert 'collects tensors of its batch in "seen"' in refusal(collecting, x) and collecting.seen == []
+
+
+def test_plan_knows_what_cannot_be_split():
+    model, x = nn.Sequential(nn.Linear(3, 512), Center()), torch.randn(1000, 3)
+    plan = gf.plan(model, x)
+    assert "mixes examples" in plan.largest
+    assert compare(model, lambda m: m(x), budget=plan.min_budget_bytes).last_step.packs == 1
+
+
+def test_numbers_of_nodes_are_never_tried_on_a_part():
+    data = random_batch()
+    model = Function(lambda self, x, edge_index, idx: self.conv(x, edge_index)[idx], conv=pyg.GCNConv(6, 2))
+    with pytest.raises(gf.DoesNotFit, match="may number nodes of the whole call"):
+        gf.wrap(model, max_nodes=50)(x=data.x, edge_index=data.edge_index, idx=torch.tensor([200, 3, 7]))
 
 
 def test_a_tensor_left_on_the_model_is_never_one_packs():
@@ -125,3 +186,11 @@ def test_an_argument_changed_in_place_is_not_changed_twice():
     model = gf.wrap(Function(lambda self, x: self.linear(x.mul_(2)).sum(1), linear=nn.Linear(3, 500)), "2MiB")
     with pytest.raises(gf.InputError, match="in place"):
         model(torch.randn(2000, 3))
+
+
+def test_an_argument_changed_in_place_by_a_call_that_fits():
+    bare, x = nn.Sequential(nn.ReLU(inplace=True), nn.Linear(3, 500), nn.Tanh()), torch.randn(1, 500, 3)
+    before = x.clone()
+    budget = 1.5 * gf.plan(bare, x).whole_bytes
+    assert torch.equal(x, before)
+    compare(bare, lambda m: [m(x.clone()) for _ in range(2)], budget=budget)

@@ -13,12 +13,12 @@ from torch import Tensor, nn
 
 from graphfit._wrap.find_layout import find_layout
 from graphfit._wrap.layout import Layout
-from graphfit._wrap.outputs import CountLabels, Joiner, Returned
+from graphfit._wrap.outputs import CountLabels, Joiner, Returned, is_cache
 from graphfit._wrap.rerouting import Rerouting
 from graphfit._wrap.spaces import Cut
 from graphfit._wrap.split import Rows, Work
 from graphfit._wrap.state import Autocast, version_of
-from graphfit._wrap.trees import flatten
+from graphfit._wrap.trees import flatten, is_pyg_data
 
 # A wrapped model inside another runs as if it were bare, since the outer one keeps the budget.
 is_inside_a_call = ContextVar("is_inside_a_call", default=False)
@@ -42,6 +42,8 @@ class Call:
         self._given: dict[str, Any] | None = dict(zip(self._positional, args, strict=True), **kwargs)
         self.leaves, self._rebuild = flatten(self._given)
         self.values = [leaf.value for leaf in self.leaves]
+        graphs = filter(is_pyg_data, self._given.values())
+        self._stores = [(store, store._mapping.copy()) for graph in graphs for store in graph.stores]
         self.tensors = [value for value in self.values if isinstance(value, Tensor)]
         self.versions = list(map(version_of, self.tensors))
         self.device = _device_of(self.modules, self.tensors)
@@ -53,10 +55,28 @@ class Call:
     @cached_property
     def layout(self) -> Layout:
         layout = find_layout(self.leaves)
+        if layout.count == 1:
+            return layout
         for name, module in self.module.named_modules():
-            if layout.count > 1 and getattr(module, "cached", False) is True:
+            if getattr(module, "cached", False) is True:
                 return layout.as_whole(f"{name} has cached=True, and so keeps the first graph that it sees")
+        if len({own.device for own in self.module.parameters()}) > 1:
+            return layout.as_whole("the model lies on several devices")
         return layout
+
+    @property
+    def has_changed_arguments(self) -> bool:
+        return list(map(version_of, self.tensors)) != self.versions
+
+    @property
+    def runs_only_once(self) -> bool:
+        return any(map(is_cache, self.values))
+
+    def restore_attributes(self) -> None:
+        """Those of the caller's graphs, to which a model may assign."""
+        for store, attributes in self._stores:
+            store._mapping.clear()
+            store._mapping.update(attributes)
 
     def signature(self, *, with_shapes: bool) -> Hashable:
         """Equal for calls that the model treats alike."""
@@ -73,7 +93,7 @@ class Call:
         """With `values` in place of the leaves. Only the first run may have the caller's own objects to change."""
         given, self._given = self._given, None
         if values is not None or given is None or self.moves:
-            given = self._rebuild(map(self.on_device, self.values if values is None else values))
+            given = self._rebuild(self.on_device(self.values if values is None else values))
         args = [given.pop(name) for name in self._positional]
         token = is_inside_a_call.set(True)
         try:
@@ -81,8 +101,19 @@ class Call:
         finally:
             is_inside_a_call.reset(token)
 
-    def on_device(self, value: Any) -> Any:
-        return value.to(self.device) if self.moves and isinstance(value, Tensor) else value
+    def on_device(self, values: list[Any]) -> list[Any]:
+        """Lengths stay, since `pack_padded_sequence` wants them on the host."""
+        if not self.moves:
+            return values
+        stays = ["len" in str(leaf.path[-1]) and not _is_real(leaf.value) for leaf in self.leaves]
+        return [
+            value.to(self.device) if isinstance(value, Tensor) and not own else value
+            for value, own in zip(values, stays, strict=True)
+        ]
+
+
+def _is_real(value: Any) -> bool:
+    return isinstance(value, Tensor) and value.is_floating_point()
 
 
 def _device_of(modules: list[nn.Module], arguments: list[Tensor]) -> torch.device:
@@ -130,7 +161,7 @@ class PackWork(Work):
         return [given[i] if i in given else own.cut(value, self._cut(pack)) for i, (own, value) in pairs]
 
     def run(self, part: Pack, inputs: list[Tensor]) -> list[Tensor]:
-        values = [self.call.on_device(value) for value in self.values_of(part, inputs)]
+        values = self.call.on_device(self.values_of(part, inputs))
         with self._noting(part, values) as (counts, unchanged):
             leaves, rebuild = flatten(self.call.run(values, part), ("result",))
         results = [leaf.value for leaf in leaves]

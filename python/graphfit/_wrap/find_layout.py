@@ -1,6 +1,6 @@
 """Works out the layout of a call from the names and shapes of its arguments.
 
-A wrong guess does no harm: the self-check then refuses to split.
+The self-check catches a wrong guess. One that could index out of range is never tried, since a GPU does not recover.
 """
 
 from collections.abc import Hashable, Iterator
@@ -126,6 +126,9 @@ class _Finder:
             self._place_edges(item)
         for item in self.items:
             item.field = item.field or self._field_of(item)
+            if is_graph and self.count > 1 and item.is_index and item.field.space is None:
+                reason = f"{describe(item.leaf.path)} may number nodes of the whole call; a mask of nodes would do"
+                raise _CannotSplit(reason)
         layout = Layout(
             [item.field or Field() for item in self.items],
             "component" if self.is_inferred else "graph" if is_graph else "row",
@@ -151,9 +154,14 @@ class _Finder:
     def _batch_vectors(self) -> list[_Item]:
         vectors = [item for item in self.tensors if item.is_index and item.value.dim() == 1]
         named = [item for item in vectors if "batch" in item.name and bool((item.value >= 0).all())]
-        if named or not self.pairs:
+        if not self.pairs:  # of points, where any vector in an argument called batch might be labels
+            return [item for item in named if item.leaf.data is not None or self._names_the_batch(item)]
+        if named:
             return named
         return [item for item in vectors if item.leaf.data is None and self._divides_the_graph(item.value)][:1]
+
+    def _names_the_batch(self, item: _Item) -> bool:
+        return item.leaf.path[-1] == item.name and len(self.tensors) > 1 and bool((item.value.diff() >= 0).all())
 
     def _divides_the_graph(self, vector: Tensor) -> bool:
         edges = self.pairs[0].value
@@ -291,6 +299,8 @@ class _Finder:
             return Field("cumulative", self.examples)
         if collated := self._as_collated(item):
             return collated
+        if "mask" in name and _is_causal(value):
+            return Field()
         for dim in range(min(value.dim(), 2)):  # a recurrent layer's state has the batch second
             for space in self._spaces_for(item):
                 if value.size(dim) == space.total and (dim == 0 or value.dim() > 2):
@@ -300,3 +310,10 @@ class _Finder:
 
 def _end_types(pairs: _Item) -> tuple[Any, Any]:
     return (pairs.type[0], pairs.type[2]) if isinstance(pairs.type, tuple) else (None, None)
+
+
+def _is_causal(mask: Tensor) -> bool:
+    """Its rows are positions, even where those are as many as the examples."""
+    if mask.dim() != 2 or mask.size(0) != mask.size(1) or len(mask) < 3:
+        return False
+    return bool(torch.equal(mask == mask[0, 0], torch.ones_like(mask, dtype=torch.bool).tril()))

@@ -36,12 +36,13 @@ def collect_gradients(
         return gradient if gradient.is_sparse else gradient.new_zeros(()).expand_as(gradient)
 
     wanted = [own for own in inputs if own.requires_grad]
-    if not outputs or not (wanted or parameters):
+    live = {index: own for index, own in enumerate(parameters) if own.requires_grad}  # one may be frozen by now
+    if not outputs or not (wanted or live):
         return [None] * len(inputs)
     with hooks_suspended(parameters):
-        handles = [parameter.register_hook(partial(divert, index)) for index, parameter in enumerate(parameters)]
+        handles = [parameter.register_hook(partial(divert, index)) for index, parameter in live.items()]
         try:
-            found = iter(torch.autograd.grad(outputs, [*wanted, *parameters], gradients, allow_unused=True))
+            found = iter(torch.autograd.grad(outputs, [*wanted, *live.values()], gradients, allow_unused=True))
         finally:
             for handle in handles:
                 handle.remove()

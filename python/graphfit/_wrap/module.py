@@ -25,6 +25,7 @@ def wrap(
     max_edges: int | None = None,
     max_rows: int | None = None,
     kernels: bool = True,
+    check: bool = True,
 ) -> M:
     """Returns `model` with a forward that splits a call into packs as needed, and returns what it would have.
 
@@ -38,8 +39,9 @@ def wrap(
         max_edges: The most edges in a pack, or in a range of one large graph.
         max_rows: The most examples in a pack: rows of a plain batch, or graphs.
         kernels: Whether PyG's convolutions may run on graphfit's kernels.
+        check: Whether to refuse a split that changes the result of a few examples.
     """
-    options = Options(budget, max_nodes, max_edges, max_rows, kernels)
+    options = Options(budget, max_nodes, max_edges, max_rows, kernels, check)
     bare = bare_of(model)
     # With one dictionary between them, the two have the same parameters, buffers, hooks, mode and attributes for good.
     wrapped: object = object.__new__(_wrapped_class(bare))
@@ -61,7 +63,7 @@ def bare_of(model: Any) -> nn.Module:
         given = f"the class {model.__name__}, not an instance" if isinstance(model, type) else f"a {kind}"
         raise InputError(f"model must be a torch.nn.Module, but got {given}.")
     if isinstance(model, nn.parallel.DistributedDataParallel | nn.DataParallel):
-        raise InputError(f"wrap the model first, and put {kind} around the result.")
+        raise InputError("wrap the model first, and put DistributedDataParallel around the result.")
     if hasattr(model, "_orig_mod") or isinstance(model, torch.jit.ScriptModule):
         raise InputError("the model has been compiled, so its layers cannot be seen. Wrap the model first.")
     return model
@@ -72,6 +74,13 @@ class _Wrapped:
 
     __slots__ = ()
     _graphfit: Runner
+
+    # Code that makes a module like another, as a slice of a Sequential does, gets a bare one.
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        return cls.__bases__[1](*args, **kwargs)
+
+    def _replicate_for_data_parallel(self) -> Any:
+        raise InputError("DataParallel cannot keep a budget. Use DistributedDataParallel.")
 
     @property
     def last_step(self) -> Any:

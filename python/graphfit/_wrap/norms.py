@@ -76,10 +76,8 @@ class Norm:
         return self.mean.to(dtype), (self.squares / max(self.count, 1)).to(dtype)
 
     def update_running_statistics(self) -> None:
-        if self.count == 1:
-            raise ValueError("Expected more than 1 value per channel when training")
         for running, new in zip(self.running, (self.mean, self.squares / max(self.count - 1, 1)), strict=True):
-            if running is not None and self.count > 0:
+            if running is not None and self.count > 1:
                 running.data.lerp_(new.to(running.dtype), self.momentum)
 
 

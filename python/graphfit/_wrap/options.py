@@ -14,13 +14,15 @@ class Options:
     max_edges: int | None = None
     max_rows: int | None = None
     kernels: bool = True
+    check: bool = True
 
     def __post_init__(self) -> None:
         self.budget_size()
         for name in ("max_nodes", "max_edges", "max_rows"):
             optional_count(name, getattr(self, name))
-        if not isinstance(self.kernels, bool):
-            raise InputError(f"kernels must be True or False, but got {self.kernels!r}.")
+        for name in ("kernels", "check"):
+            if not isinstance(getattr(self, name), bool):
+                raise InputError(f"{name} must be True or False, but got {getattr(self, name)!r}.")
 
     @property
     def has_caps(self) -> bool:
@@ -35,6 +37,6 @@ class Options:
         except InputError:
             pass
         raise InputError(
-            f'budget must be a size such as "2GiB", a share of the free memory such as "80%", a number of bytes or '
+            f'budget must be a size such as "2GiB", a share of the free memory such as "80%", at least 1024 bytes or '
             f'"auto", but got {budget!r}.'
         )

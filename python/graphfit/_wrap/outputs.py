@@ -18,7 +18,7 @@ LABELS = "labels of the loss"
 
 
 class Rule(NamedTuple):
-    kind: Literal["rows", "mean", "sum", "argument", "constant"]
+    kind: Literal["rows", "mean", "sum", "argument", "constant", "dropped"]
     over: str = ""  # the space of its rows, or of what it is the mean over
     dim: int = 0
     ndim: int = 0
@@ -55,7 +55,8 @@ class CountLabels(TorchFunctionMode):  # type: ignore[misc]
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
-        if func in (F.cross_entropy, F.nll_loss) and LABELS not in self.counts and not args[1].is_floating_point():
+        is_mean = func in (F.cross_entropy, F.nll_loss) and kwargs.get("reduction") == "mean"
+        if is_mean and LABELS not in self.counts and not args[1].is_floating_point():
             labels = args[1][args[1] != kwargs.get("ignore_index", -100)]
             weight = kwargs.get("weight")
             self.counts[LABELS] = float(len(labels) if weight is None else weight[labels].sum())
@@ -65,7 +66,7 @@ class CountLabels(TorchFunctionMode):  # type: ignore[misc]
 def _share(value: Tensor, count: float) -> Tensor:
     """A pack's part in the numerator of a mean. The mean of nothing is NaN, and must count for nothing."""
     value = value.to(torch.promote_types(value.dtype, torch.float32))
-    return value * count if count else torch.zeros_like(value)
+    return value * count if count else value.nan_to_num() * 0
 
 
 def relative_error(found: Tensor, expected: Tensor) -> float:
@@ -79,9 +80,16 @@ def relative_error(found: Tensor, expected: Tensor) -> float:
     return float((differences.abs().max() / scale).nan_to_num(float("inf"), float("inf")))
 
 
+def is_cache(value: Any) -> bool:
+    """Such as Hugging Face's keys and values, which a decoder returns by default, and extends when it gets them."""
+    return type(value).__name__.endswith("Cache")
+
+
 def rules_by_shape(index: int, packs: list[Returned], spaces: Iterable[str]) -> list[Rule]:
     """Those that could make one value of the result, the likeliest first."""
     values = [pack.values[index] for pack in packs]
+    if is_cache(values[0]):
+        return [Rule("dropped")]
     is_argument = all(pack.arguments.get(index, -1) == packs[0].arguments.get(index) for pack in packs)
     # Indices and counts are renumbered in each pack. Features may be the argument only while dropout is off.
     is_real = isinstance(values[0], Tensor) and values[0].is_floating_point()
@@ -136,6 +144,9 @@ class Joiner:
         self._rules = [list(own) for own in rules]  # several, where a trial could not tell them apart
         self._spaces, self._arguments = spaces, arguments
         self._last: Returned | None = None
+        self._shapes: dict[int, list[int]] = {}  # of each value but for its rows
+        self._first: dict[int, tuple[Tensor, dict[str, float]]] = {}  # of each value with several rules, and its counts
+        self.undecided: int | None = None  # the first value whose rules have turned out to differ
 
     @property
     def counts_labels(self) -> bool:
@@ -156,8 +167,14 @@ class Joiner:
             rule = self._rules[index][0]
             if rule.kind == "argument" and index not in pack.arguments:
                 raise cannot_join(pack, index)
+            has_rivals = rule.kind != "rows" and len(self._rules[index]) > 1
+            if has_rivals and self.undecided is None and self._rules_differ(index, pack):
+                self.undecided = index
             if rule.kind == "rows":
                 tensors.append(pack.with_dims(index, rule))
+                shape = [size for dim, size in enumerate(tensors[-1].shape) if dim != rule.dim]
+                if self._shapes.setdefault(index, shape) != shape:
+                    raise cannot_join(pack, index)
             elif rule.kind == "sum":
                 tensors.append(value)
             elif rule.kind == "mean":
@@ -171,6 +188,20 @@ class Joiner:
         self._last = Returned(pack.paths, kept, pack.rebuild, pack.counts, pack.arguments)
         return tensors
 
+    def _rules_differ(self, index: int, pack: Returned) -> bool:
+        value = pack.values[index].detach()
+        first, counts = self._first.setdefault(index, (value, pack.counts))
+        own, *others = self._rules[index]
+        if own.over == LABELS:  # the model has said what it divides by
+            return False
+        if any(other.kind == "sum" for other in others):
+            return bool(value.any())
+        return not torch.equal(value, first) and any(
+            pack.counts[own.over] * counts[other.over] != pack.counts[other.over] * counts[own.over]
+            for other in others
+            if own.kind == other.kind == "mean"
+        )
+
     def rows(self, cut: Cut) -> list[Rows | None]:
         rows: list[Rows | None] = []
         for rule, *_ in self._rules:
@@ -183,26 +214,30 @@ class Joiner:
 
     def result_of(self, totals: list[Tensor]) -> Any:
         assert self._last is not None
+        return self._last.rebuild(self.values_of(totals))
+
+    def values_of(self, totals: list[Tensor]) -> list[Any]:
+        assert self._last is not None
         remaining = iter(totals)
         values = []
         for index, (rule, *_) in enumerate(self._rules):
             if rule.kind == "argument":
                 values.append(self._arguments[self._last.arguments[index]])
-            elif rule.kind == "constant":
+            elif rule.kind in ("constant", "dropped"):
                 values.append(self._last.values[index])
             elif rule.kind == "mean":
                 values.append((next(remaining) / next(remaining)).to(self._last.values[index]))
             else:
                 values.append(next(remaining))
-        return self._last.rebuild(values)
+        return values
 
 
 def cannot_join(pack: Returned, index: int) -> InputError:
     value, name = pack.values[index], describe(pack.paths[index])
     what = f"has the shape {list(value.shape)}" if isinstance(value, Tensor) else f"is a {type(value).__name__}"
     return InputError(
-        f"the call has to be split, but {name} cannot be joined from packs: it {what}, and is neither rows of the "
-        "examples, nodes or edges nor a sum or mean over them.\n"
-        + ("Pass use_cache=False" if "past_key_values" in name else "Leave it out of what the model returns")
-        + ", or raise the budget until the call fits whole."
+        f"the call has to be split, but {name} cannot be joined from packs. In one it {what}; it must be rows of the "
+        "examples, nodes or edges that have one shape in every pack, or a sum or mean over them.\n"
+        "Pad it to a fixed length (`total_length`, `max_num_nodes`), leave it out of what the model returns, or raise "
+        "the budget until the call fits whole."
     )

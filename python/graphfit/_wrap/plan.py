@@ -6,13 +6,14 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from graphfit._errors import DoesNotFit
+from graphfit._errors import DoesNotFit, InputError
 from graphfit._native import engine
 from graphfit._wrap.call import Pack
 from graphfit._wrap.module import bare_of, runner_of
 from graphfit._wrap.options import Options
 from graphfit._wrap.planner import Planner
 from graphfit._wrap.runner import Runner, allotted
+from graphfit._wrap.self_check import check_splitting, why_parts_fail
 from graphfit._wrap.state import hooked, is_copied
 
 _MOST_PROBED_BYTES = 512 << 20
@@ -70,6 +71,7 @@ def plan(model: nn.Module, /, *args: Any, **kwargs: Any) -> Plan:
     given = runner_of(model)
     runner = Runner(bare_of(model), replace(given.options if given else Options(), budget="auto"))
     runner.experience.is_second_order = given is not None and given.experience.is_second_order
+    runner.experience.changes_arguments = True
     call = runner.call_of(args, kwargs)
     budget = runner.budget_on(call.device)
     with allotted(budget, call.device) as allotment:
@@ -77,6 +79,11 @@ def plan(model: nn.Module, /, *args: Any, **kwargs: Any) -> Plan:
         room = min(allotment.room(), _MOST_PROBED_BYTES)
         if call.layout.count > 1:
             planner.learn(allotment, room)
+        if call.layout.count > 1:
+            try:
+                check_splitting(call, planner.packer, compares=runner.options.check)
+            except InputError as error:
+                planner.keep_whole(why_parts_fail(call, error))
         costs = planner.costs
         if costs.model is None:
             candidates: list[Tensor | None] = [None]
@@ -90,7 +97,8 @@ def plan(model: nn.Module, /, *args: Any, **kwargs: Any) -> Plan:
         # A real call also keeps copies of the buffers, and its probes may predict the outputs a little differently.
         copies = sum(own.nbytes for own in call.module.buffers() if is_copied(own))
         needed = least + fixed + fixed // 50 + copies + (128 << 10)
-        return Plan(modules, whole, allotment.budget_for(needed), planner.name_of(largest))
+        why = f", which cannot be split, since {call.layout.why_whole}" if largest is None else ""
+        return Plan(modules, whole, allotment.budget_for(needed), planner.name_of(largest) + why)
 
 
 def _least_bytes(planner: Planner, examples: Tensor | None) -> int:

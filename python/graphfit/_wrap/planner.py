@@ -1,5 +1,6 @@
 """Chooses the packs of a call from what probes have measured."""
 
+import warnings
 from collections import OrderedDict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
@@ -7,7 +8,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor
 
-from graphfit._errors import DoesNotFit
+from graphfit._errors import DoesNotFit, InputError
 from graphfit._native import engine
 from graphfit._wrap.call import Call, Pack
 from graphfit._wrap.options import Options
@@ -46,6 +47,7 @@ class Experience:
 
     def __init__(self) -> None:
         self.is_second_order = False  # the user differentiates its gradients
+        self.changes_arguments = False  # in place
         self._costs: OrderedDict[Hashable, Costs] = OrderedDict()
 
     def costs_of(self, call: Call) -> Costs:
@@ -69,8 +71,15 @@ class Planner:
             layout.counts(), layout.noun, options.max_nodes, options.max_edges, options.max_rows
         )
         self.whole = self.packer.size(torch.arange(layout.count, device="cpu"))
+        if options.max_nodes is not None and not layout.nodes and options.max_rows is None:
+            warnings.warn("max_nodes caps nothing, since this call has no graph. max_rows caps rows.", stacklevel=2)
         if not layout.why_whole:
-            return self.packer.check_caps()
+            try:
+                return self.packer.check_caps()
+            except DoesNotFit:
+                if not layout.is_inferred:
+                    raise
+                return self.keep_whole("one component of its graph is too large for the caps")
         counts = {"max_nodes": self.whole.nodes, "max_rows": 1 if layout.is_inferred else layout.examples.total}
         if not self.call.rerouting.layers:  # which would run in ranges
             counts["max_edges"] = self.whole.edges
@@ -135,12 +144,16 @@ class Planner:
 
     def probe(self, pack: Pack) -> Probe | None:
         """None if it does not fit."""
+        experience, found = self.experience, None
         try:
-            return measure(self.call, pack, self.budget, is_second_order=self.experience.is_second_order)
+            copies = experience.changes_arguments
+            found = measure(self.call, pack, self.budget, is_second_order=experience.is_second_order, copies=copies)
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
-        return None
+        if self.call.has_changed_arguments:
+            raise changed_in_place()
+        return found
 
     def learn(self, allotment: engine.Allotment, most_bytes: int | None = None) -> None:
         """Measures single examples, and groups that double until they are a good part of a pack."""
@@ -156,6 +169,8 @@ class Planner:
             try:
                 probe = self.probe(Pack(group))
             except Exception as error:
+                if self.call.has_changed_arguments:
+                    raise
                 failure = why_parts_fail(self.call, error)
                 if len(group) > 1:
                     return self.keep_whole(failure)
@@ -187,6 +202,8 @@ class Planner:
     def _alone(self, examples: Tensor | None, allotment: engine.Allotment, fixed: int) -> Pack:
         """An example that is not expected to fit is tried before it is refused, in ranges too."""
         size, room, costs = self.size_of(Pack(examples)), allotment.room() - fixed, self.costs
+        if examples is None:  # measured under the cap itself, it needs no margin
+            room = allotment.bytes() - allotment.added()
         choices = [own for own in self.range_choices(size) if _key(size, own) not in self._ruled_out]
         for range_edges in choices:
             if any(own.range_edges == range_edges and own.covers(size) and own.peak <= room for own in costs.fitted):
@@ -235,3 +252,10 @@ def describe_budget(allotment: engine.Allotment, budget: engine.CallBudget) -> s
     if allotment.is_all_that_is_free():
         return f"the {engine.format_bytes(allotment.bytes())} that are free: {budget.describe_shortage().rstrip('.')}"
     return f"the budget of {engine.format_bytes(allotment.bytes())}"
+
+
+def changed_in_place() -> InputError:
+    return InputError(
+        "the call has to be run more than once, but the model has changed one of its arguments in place.\n"
+        "Clone that argument at the start of forward."
+    )

@@ -1,6 +1,7 @@
 """Measures the memory of one pack by running it, forward and backward, with no lasting effect."""
 
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
 import torch
@@ -10,7 +11,7 @@ from graphfit._native import engine
 from graphfit._wrap.call import Call, Pack, PackWork
 from graphfit._wrap.gradients import GradientSums, collect_gradients, hooks_suspended
 from graphfit._wrap.norms import norms_by_own_moments
-from graphfit._wrap.split import inputs_of
+from graphfit._wrap.split import inputs_of, is_out_of_memory
 from graphfit._wrap.state import leaving_no_trace, trainable
 from graphfit._wrap.trees import flatten
 
@@ -30,7 +31,8 @@ class Probe:
         return max(self.phase_peaks)
 
 
-def measure(call: Call, pack: Pack, budget: engine.CallBudget, *, is_second_order: bool) -> Probe:
+def measure(call: Call, pack: Pack, budget: engine.CallBudget, *, is_second_order: bool, copies: bool) -> Probe:
+    """With `copies`, the model gets none of the caller's own tensors to change."""
     probe, work, meter = Probe(), PackWork(call), budget.meter()
     is_whole = pack.examples is None
 
@@ -41,6 +43,9 @@ def measure(call: Call, pack: Pack, budget: engine.CallBudget, *, is_second_orde
         inputs = inputs_of(work, pack)
         values = work.values_of(pack, inputs)
         probe.inputs = meter.added()
+        if copies and is_whole:
+            values = [own.clone() if any(own is given for given in call.tensors) else own for own in values]
+            meter, probe.inputs = budget.meter(), 0
         with call.autocast.again(), nullcontext() if is_whole else norms_by_own_moments():
             outputs = [leaf.value for leaf in flatten(call.run(values, pack))[0] if isinstance(leaf.value, Tensor)]
         probe.outputs = sum(own.nbytes for own in outputs if not any(own is value for value in values))
@@ -56,7 +61,7 @@ def measure(call: Call, pack: Pack, budget: engine.CallBudget, *, is_second_orde
                 sums.sums[index] = gradient
             end_phase()
 
-        with call.autocast.again(enabled=False):
+        with call.autocast.again(enabled=False), _if_it_has_a_backward():
             if is_second_order and outputs:
                 with hooks_suspended(parameters):
                     ones = list(map(torch.ones_like, outputs))
@@ -67,3 +72,13 @@ def measure(call: Call, pack: Pack, budget: engine.CallBudget, *, is_second_orde
             collect_gradients(outputs, list(map(torch.ones_like, outputs)), inputs, parameters, receive)
         end_phase()
     return probe
+
+
+@contextmanager
+def _if_it_has_a_backward() -> Iterator[None]:
+    """The user may never ask for one, and some layers have none in eval mode."""
+    try:
+        yield
+    except RuntimeError as error:
+        if is_out_of_memory(error):
+            raise

@@ -24,7 +24,7 @@ _HOOKS = [
 ]
 # On the CPU, PyG spends longer on the page faults of tensors this large than ranges spend on computing twice.
 _QUICKER_IN_RANGES = 512 << 20
-RangeVerdicts = MutableMapping[nn.Module, dict[bool, RangeVerdict]]  # by whether it is training
+RangeVerdicts = MutableMapping[nn.Module, dict[tuple[bool, bool], RangeVerdict]]
 
 
 class Rerouting:
@@ -93,11 +93,11 @@ class _Graphs:
         self._recent: list[_Known] = []
 
     def of(self, edge_index: Tensor, num_sources: int, num_targets: int) -> ops.Graph:
-        for known in reversed(self._recent):
+        for known in self._recent:
             if known.is_for(edge_index, num_sources, num_targets):
                 return known.graph
         graph = ops.Graph(edge_index, (num_sources, num_targets))
-        self._recent = [*self._recent[-31:], _Known(edge_index, version_of(edge_index), graph)]
+        self._recent = [_Known(edge_index, version_of(edge_index), graph), *self._recent[:31]]
         return graph
 
 
@@ -167,9 +167,10 @@ class _Route:
         pairs = edge_index if source == 0 else edge_index.flip(0)
         work = RangeWork(conv, self._graphs.of(pairs, messages.size[source], messages.size[target]), messages)
         verdicts = self._rerouting.verdicts.setdefault(conv, {})
-        if conv.training not in verdicts:
-            verdicts[conv.training] = check_ranges(work)
-        verdict = verdicts[conv.training]
+        mode = conv.training, torch.is_grad_enabled()
+        if mode not in verdicts:
+            verdicts[mode] = check_ranges(work)
+        verdict = verdicts[mode]
         # A norm would need the other packs' edges too; and unasked, its passes are not worth their time.
         if not verdict.is_exact or (verdict.has_norms and (self._is_split or is_unasked)):
             return None
@@ -191,4 +192,5 @@ def _is_edge_list(edge_index: Any) -> bool:
 
 
 def _is_plain_autograd() -> bool:
-    return not is_checkpointing() and not torch._C._are_functorch_transforms_active()
+    is_forward_mode = torch.autograd.forward_ad._current_level >= 0
+    return not (is_forward_mode or is_checkpointing() or torch._C._are_functorch_transforms_active())

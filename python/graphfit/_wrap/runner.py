@@ -4,6 +4,7 @@ A call first runs as it is, under the cap. Only once a call has come close to th
 planned, so a model that fits pays next to nothing.
 """
 
+import threading
 import warnings
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -18,12 +19,12 @@ from graphfit._errors import DoesNotFit, InputError
 from graphfit._native import engine
 from graphfit._wrap.call import Call, Pack, PackWork, argument_names, is_inside_a_call
 from graphfit._wrap.options import Options
-from graphfit._wrap.outputs import Joiner
-from graphfit._wrap.planner import Experience, Planner, describe_budget
+from graphfit._wrap.outputs import Joiner, Rule
+from graphfit._wrap.planner import Experience, Planner, changed_in_place, describe_budget
 from graphfit._wrap.rerouting import RangeVerdicts, Rerouting
-from graphfit._wrap.self_check import Verdict, check_splitting
+from graphfit._wrap.self_check import WAY_OUT, Verdict, check_splitting, why_parts_fail
 from graphfit._wrap.split import Split, is_out_of_memory
-from graphfit._wrap.state import ModuleState, TorchGenerators, version_of
+from graphfit._wrap.state import ModuleState, TorchGenerators
 from graphfit._wrap.step import Step
 from graphfit._wrap.trees import flatten
 
@@ -35,6 +36,7 @@ class Runner:
         self.experience = Experience()
         self.verdicts: dict[Hashable, Verdict] = {}
         self.is_tight = {True: False, False: False}  # by whether gradients are recorded
+        self._lock = threading.Lock()
         self._names = argument_names(module)
         self._range_verdicts: RangeVerdicts = WeakKeyDictionary()
         self._budgets: dict[torch.device, engine.CallBudget] = {}
@@ -52,11 +54,12 @@ class Runner:
     def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if is_inside_a_call.get():
             return self.module.forward(*args, **kwargs)
-        call = self.call_of(args, kwargs)
-        execution = _Execution(self, call)
-        with allotted(execution.budget, call.device) as execution.allotment:
-            result = execution.run()
-        self.last_step = execution.step
+        with self._lock:  # a call changes the model for as long as it runs
+            call = self.call_of(args, kwargs)
+            execution = _Execution(self, call)
+            with allotted(execution.budget, call.device) as execution.allotment:
+                result = execution.run()
+            self.last_step = execution.step
         return result
 
 
@@ -93,6 +96,8 @@ class _Execution:
         self.runner, self.call, self.step = runner, call, Step()
         self.budget = runner.budget_on(call.device)
         self._running: Pack | None = None
+        self._sample: Tensor | None = None  # examples for another self-check
+        self._doubts = 0
 
     @cached_property
     def planner(self) -> Planner:
@@ -103,38 +108,47 @@ class _Execution:
         state, generators = ModuleState(call.modules), TorchGenerators(call.device)
         seeds = generators.states()
         while True:
-            is_planned, self._running = runner.is_tight[call.records_graph], None
+            is_planned, self._running = runner.is_tight[call.records_graph] and not call.runs_only_once, None
             try:
                 result = self._attempt(is_planned)
-                if is_planned or self._leaves_room_for_backward():
+                runner.experience.changes_arguments |= call.has_changed_arguments
+                if is_planned or self._leaves_room_for_backward() or call.runs_only_once:
+                    return result
+                runner.is_tight[call.records_graph] = True
+                if call.has_changed_arguments:
                     return result
                 del result
+            except _Undecided:
+                self._running = None
             except Exception as error:
                 if not is_out_of_memory(error):
                     raise
                 self.step.retries += 1
-                if is_planned and self._running is None:
-                    raise self._too_large(str(error)) from None
-            runner.is_tight[call.records_graph] = True
+                if call.runs_only_once or (is_planned and self._running is None):
+                    raise self._too_large() from error
+                runner.is_tight[call.records_graph] = True
             self._undo(state, generators, seeds)
             if is_planned and self._running is not None:
                 self.planner.failed(self._running, self.allotment)
 
     def _undo(self, state: ModuleState, generators: TorchGenerators, seeds: list[Tensor]) -> None:
-        if list(map(version_of, self.call.tensors)) != self.call.versions:
-            raise InputError(
-                "the call has to be run again in packs, but the model has changed one of its arguments in place.\n"
-                "Clone that argument at the start of forward."
-            )
+        if self.call.has_changed_arguments:
+            raise changed_in_place()
+        self.call.restore_attributes()
         state.restore()
         if not state.saw_lazy:
             generators.restore(seeds)
         self.allotment.recover()
 
-    def _too_large(self, cause: str) -> DoesNotFit:
+    def _too_large(self) -> DoesNotFit:
+        budget = describe_budget(self.allotment, self.budget)
+        if self.call.runs_only_once:
+            return DoesNotFit(
+                f"the call does not fit {budget}. It cannot be split, since it extends a cache.\n"
+                "Raise the budget, or pass fewer examples."
+            )
         return DoesNotFit(
-            f"the call's outputs and indices alone do not fit {describe_budget(self.allotment, self.budget)}: "
-            f"{cause}\n"
+            f"the call's outputs and indices alone do not fit {budget}.\n"
             "Raise the budget, return less from the model, or pass fewer examples."
         )
 
@@ -150,7 +164,9 @@ class _Execution:
         if is_planned:
             packs = self.planner.by_costs(self.allotment)
         else:
-            packs = self.planner.by_caps() if self.runner.options.has_caps else [Pack()]
+            packs = (
+                self.planner.by_caps() if self.runner.options.has_caps and not self.call.runs_only_once else [Pack()]
+            )
         verdict = None
         if packs[0].examples is not None and (verdict := self._verdict()) is None:
             return self._attempt(is_planned)
@@ -165,15 +181,34 @@ class _Execution:
 
     def _verdict(self) -> Verdict | None:
         """None if the call has turned out to be one example."""
-        key = self.call.signature(with_shapes=False)
-        if key not in self.runner.verdicts:
-            try:
-                self.runner.verdicts[key] = check_splitting(self.call, self.planner.packer)
-            except InputError:
-                if not self.call.layout.is_inferred:
-                    raise
-                self.planner.keep_whole("the model mixes the components of its graph")
-        return self.runner.verdicts.get(key)
+        key, verdicts = self.call.signature(with_shapes=False), self.runner.verdicts
+        known = verdicts.get(key)
+        sample, self._sample = self._sample, None
+        if known is not None and sample is None:
+            known.uses += 1
+            if not known.is_due:
+                return known
+        try:
+            found = check_splitting(self.call, self.planner.packer, compares=self.runner.options.check, sample=sample)
+        except InputError as error:
+            if known is None:
+                self._keep_whole_if_it_fits(error)
+                return None
+            known.is_confirmed = False  # it is too late to refuse
+            warnings.warn(f"{error}\nCalls are split all the same, with last_step.exact false.", stacklevel=2)
+            return known
+        verdicts[key] = found.after(known) if known else found
+        return verdicts[key]
+
+    def _keep_whole_if_it_fits(self, refusal: InputError) -> None:
+        is_inferred = self.call.layout.is_inferred
+        try:
+            self.planner.keep_whole(why_parts_fail(self.call, refusal))
+            self.planner.by_costs(self.allotment)
+        except DoesNotFit:
+            if is_inferred:  # the user has not said that it is a batch
+                raise
+            raise refusal from refusal.__cause__
 
     def _whole(self, pack: Pack) -> Any:
         self._running = pack
@@ -184,15 +219,40 @@ class _Execution:
 
     def _in_packs(self, packs: list[Pack], verdict: Verdict) -> Any:
         joiner = Joiner(verdict.rules, self.call.layout.spaces, self.call.values)
-        split = Split(_BudgetedPacks(self, joiner), packs)
+        work = _BudgetedPacks(self, joiner)
+        work.may_have_norms = verdict.has_norms or any(map(_is_training_norm, self.call.modules))
+        split = Split(work, packs)
         try:
             totals = split.forward()
         finally:
             self._running = split.running
+        if joiner.undecided is not None and verdict.is_confirmed:
+            self._check_again(verdict.rules[joiner.undecided], work.telling)
         for name in verdict.stashed:
             owner, _, attribute = name.rpartition(".")
             setattr(self.call.module.get_submodule(owner), attribute, None)
         return joiner.result_of(totals)
+
+    def _check_again(self, rules: list[Rule], telling: Pack | None) -> None:
+        """Rules that agreed on the self-check's examples do not on these."""
+        self._doubts += 1
+        if self._doubts > 3:
+            raise InputError(
+                "the call has to be split, but it is not clear what one value of its result is a sum or a mean over.\n"
+                f"Return its terms by example, and reduce them outside the wrapped model, or {WAY_OUT}."
+            )
+        was_zero = any(rule.kind == "sum" for rule in rules)
+        is_telling = was_zero and telling is not None and self.planner.size_of(telling).graphs > 1
+        self._sample = telling.examples if is_telling and telling else self.planner.packer.small_sample(5)
+        raise _Undecided
+
+
+class _Undecided(Exception):
+    pass
+
+
+def _is_training_norm(module: nn.Module) -> bool:
+    return isinstance(module, nn.modules.batchnorm._BatchNorm) and module.training
 
 
 class _BudgetedPacks(PackWork):
@@ -200,11 +260,23 @@ class _BudgetedPacks(PackWork):
 
     def __init__(self, execution: _Execution, joiner: Joiner) -> None:
         super().__init__(execution.call, joiner)
-        self._execution = execution
+        self._execution, self._joiner = execution, joiner
+        self.telling: Pack | None = None  # the first on which the joiner's rules differed
+
+    def run(self, part: Pack, inputs: list[Tensor]) -> list[Tensor]:
+        outputs = super().run(part, inputs)
+        if self.telling is None and self._joiner.undecided is not None:
+            self.telling = part
+        return outputs
 
     @contextmanager
     def in_backward(self, held_bytes: int, *, is_second_order: bool) -> Iterator[None]:
         execution = self._execution
+        if self.call.has_changed_arguments:
+            raise RuntimeError(
+                "an argument of a split call has been modified by an inplace operation, and backward runs the call "
+                "again. Pass a clone."
+            )
         execution.runner.experience.is_second_order |= is_second_order
         with allotted(execution.budget, self.device, held_bytes) as execution.allotment:
             yield

@@ -56,6 +56,7 @@ class Work(ABC):
     module: nn.Module
     device: torch.device
     inputs: list[Tensor]
+    may_have_norms = True  # catching them keeps PyTorch's transformers off their fast path
 
     @abstractmethod
     def input_rows(self, part: Any) -> list[Rows | None]: ...
@@ -133,7 +134,8 @@ class Split:
         replay.generators.seed(replay.seed + index)
         seeded = replay.generators.states()
         inputs = inputs_of(self.work, part)
-        with replay.autocast.again(), replay.norms.catching(len(self.parts), tapped):
+        norms = replay.norms.catching(len(self.parts), tapped) if self.work.may_have_norms else nullcontext()
+        with replay.autocast.again(), norms:
             outputs = self.work.run(part, inputs)
         replay.drew_random = replay.drew_random or replay.generators.have_left(seeded)
         return inputs, outputs
@@ -176,18 +178,24 @@ class Split:
             norm.update_running_statistics()
         return results
 
-    def forward(self) -> list[Tensor]:
-        return self._joined(self.run_parts())
-
-    def _joined(self, results: list[list[Tensor]]) -> list[Tensor]:
+    def joined(self, results: list[list[Tensor]]) -> list[Tensor]:
         joined: list[Any] = [None] * len(results[0])
         for part, outputs in zip(self.parts, results, strict=True):
             joined = list(map(_add, joined, outputs, self.work.output_rows(part)))
             outputs.clear()
+        self.parameters = trainable(self.work.module)
+        return joined
+
+    def attached(self, joined: list[Tensor]) -> list[Tensor]:
         if not self._differentiable or not torch.is_grad_enabled():
             return joined
-        self.parameters = trainable(self.work.module)
         return list(_Attach.apply(self, joined, *self.work.inputs, *self.parameters))
+
+    def forward(self) -> list[Tensor]:
+        results = self.run_parts()
+        if any(norm.count == 1 for norm in self.replay.norms.known):
+            raise ValueError("Expected more than 1 value per channel when training")  # as PyTorch's own
+        return self.attached(self.joined(results))
 
     def _persisting(self, attempt: Callable[[], T], gradients: Gradients, *, is_second_order: bool = False) -> T:
         """Runs parts again after the forward, until no allocation fails."""
@@ -214,6 +222,12 @@ class Split:
         """The outputs of a part that have a gradient, and their rows of it."""
         rows = self.work.output_rows(self.parts[index])
         used = [(k, own) for k, own in enumerate(gradients) if own is not None and outputs[k].requires_grad]
+        if (
+            not used
+            and any(norm.needs_sums for norm in self.replay.norms.known)
+            and any(own is not None for own in gradients)
+        ):
+            raise self.replay.norms.disagreement()  # its rows still owe their share of each norm's gradient
         return [outputs[k] for k, _ in used], [_take(own.detach(), rows[k]) for k, own in used]
 
     def _norm_sums(self, index: int, norm: Norm, gradients: Gradients) -> Tensor | float:
@@ -258,7 +272,8 @@ class Split:
         derivative = Split(_Derivative(self, gradients, wanted), self.parts, self.replay)
 
         def attempt() -> list[Tensor]:
-            return derivative._joined([derivative._detached_outputs(index) for index in range(len(derivative.parts))])
+            results = [derivative._detached_outputs(index) for index in range(len(derivative.parts))]
+            return derivative.attached(derivative.joined(results))
 
         found = iter(derivative._persisting(attempt, gradients, is_second_order=True))
         return [next(found) if is_wanted else None for is_wanted in wanted]
@@ -282,6 +297,7 @@ class _Derivative(Work):
         self._autocast = split.replay.autocast
         self._given = [k for k, gradient in enumerate(gradients) if gradient is not None]
         self.module, self.device = split.work.module, split.work.device
+        self.may_have_norms = split.work.may_have_norms
         self.inputs = [*split.work.inputs, *(gradient for gradient in gradients if gradient is not None)]
 
     def input_rows(self, part: Any) -> list[Rows | None]:
@@ -317,7 +333,9 @@ class _Attach(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, split: Split, outputs: list[Tensor], *tensors: Tensor) -> tuple[Tensor, ...]:
         ctx.split = split
-        ctx.save_for_backward(*tensors)
+        # A table with `max_norm` rescales rows in each call, which leaves those that earlier calls read as they are.
+        rescaled = [own.weight for own in split.replay.modules if isinstance(own, nn.Embedding) and own.max_norm]
+        ctx.save_for_backward(*(own for own in tensors if not any(own is table for table in rescaled)))
         ctx.set_materialize_grads(False)
         ctx.mark_non_differentiable(*(own for k, own in enumerate(outputs) if k not in split._differentiable))
         return tuple(outputs)

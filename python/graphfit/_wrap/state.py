@@ -30,7 +30,8 @@ def trainable(module: nn.Module) -> list[Tensor]:
         for own in module.modules()
         for group in (own._parameters, own._buffers, vars(own))
         for value in group.values()
-        if isinstance(value, Tensor) and value.requires_grad and value.is_leaf and not is_lazy(value)
+        if isinstance(value, Tensor) and value.requires_grad and not is_lazy(value)
+        if value.is_leaf or group is own._parameters  # as under `functional_call`
     }
     return list(found.values())
 
@@ -54,19 +55,24 @@ class ModuleState:
     """
 
     def __init__(self, modules: list[nn.Module]) -> None:
-        self._modules = [(own, vars(own).copy(), own._buffers.copy()) for own in modules if not is_unshaped(own)]
+        self._modules = [
+            (own, vars(own).copy(), own._buffers.copy(), own._parameters.copy())
+            for own in modules
+            if not is_unshaped(own)
+        ]
         self.saw_lazy = len(self._modules) < len(modules)
         self._buffers = [
             buffer
-            for _, _, buffers in self._modules
+            for _, _, buffers, _ in self._modules
             for buffer in buffers.values()
             if buffer is not None and is_copied(buffer)
         ]
         self._copies = [buffer.detach().clone() for buffer in self._buffers]
 
     def restore(self) -> None:
-        for own, attributes, buffers in self._modules:
+        for own, attributes, buffers, parameters in self._modules:
             own._buffers.update(buffers)
+            own._parameters.update(parameters)
             now = vars(own)
             if len(now) == len(attributes) and all(map(operator.is_, now.values(), attributes.values())):
                 continue
@@ -83,7 +89,7 @@ class ModuleState:
 
     def without_graphs(self) -> "ModuleState":
         """A tensor that a module has kept would otherwise keep all that its pack saved for backward."""
-        for _, attributes, _ in self._modules:
+        for _, attributes, *_ in self._modules:
             for name, value in attributes.items():
                 if isinstance(value, Tensor) and value.grad_fn is not None:
                     attributes[name] = value.detach()
@@ -139,9 +145,13 @@ class PythonGenerators:
 def leaving_no_trace(module: nn.Module, device: torch.device) -> Iterator[None]:
     state, python, generators = ModuleState(list(module.modules())), PythonGenerators(), TorchGenerators(device)
     states = generators.states()
+    lists = [(own, len(own)) for inner in module.modules() for own in vars(inner).values() if type(own) is list]
     try:
         yield
     finally:
+        for own, length in lists:
+            if own[length:] and isinstance(own[-1], Tensor):
+                del own[length:]
         state.restore()
         python.restore()
         if not state.saw_lazy:  # or the next lazy module would start from the same numbers

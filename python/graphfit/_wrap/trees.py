@@ -37,7 +37,7 @@ def _descend(node: Leaf, leaves: list[Leaf]) -> _Build:
     kind = type(tree)
     if isinstance(tree, Tensor) or tree is None:
         pass
-    elif _is_pyg_data(tree):
+    elif is_pyg_data(tree):
         return _descend_into_data(node, leaves)
     elif isinstance(tree, Mapping) or (dataclasses.is_dataclass(tree) and not isinstance(tree, type)):
         items = tree if isinstance(tree, Mapping) else _fields_of(tree)
@@ -65,7 +65,7 @@ def _is_list_by_example(node: Leaf) -> bool:
     return node.data is not None or all(isinstance(item, str | int | float) for item in node.value)
 
 
-def _is_pyg_data(tree: Any) -> bool:
+def is_pyg_data(tree: Any) -> bool:
     pyg = sys.modules.get("torch_geometric.data.data")
     return pyg is not None and isinstance(tree, pyg.BaseData)
 

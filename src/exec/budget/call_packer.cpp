@@ -74,17 +74,23 @@ std::vector<CallPacker::Group> CallPacker::groups() const {
   return chosen;
 }
 
-// Evenly spaced among the smaller half: the very smallest are often alike, or have no edges.
+// Evenly spaced among the smaller half: the very smallest are often alike.
 CallPacker::Group CallPacker::small_sample(int64_t count) const {
   Group by_size = every_example(examples_);
-  std::ranges::stable_sort(by_size, {}, [&](int64_t example) {
+  const auto has_no_edges = [&](int64_t example) { return examples_.size(example).edges == 0; };
+  if (examples_.count() - std::ranges::count_if(by_size, has_no_edges) >= count) std::erase_if(by_size, has_no_edges);
+  const auto rows_of = [&](int64_t example) {
     const PackSize own = examples_.size(example);
     return own.nodes + own.edges + own.targets;
-  });
+  };
+  std::ranges::stable_sort(by_size, {}, rows_of);
   count = std::min(count, examples_.count());
-  const int64_t among = std::max(count, examples_.count() / 2);
+  const int64_t among = std::max(count, std::ssize(by_size) / 2);
   Group sample(count);
   for (int64_t i = 0; i < count; ++i) sample[i] = by_size[(2 * i + 1) * among / (2 * count)];
+  // Among examples of one size, a mean over nodes looks like one over graphs.
+  const auto larger = std::ranges::upper_bound(by_size, rows_of(sample.front()), {}, rows_of);
+  if (rows_of(sample.front()) == rows_of(sample.back()) && larger != by_size.end()) sample.back() = *larger;
   return rising(std::move(sample));
 }
 
