@@ -56,12 +56,15 @@ else()
   target_sources(graphfit PRIVATE ranks/no_mpi/transport.cpp)
 endif()
 if(GRAPHFIT_WITH_NCCL)
-  list(APPEND backend ranks/nccl/gpu_transport.cpp)
-  target_link_libraries(graphfit PRIVATE NCCL::nccl)
+  target_sources(graphfit PRIVATE ranks/nccl/gpu_transport.cpp)
+  # Likewise, so that a build without it, such as a wheel's, compiles the other files alike.
+  target_link_libraries(graphfit PRIVATE $<LINK_ONLY:NCCL::nccl>)
+  set_source_files_properties(ranks/nccl/gpu_transport.cpp PROPERTIES COMPILE_OPTIONS "-isystem${NCCL_INCLUDE_DIR}"
+                              SKIP_PRECOMPILE_HEADERS ON)
 else()
-  list(APPEND backend ranks/no_nccl/gpu_transport.cpp)
+  target_sources(graphfit PRIVATE ranks/no_nccl/gpu_transport.cpp)
 endif()
-# These define `queue_kernel`, `find_gpus` and `connect_gpus`, and nothing else, so a program may bring its own.
+# These and the transport define `queue_kernel`, `find_gpus` and `connect_gpus`, and nothing else, so a program may bring its own.
 target_sources(graphfit PRIVATE ${backend})
 set_source_files_properties(${backend} PROPERTIES UNITY_GROUP backend)
 

@@ -14,7 +14,7 @@ from graphfit._wrap.spaces import Cut, Space
 from graphfit._wrap.split import Rows
 from graphfit._wrap.trees import describe
 
-LABELS = "labels of the loss"
+LABELS, FIRST_LABELS = "labels of the only loss", "labels of the first loss"
 
 
 class Rule(NamedTuple):
@@ -49,17 +49,22 @@ class CountLabels(TorchFunctionMode):  # type: ignore[misc]
 
     def __init__(self, counts: dict[str, float]) -> None:
         super().__init__()
-        self.counts = counts
+        self.counts, self._losses = counts, 0
 
     def __torch_function__(
         self, func: Any, types: Any, args: Sequence[Any] = (), kwargs: Mapping[str, Any] | None = None
     ) -> Any:
         kwargs = kwargs or {}
         is_mean = func in (F.cross_entropy, F.nll_loss) and kwargs.get("reduction") == "mean"
-        if is_mean and LABELS not in self.counts and not args[1].is_floating_point():
+        if is_mean and not args[1].is_floating_point():
             labels = args[1][args[1] != kwargs.get("ignore_index", -100)]
             weight = kwargs.get("weight")
-            self.counts[LABELS] = float(len(labels) if weight is None else weight[labels].sum())
+            if self._losses == 0:
+                self.counts[FIRST_LABELS] = float(len(labels) if weight is None else weight[labels].sum())
+                self.counts[LABELS] = self.counts[FIRST_LABELS]
+            else:
+                self.counts.pop(LABELS, None)
+            self._losses += 1
         return func(*args, **kwargs)
 
 
@@ -111,7 +116,9 @@ def rules_by_shape(index: int, packs: list[Returned], spaces: Iterable[str]) -> 
         return rules
     if not values[0].is_floating_point():
         return [*rules, Rule("constant"), Rule("sum")]
-    means = [Rule("mean", over) for over in (LABELS, *spaces) if all(over in pack.counts for pack in packs)]
+    means = [
+        Rule("mean", over) for over in (LABELS, FIRST_LABELS, *spaces) if all(over in pack.counts for pack in packs)
+    ]
     return [*rules, *means, Rule("sum")]
 
 
@@ -150,7 +157,7 @@ class Joiner:
 
     @property
     def counts_labels(self) -> bool:
-        return any(own[0].over == LABELS for own in self._rules)
+        return any(rule.over in (LABELS, FIRST_LABELS) for own in self._rules for rule in own)
 
     def tensors_of(self, pack: Returned) -> list[Tensor]:
         if len(pack.values) != len(self._rules):

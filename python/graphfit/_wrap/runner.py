@@ -19,7 +19,7 @@ from graphfit._errors import DoesNotFit, InputError
 from graphfit._native import engine
 from graphfit._wrap.call import Call, Pack, PackWork, argument_names, is_inside_a_call
 from graphfit._wrap.options import Options
-from graphfit._wrap.outputs import Joiner, Rule
+from graphfit._wrap.outputs import Joiner
 from graphfit._wrap.planner import Experience, Planner, changed_in_place, describe_budget
 from graphfit._wrap.rerouting import RangeVerdicts, Rerouting
 from graphfit._wrap.self_check import WAY_OUT, Verdict, check_splitting, why_parts_fail
@@ -227,22 +227,21 @@ class _Execution:
         finally:
             self._running = split.running
         if joiner.undecided is not None and verdict.is_confirmed:
-            self._check_again(verdict.rules[joiner.undecided], work.telling)
+            self._check_again(work.telling)
         for name in verdict.stashed:
             owner, _, attribute = name.rpartition(".")
             setattr(self.call.module.get_submodule(owner), attribute, None)
         return joiner.result_of(totals)
 
-    def _check_again(self, rules: list[Rule], telling: Pack | None) -> None:
+    def _check_again(self, telling: Pack | None) -> None:
         """Rules that agreed on the self-check's examples do not on these."""
         self._doubts += 1
-        if self._doubts > 3:
+        if self._doubts > 4:
             raise InputError(
                 "the call has to be split, but it is not clear what one value of its result is a sum or a mean over.\n"
                 f"Return its terms by example, and reduce them outside the wrapped model, or {WAY_OUT}."
             )
-        was_zero = any(rule.kind == "sum" for rule in rules)
-        is_telling = was_zero and telling is not None and self.planner.size_of(telling).graphs > 1
+        is_telling = telling is not None and self.planner.size_of(telling).graphs > 1 and self._doubts > 1
         self._sample = telling.examples if is_telling and telling else self.planner.packer.small_sample(5)
         raise _Undecided
 

@@ -1,5 +1,6 @@
 """Confirms on a few examples that splitting leaves a call's result alone, and learns how to join it."""
 
+import math
 import warnings
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -36,10 +37,13 @@ class Verdict:
         return replace(self, rules=rules, uses=earlier.uses)
 
     @property
+    def has_means(self) -> bool:
+        return self.is_confirmed and any(own[0].kind == "mean" for own in self.rules)
+
+    @property
     def is_due(self) -> bool:
         """What a mean divides by may show only in some batches, so those are checked at calls 2, 4, 8 and so on."""
-        has_means = any(own[0].kind == "mean" for own in self.rules)
-        return self.is_confirmed and has_means and self.uses > 1 and self.uses.bit_count() == 1
+        return self.has_means and self.uses > 1 and self.uses.bit_count() == 1
 
 
 def check_splitting(call: Call, packer: engine.CallPacker, *, compares: bool, sample: Tensor | None = None) -> Verdict:
@@ -49,11 +53,15 @@ def check_splitting(call: Call, packer: engine.CallPacker, *, compares: bool, sa
             raise _refusal(f"{_title(call, name)} waits for the other ranks in every pack", "Use plain batch norm")
     try:
         try:
-            return _Check(call, packer.small_sample(5) if sample is None else sample, compares).verdict()
+            sample = packer.small_sample(5) if sample is None else sample
+            verdict = _Check(call, sample.tensor_split(2), compares).verdict()
+            if verdict.has_means and len(sample) > 2:  # one division may weigh its halves rightly by chance
+                verdict = _Check(call, (sample[0::2], sample[1::2]), compares).verdict().after(verdict)
+            return verdict
         except Exception as error:
             if not is_out_of_memory(error):
                 raise
-        pair = _Check(call, packer.small_sample(2), compares)
+        pair = _Check(call, packer.small_sample(2).tensor_split(2), compares)
         with suppress(RuntimeError):  # from a lack of memory again, or from a model that takes derivatives itself
             return pair.verdict(records_graph=False)
         return pair.unconfirmed("not even two examples fit together")
@@ -89,22 +97,22 @@ def _refusal(cause: str, remedy: str) -> InputError:
     return InputError(f"the call has to be split, but {cause}.\n{remedy}, or {WAY_OUT}.")
 
 
-def _marks_of_tables(module: nn.Module) -> dict[str, float]:
+def _marks_of_tables(module: nn.Module) -> dict[str, object]:
     """They change with the tensors that no state holds a copy of: large buffers, and a frozen twin's parameters."""
-    marks: dict[str, float] = {}
+    marks: dict[str, object] = {}
     for name, own in module.named_buffers():
         if not nn.parameter.is_lazy(own) and not is_copied(own):
             marks[name] = version_of(own)
     for name, own in module.named_parameters():
         if not own.requires_grad and not nn.parameter.is_lazy(own) and own.is_floating_point():
-            marks[name] = float(own.nansum())
+            marks[name] = own.untyped_storage(), version_of(own), float(own.nansum())
     return marks
 
 
 class _Check:
-    def __init__(self, call: Call, sample: Tensor, compares: bool) -> None:
+    def __init__(self, call: Call, halves: tuple[Tensor, ...], compares: bool) -> None:
         self.call, self.work, self.compares = call, PackWork(call), compares
-        self.whole, self.halves = Pack(sample), [Pack(sample[0::2]), Pack(sample[1::2])]
+        self.whole, self.halves = Pack(torch.cat(halves).sort().values), list(map(Pack, halves))
         self.tolerance = tolerance_of(self.work)
 
     def _returned(self, packs: list[Pack]) -> list[Returned]:
@@ -190,7 +198,7 @@ class _Check:
     def _error_of_gradient(self, rules: list[list[Rule]], index: int | None) -> float:
         """From one value of the result, or from all. It counts a tenth, since kinks make it noisier than values."""
 
-        def sample(packs: list[Pack]) -> Tensor:
+        def sample(packs: list[Pack]) -> list[Tensor]:
             joiner = Joiner([own[:1] for own in rules], self.call.layout.spaces, self.call.values)
             return sample_of_gradients(PackWork(self.call, joiner), packs, lambda totals: _seeds(joiner, totals, index))
 
@@ -200,7 +208,11 @@ class _Check:
             if is_out_of_memory(error):
                 raise
             return 0.0  # the model has no backward
-        return relative_error(sample(self.halves), expected) / 10
+        # Each parameter counts by its own size, down to where that is mostly rounding.
+        floor = max((float(own[-1]) for own in expected), default=0) / (1 if index is None else 100) + 1e-30
+        pairs = [pair for pair in zip(sample(self.halves), expected, strict=True) if pair[0].shape == pair[1].shape]
+        errors = (float((found - own).norm() / max(own.norm(), floor)) for found, own in pairs)
+        return max((error for error in errors if not math.isnan(error)), default=0) / 10
 
     def unconfirmed(self, reason: str) -> Verdict:
         split = self._in_halves()

@@ -126,17 +126,18 @@ def run_trial(work: Work, parts: list[Any]) -> Trial:
     return trial
 
 
-def sample_of_gradients(work: Work, parts: list[Any], seed_gradients: Callable[[list[Tensor]], Gradients]) -> Tensor:
+def sample_of_gradients(
+    work: Work, parts: list[Any], seed_gradients: Callable[[list[Tensor]], Gradients]
+) -> list[Tensor]:
     """Some elements and the norm of each gradient. `seed_gradients` gives those of the joined outputs."""
     with _quietly(work):
         split = Split(_Quiet(work), parts)
         gradients = split.backward(seed_gradients(split.joined(split.run_parts())))
-    samples = [torch.zeros(1, dtype=torch.float64, device="cpu")]
+    samples = []
     for whole, gradient in zip([*work.inputs, *split.parameters], gradients, strict=True):
-        if not whole.is_sparse and (gradient is None or not gradient.is_sparse):
-            flat = (whole.new_zeros(()).expand_as(whole) if gradient is None else gradient).reshape(-1)
-            samples += [own.to("cpu", torch.float64) for own in (flat[:: len(flat) // 256 + 1], flat.norm().view(1))]
-    return torch.cat(samples)
+        flat = whole.new_zeros(1) if gradient is None or gradient.is_sparse else gradient.reshape(-1)
+        samples.append(torch.cat([flat[:: len(flat) // 256 + 1], flat.norm().view(1)]).to("cpu", torch.float64))
+    return samples
 
 
 def _tensors_kept_by(root: nn.Module) -> Iterator[tuple[str, Tensor]]:

@@ -85,7 +85,8 @@ CallPacker::Group CallPacker::small_sample(int64_t count) const {
   };
   std::ranges::stable_sort(by_size, {}, rows_of);
   count = std::min(count, examples_.count());
-  const int64_t among = std::max(count, std::ssize(by_size) / 2);
+  const auto half = std::ranges::upper_bound(by_size, rows_of(by_size[(by_size.size() - 1) / 2]), {}, rows_of);
+  const int64_t among = std::max(count, half - by_size.begin());
   Group sample(count);
   for (int64_t i = 0; i < count; ++i) sample[i] = by_size[(2 * i + 1) * among / (2 * count)];
   // Among examples of one size, a mean over nodes looks like one over graphs.
