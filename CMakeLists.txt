@@ -3,6 +3,7 @@ project(graphfit VERSION 0.1.0 LANGUAGES CXX DESCRIPTION "Graph neural network t
 
 set(GRAPHFIT_CUDA AUTO CACHE STRING "Build the CUDA kernels: AUTO, ON or OFF")
 set(GRAPHFIT_MPI AUTO CACHE STRING "Train on several ranks, with MPI and where there is CUDA also NCCL: AUTO, ON or OFF")
+set(GRAPHFIT_PARQUET AUTO CACHE STRING "Read and write Parquet, with Apache Arrow: AUTO, ON or OFF")
 if(PROJECT_IS_TOP_LEVEL)
   set(GRAPHFIT_PYTHON AUTO CACHE STRING "Build the Python package: AUTO, ON or OFF")
 endif()

@@ -15,7 +15,7 @@ write_basic_package_version_file("${PROJECT_BINARY_DIR}/package/graphfitConfigVe
                                  COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/package/graphfitConfig.cmake"
               "${PROJECT_BINARY_DIR}/package/graphfitConfigVersion.cmake" cmake/FindLibTorch.cmake cmake/FindNCCL.cmake
-              cmake/LinkedLibraries.cmake
+              cmake/FindArrow.cmake cmake/LinkedLibraries.cmake
         DESTINATION "${package_dir}")
 install(DIRECTORY configs DESTINATION "${CMAKE_INSTALL_DATADIR}/graphfit")
 install(FILES README.md LICENSE TYPE DOC)

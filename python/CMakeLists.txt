@@ -21,12 +21,14 @@ Python_add_library(graphfit_python MODULE WITH_SOABI)
 graphfit_sources_by_folder(graphfit_python ${bindings})
 graphfit_torch_target(graphfit_python)
 set_target_properties(graphfit_python PROPERTIES OUTPUT_NAME _engine LIBRARY_OUTPUT_DIRECTORY "${package}")
-target_link_libraries(graphfit_python PRIVATE graphfit "${LibTorch_PYTHON_LIBRARY}")
+target_link_libraries(graphfit_python PRIVATE graphfit "${LibTorch_PYTHON_LIBRARY}" nlohmann_json::nlohmann_json)
 target_link_options(graphfit_python PRIVATE "LINKER:--exclude-libs,ALL" "LINKER:--as-needed")
 # Tensors cross in PyTorch's own pybind11, so no other may come first.
 file(CREATE_LINK "${LibTorch_INCLUDE_DIR}/pybind11" "${CMAKE_CURRENT_BINARY_DIR}/pybind11" SYMBOLIC)
 target_include_directories(graphfit_python SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(graphfit_python PRIVATE ../src)
+# pybind11 hides its types, and ours hold some.
+target_compile_options(graphfit_python PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-attributes>)
 
 string(REGEX MATCH "^[0-9]+\\.[0-9]+" torch_series "${LibTorch_VERSION}")
 if(GRAPHFIT_WITH_CUDA)

@@ -10,6 +10,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cache=${GRAPHFIT_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/graphfit}
 build_dir=${GRAPHFIT_BUILD_DIR:-$root/build}
 torch_version=2.11.0
+arrow_version=27.0.0
 
 say() { echo "graphfit: $*" >&2; }
 die() { say "$@"; exit 1; }
@@ -161,6 +162,15 @@ find_torch() {
   install_torch
 }
 
+# Sets $arrow_root. Debian has no Arrow, but its makers' wheel holds the headers and libraries.
+find_arrow() {
+  arrow_root=${Arrow_ROOT:-$cache/arrow-$arrow_version/pyarrow}
+  [[ -z ${Arrow_ROOT:-} && ! -e $arrow_root/installed && ${GRAPHFIT_CMAKE_ARGS:-} != *GRAPHFIT_PARQUET=OFF* ]] || return 0
+  say "installing Apache Arrow $arrow_version into $arrow_root"
+  pip_install tools --no-deps --upgrade --target "$cache/arrow-$arrow_version" "pyarrow==$arrow_version"
+  touch "$arrow_root/installed"
+}
+
 # configure DIRECTORY [CMAKE_ARGUMENTS...]: runs CMake unless it last ran there with the same arguments.
 configure() {
   local directory=$1 extra
@@ -170,8 +180,10 @@ configure() {
   check_versions
   find_cmake
   find_torch
+  find_arrow
   read -ra extra <<<"${GRAPHFIT_CMAKE_ARGS:-}"
-  local arguments=(-S "$root" -B "$directory" -G Ninja "-DLibTorch_ROOT=$torch_root" "${extra[@]}" "$@")
+  local arguments=(-S "$root" -B "$directory" -G Ninja "-DLibTorch_ROOT=$torch_root" "-DArrow_ROOT=$arrow_root"
+    "${extra[@]}" "$@")
   if has ccache; then
     arguments+=(-DCMAKE_CXX_COMPILER_LAUNCHER=ccache -DCMAKE_CUDA_COMPILER_LAUNCHER=ccache)
     export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
@@ -195,7 +207,9 @@ install_references() {
     return
   fi
   local packages=(torch_geometric==2.8.1 scikit-learn==1.9.1 safetensors==0.8.0 transformers==5.27.1
-    sentencepiece==0.2.3 protobuf==7.37.1 networkx==3.6.1 tensorboard==2.22.0 'setuptools<82' pytest==9.2.0) folder
+    sentencepiece==0.2.3 protobuf==7.37.1 networkx==3.6.1 tensorboard==2.22.0 'setuptools<82' pytest==9.2.0
+    "pyarrow==$arrow_version" pandas==3.1.2 polars==2.2.0 rdkit==2026.9.3 optuna==5.1.0 nbclient==0.11.0
+    ipykernel==7.4.0) folder
   # These ask for PyTorch, which pip would install into the folder a second time.
   local on_torch=(pytorch-lightning==2.6.6 torchmetrics==1.9.0 lightning-utilities==0.15.3)
   folder=$cache/references-$({ "$python" --version; echo "${packages[*]} ${on_torch[*]}"; } | cksum | cut -d ' ' -f 1)

@@ -31,7 +31,7 @@ def main() -> int:
     version = subprocess.run([clang_tidy, "--version"], capture_output=True, text=True, check=True).stdout
     settings = version + (ROOT / ".clang-tidy").read_text()
     command = [clang_tidy, "--quiet", "-p", build, f"--config-file={ROOT / '.clang-tidy'}"]
-    command.append(f"--header-filter=^{re.escape(str(ROOT))}/(src|include|tests|examples|benchmarks)/")
+    command.append(f"--header-filter=^{re.escape(str(ROOT))}/(src|include|python|tests|examples|benchmarks)/")
     # clang has no omp.h of its own here, and it blames us for what libstdc++ 12 deprecates inside itself.
     gcc_headers = subprocess.run(["g++", "-print-file-name=include"], capture_output=True, text=True, check=True)
     command += [f"--extra-arg=-idirafter{gcc_headers.stdout.strip()}", "--extra-arg=-Wno-deprecated-declarations"]

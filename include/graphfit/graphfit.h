@@ -4,6 +4,7 @@
 
 #include "graphfit/app/cli.h"
 #include "graphfit/app/config_file.h"
+#include "graphfit/app/explain.h"
 #include "graphfit/app/predict.h"
 #include "graphfit/app/run.h"
 #include "graphfit/core/bytes.h"

@@ -72,5 +72,8 @@ PYBIND11_MODULE(_engine, module) {
   bind_memory(module);
   bind_packing(module);
   bind_ops(module);
+  bind_data(module);
+  bind_parts(module);
+  bind_runs(module);
   module.def("run_command", run_command, py::call_guard<py::gil_scoped_release>());
 }

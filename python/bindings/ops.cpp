@@ -31,6 +31,9 @@ Tensor attention(const Graph& graph, const Tensor& first, const Tensor& second, 
 
 void bind_ops(py::module_& module) {
   py::class_<Graph>(module, "Graph")
+      .def("num_sources", &Graph::num_sources)
+      .def("num_targets", &Graph::num_targets)
+      .def("num_edges", &Graph::num_edges)
       .def("offsets", [](const Graph& graph) { return graph.incoming().offsets; })
       .def("sources", [](const Graph& graph) { return graph.incoming().indices; });
 
@@ -54,6 +57,8 @@ void bind_ops(py::module_& module) {
          [](const Tensor& x, const Tensor& weight, const MaybeTensor& bias, const Tensor& targets) {
            return linear_cross_entropy(x, weight, bias.value_or(Tensor()), targets).losses;
          });
+  define("gather_source", &gather_source);
+  define("gather_target", &gather_target);
   define("edge_softmax", &edge_softmax);
   define("sddmm", &sddmm);
   define("gat_attention", &attention<gat_attention>);

@@ -50,4 +50,5 @@ def dynamic_metadata(field: str, settings: Any = None, project: Any = None) -> l
     """The package's dependencies, for scikit-build-core. A wheel asks for the version that it was built for."""
     found = find()
     is_source = os.environ.get("GRAPHFIT_SDIST") == "1"
-    return [REQUIREMENT if found is None or is_source else "torch=={}.{}.*".format(*found.series)]
+    torch = REQUIREMENT if found is None or is_source else "torch=={}.{}.*".format(*found.series)
+    return [torch, "pandas>=2.0", "pyarrow>=15", "tqdm"]

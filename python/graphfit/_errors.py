@@ -1,6 +1,8 @@
 """What graphfit raises."""
 
 import operator
+import sys
+import warnings
 from typing import Any
 
 
@@ -30,3 +32,14 @@ def whole_number(name: str, value: Any, least: int = 1) -> int:
 
 def optional_count(name: str, value: Any) -> int | None:
     return None if value is None else whole_number(name, value)
+
+
+def warn(message: bytes) -> None:
+    """From the engine, and laid to the line of the user's that called it."""
+    level, frame = 2, sys._getframe(1)
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").partition(".")[0] in (
+        "graphfit",
+        "contextlib",
+    ):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message.decode(errors="replace"), stacklevel=level)

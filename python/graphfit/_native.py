@@ -4,11 +4,15 @@ import importlib.metadata
 import json
 import shlex
 import sys
+import threading
 from pathlib import Path
 
 import torch
 
-__all__ = ["BUILT_FOR", "engine"]
+__all__ = ["BUILT_FOR", "engine", "one_job_at_a_time"]
+
+# Jobs share the process's allocator, threads and handlers. A callback may start one within another.
+one_job_at_a_time = threading.RLock()
 
 
 def _source() -> str:

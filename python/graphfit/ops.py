@@ -1,4 +1,4 @@
-"""Differentiable graph kernels on torch tensors. None stores a message for each edge.
+"""Differentiable graph kernels on torch tensors. All but the gathers do without a message for each edge.
 
 >>> graph = Graph(edge_index, num_nodes)
 >>> y = spmm(graph, x, reduce="mean")
@@ -23,6 +23,8 @@ __all__ = [
     "dot_attention",
     "edge_softmax",
     "gat_attention",
+    "gather_source",
+    "gather_target",
     "gatv2_attention",
     "linear_cross_entropy",
     "sddmm",
@@ -46,6 +48,14 @@ class Graph:
         self.num_sources, self.num_targets = (whole_number("num_nodes", count, least=0) for count in counts)
         self._sorted, self._order = engine.sort_edges(edge_index, self.num_sources, self.num_targets)
         self.num_edges: int = edge_index.size(1)
+
+    @classmethod
+    def _of_sorted(cls, edges: engine.Graph) -> "Graph":
+        graph = cls.__new__(cls)
+        graph._sorted, graph._order = edges, None
+        graph.num_sources, graph.num_targets = edges.num_sources(), edges.num_targets()
+        graph.num_edges = edges.num_edges()
+        return graph
 
     def __repr__(self) -> str:
         return f"Graph({self.num_sources} sources, {self.num_targets} targets, {self.num_edges} edges)"
@@ -106,6 +116,18 @@ def spmm(graph: Graph, x: Tensor, reduce: _Reduce = "sum", edge_weight: Tensor |
     """
     weight = graph._of_any_edges("edge_weight", edge_weight)
     return engine.spmm(graph._sorted, graph._of_sources("x", x), reduce, weight)
+
+
+@_on_a_graph
+def gather_source(graph: Graph, x: Tensor) -> Tensor:
+    """Each edge's source row: [sources, ...] to [edges, ...]."""
+    return graph._in_given_order(engine.gather_source(graph._sorted, graph._of_sources("x", x)))
+
+
+@_on_a_graph
+def gather_target(graph: Graph, x: Tensor) -> Tensor:
+    """Each edge's target row: [targets, ...] to [edges, ...]. In a layer, x may have the other sources' rows too."""
+    return graph._in_given_order(engine.gather_target(graph._sorted, x))
 
 
 @_on_a_graph

@@ -10,8 +10,9 @@ namespace graphfit {
 namespace {
 
 [[noreturn]] void stop(const std::filesystem::path& directory, const std::string& moment) {
+  const char* cause = StopSignals::have_come() || Ranks::count() > 1 ? " by a signal" : "";
   StopSignals::forget();
-  fail<Error>("stopped by a signal, and saved in {} after {}. Go on with --resume.", directory.string(), moment);
+  fail<Error>("stopped{}, and saved in {} after {}. Go on with --resume.", cause, directory.string(), moment);
 }
 
 }  // namespace
@@ -25,8 +26,8 @@ bool Checkpointer::save_if(const Trainer& trainer, bool is_due) {
   constexpr int64_t saves = 1;
   constexpr int64_t stops = 2;
   is_due |= seconds_since_saving() >= trainer.config().checkpoint.seconds;
-  const int64_t agreed = any_ranks((is_due && Ranks::own() == 0 ? saves : 0) |
-                                   (stops_on_signals_ && StopSignals::have_come() ? stops : 0));
+  const bool is_asked = (stops_on_signals_ && StopSignals::have_come()) || (should_stop_ && should_stop_());
+  const int64_t agreed = any_ranks((is_due && Ranks::own() == 0 ? saves : 0) | (is_asked ? stops : 0));
   if (agreed == 0) return false;
   if (const auto& settle = job_of(trainer).settle) settle();  // a loss that is not finite is no fault of the disk
   saved_ = Clock::now();

@@ -5,6 +5,7 @@
 
 #include "app/run_writer.h"
 #include "app/signals.h"
+#include "graphfit/app/run.h"
 
 namespace graphfit {
 
@@ -12,8 +13,11 @@ namespace graphfit {
 class Checkpointer final : public Observer {
  public:
   /// `writer` is rank 0's, and null elsewhere. It must come earlier among the observers.
-  Checkpointer(std::filesystem::path directory, RunWriter* writer, bool stops_on_signals)
-      : directory_(std::move(directory)), writer_(writer), stops_on_signals_(stops_on_signals) {}
+  Checkpointer(std::filesystem::path directory, RunWriter* writer, const RunOptions& options)
+      : directory_(std::move(directory)),
+        writer_(writer),
+        stops_on_signals_(options.stop_on_signals),
+        should_stop_(options.should_stop) {}
 
   void on_start(const Trainer& trainer) override;
   void on_step(const Trainer& trainer, const StepReport& report) override;
@@ -30,6 +34,7 @@ class Checkpointer final : public Observer {
   std::filesystem::path directory_;
   RunWriter* writer_;
   bool stops_on_signals_;
+  std::function<bool()> should_stop_;
   std::optional<StopSignals> signals_;
   Clock::time_point saved_;
   double seconds_to_save_ = 0;

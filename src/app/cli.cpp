@@ -7,11 +7,13 @@
 #include <iostream>
 
 #include "app/doctor.h"
+#include "app/explain/presentation.h"
 #include "app/init/first_config.h"
 #include "app/inspect.h"
 #include "app/plan_report.h"
 #include "app/prediction_table.h"
 #include "app/progress.h"
+#include "app/report/report.h"
 #include "app/run_directory.h"
 #include "app/signals.h"
 #include "app/work_progress.h"
@@ -19,6 +21,7 @@
 #include "core/build_info.h"
 #include "core/cores.h"
 #include "core/fail.h"
+#include "core/muted_warnings.h"
 #include "core/text.h"
 #include "data/catalogue/catalogue.h"
 #include "data/columns/columns.h"
@@ -30,6 +33,7 @@
 #include "graphfit/ranks/ranks.h"
 #include "io/byte_stream.h"
 #include "io/output_file.h"
+#include "io/parquet_files.h"
 #include "train/loading.h"
 
 namespace graphfit {
@@ -44,6 +48,7 @@ struct Arguments {
   std::string data;
   std::string output;
   PredictOptions predict;
+  ExplainOptions explain;
   std::string directory;
   bool undirected = false;
   bool json = false;
@@ -126,10 +131,14 @@ void check_output(const std::filesystem::path& file) {
     fail("-o: there is no folder {}.", file.parent_path().string());
 }
 
-void init_command(const Arguments& arguments, const Registry& registry) {
+void check_new_output(const Arguments& arguments) {
   check_output(arguments.output);
   if (std::filesystem::exists(arguments.output) && !arguments.overwrite)
     fail("-o: {} is there already. Name another file, or replace it with --overwrite.", arguments.output);
+}
+
+void init_command(const Arguments& arguments, const Registry& registry) {
+  check_new_output(arguments);
   const Loading loading;
   const std::string config = first_config(data_options(arguments, registry), arguments.target);
   if (arguments.output.empty()) {
@@ -142,6 +151,12 @@ void init_command(const Arguments& arguments, const Registry& registry) {
 
 bool holds_predictions(std::filesystem::path file) {
   if (file.extension() == ".npy") return std::filesystem::exists(file.replace_extension(".ids.csv"));
+  if (has_parquet_name(file)) {
+    const std::vector<std::string> header =
+        tried([&] { return read_parquet(file, 1).header(); }).value_or(std::vector<std::string>());
+    return header.size() > 1 && header[0] == "id" &&
+           (header[1].starts_with("prediction") || header[1] == "embedding_0");
+  }
   std::string start(16, ' ');
   return open_file(file)->read(start) == 0 || start.starts_with("id,prediction") || start.starts_with("id,embedding_0");
 }
@@ -181,6 +196,15 @@ void predict_command(const Arguments& arguments, const Registry& registry) {
   predict_in_parts(arguments.path, arguments.data, append, options, registry);
   writer.finish();
   std::cerr << fmt::format("{} in {}\n", counted(writer.rows(), "row"), arguments.output);
+}
+
+void explain_command(const Arguments& arguments, const Registry& registry) {
+  check_new_output(arguments);
+  ExplainOptions options = arguments.explain;
+  options.overrides = arguments.rest;
+  const Explanation found = explain(arguments.path, arguments.data, options, registry);
+  if (!arguments.output.empty()) write_atomically(arguments.output, {as_page(found.id, draw_explanation(found))});
+  std::cout << (arguments.json ? to_text(explanation_to_json(found)) + "\n" : format_explanation(found));
 }
 
 void list_datasets() {
@@ -277,7 +301,7 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
   command->add_option("RUN_DIR", arguments.path, "A folder that train wrote")->required();
   command->add_option("DATA", arguments.data, "A file or folder with the columns that the run read")->required();
   command->add_option("-o,--output", arguments.output,
-                      "A .csv file, or a .npy file for embeddings; by default standard output");
+                      "A .csv or .parquet file, or a .npy file for embeddings; by default standard output");
   command->add_flag("--overwrite", arguments.overwrite, "Replace a file that holds something else");
   command->add_flag("--embeddings", arguments.predict.embeddings, "Embeddings in place of predictions");
   command->add_option("--head", arguments.predict.head, "Which of the config's heads to predict with");
@@ -288,6 +312,18 @@ void add_commands(CLI::App& app, Arguments& arguments, const Registry& registry)
                       "For two classes or links: a probability, or validation for the one that the run chose");
   command->add_option("--max-length", arguments.predict.max_length, "The most tokens that a decoder writes")
       ->capture_default_str();
+  take_rest(command, "After DATA come overrides, such as memory.budget=1GiB.");
+
+  command = add("explain", "Show the features, nodes and edges behind one prediction", explain_command);
+  command->add_option("RUN_DIR", arguments.path, "A folder that train wrote")->required();
+  command->add_option("DATA", arguments.data, "A file or folder with the columns that the run read")->required();
+  command->add_option("--id", arguments.explain.id, "The node or graph; GRAPH/NODE for a node of a collection")
+      ->required();
+  command->add_option("--for", arguments.explain.output, "A class or target; by default the predicted class");
+  command->add_option("--head", arguments.explain.head, "Which of the config's heads to explain");
+  command->add_option("-o,--output", arguments.output, "Also write a page with a picture, such as why.html");
+  command->add_flag("--overwrite", arguments.overwrite, "Replace that file");
+  command->add_flag("--json", arguments.json, "Print JSON, with every feature, node and edge");
   take_rest(command, "After DATA come overrides, such as memory.budget=1GiB.");
 
   command = add("convert", "Write a dataset that opens at once and need not fit in memory", convert_command);

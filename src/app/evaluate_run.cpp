@@ -25,9 +25,7 @@ bool split_other_data(Config& config, const Dataset& dataset) {
   return false;
 }
 
-Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>& other_data) {
-  const bool on_other_data = other_data.has_value();
-  if (other_data) run.read_from(*other_data);
+Scores evaluate_single(StoredRun run, bool on_other_data) {
   const JobScope scope(environment_of(run.config));
   const Schema schema = run.load_schema();
   Config& config = run.config;
@@ -44,7 +42,9 @@ Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>
     warn("the data or its split has changed since this run, so these scores may include examples that it trained on.");
   if (data.val->count() + data.test->count() == 0) {
     fail("{}: has no labelled validation or test example. {}",
-         on_other_data ? config.data.path.string() : run.directory.string(),
+         !on_other_data     ? run.directory.string()
+         : config.data.held ? "the data"
+                            : config.data.path.string(),
          on_other_data ? "To score all of it, remove its split column."
                        : "Name other data: graphfit evaluate RUN_DIR DATA.");
   }
@@ -69,14 +69,23 @@ Scores evaluate_single(StoredRun run, const std::optional<std::filesystem::path>
 
 }  // namespace
 
-Scores evaluate_run(const std::filesystem::path& run, const std::optional<std::filesystem::path>& data,
-                    const std::vector<std::string>& overrides, const Registry& registry) {
-  const StoredRun stored(run, overrides, registry);
+Scores evaluate_stored(const std::filesystem::path& run, const std::function<void(StoredRun&)>& choose_data,
+                       bool is_other_data, const std::vector<std::string>& overrides, const Registry& registry) {
+  StoredRun stored(run, overrides, registry);
   std::vector<Scores> scores;
   for (const std::filesystem::path& inner : stored.inner_runs())
-    scores.push_back(evaluate_run(inner, data, overrides, registry));
-  if (scores.empty()) return evaluate_single(stored, data);
-  return mean_and_deviation(scores);
+    scores.push_back(evaluate_stored(inner, choose_data, is_other_data, overrides, registry));
+  if (!scores.empty()) return mean_and_deviation(scores);
+  choose_data(stored);
+  return evaluate_single(std::move(stored), is_other_data);
+}
+
+Scores evaluate_run(const std::filesystem::path& run, const std::optional<std::filesystem::path>& data,
+                    const std::vector<std::string>& overrides, const Registry& registry) {
+  const auto choose_data = [&](StoredRun& stored) {
+    if (data) stored.read_from(*data);
+  };
+  return evaluate_stored(run, choose_data, data.has_value(), overrides, registry);
 }
 
 }  // namespace graphfit

@@ -7,12 +7,12 @@
 #include "core/text.h"
 #include "data/columns/sides.h"
 #include "data/tables/join.h"
-#include "io/csv.h"
+#include "io/parquet_files.h"
 
 namespace graphfit {
 
 Tensor read_pairs(const std::filesystem::path& path, const Dataset& dataset, const DataOptions& options) {
-  const Table table = read_csv(in_encoding(decompressed(open_file(path)), options.encoding));
+  const Table table = read_table(path, options.encoding);
   const TableOptions named = options.edges.value_or(TableOptions());
   std::optional<EndColumns> columns = usual_ends(table);
   if (named.source && named.target && table.find(*named.source) && table.find(*named.target))

@@ -2,10 +2,10 @@
 
 #include <ATen/ATen.h>
 
+#include "app/open_run.h"
 #include "app/ordered_rows.h"
-#include "app/pairs_file.h"
 #include "app/row_names.h"
-#include "app/stored_run.h"
+#include "app/trained_run.h"
 #include "batching/count_caps.h"
 #include "core/fail.h"
 #include "core/tensors.h"
@@ -13,9 +13,11 @@
 #include "data/load.h"
 #include "data/preparation/task_rules.h"
 #include "graphfit/core/progress.h"
+#include "graphfit/nn/pretrained_encoder.h"
 #include "graphfit/ranks/ranks.h"
 #include "graphfit/train/trainer.h"
 #include "io/scratch.h"
+#include "memory/device_memory.h"
 #include "nn/model_ending.h"
 #include "nn/pieces.h"
 #include "tasks/classification/classification.h"
@@ -24,8 +26,22 @@
 #include "train/yardsticks/decision.h"
 
 namespace graphfit {
+
+struct OpenRun::Single {
+  StoredRun stored;
+  Trained trained;
+
+  /// What serves small requests.
+  struct Kept {
+    std::shared_ptr<JobEnvironment> environment;
+    std::optional<Executor> executor{};
+  };
+  std::optional<Kept> kept{};
+};
+
 namespace {
 
+using KeptModel = OpenRun::Single::Kept;
 using DatasetSource = std::function<Dataset(StoredRun& run)>;
 
 /// Who gets the rows, and whether a few at a time.
@@ -33,60 +49,6 @@ struct Receiver {
   std::function<void(Predictions& part, int64_t first, int64_t all_rows)> take;
   bool in_parts = false;
 };
-
-/// As text, no cell can be refused.
-void ease_unread_columns(ColumnTypes& types, Schema schema, bool reads_targets) {
-  if (!reads_targets) schema.targets.clear();
-  types = schema.column_types();
-  types["*"] = ColumnType::text;
-}
-
-/// What predictions are made with: a stored run, or a trainer.
-struct Trained {
-  Config config;
-  Schema schema;
-  std::function<TensorMap()> weights;
-};
-
-size_t chosen_head(const Config& config, const PredictOptions& options) {
-  std::vector<std::string> names;
-  std::ranges::transform(config.heads, std::back_inserter(names), &HeadOptions::name);
-  if (options.head.empty()) fail("this run has several heads. Choose one with --head: {}.", fmt::join(names, ", "));
-  const auto found = std::ranges::find(names, options.head);
-  if (found == names.end())
-    fail("--head: the run has no head {}. {}", excerpt(options.head), suggest(options.head, names));
-  return found - names.begin();
-}
-
-/// The same run as if it had had only the chosen head, and no loss with weights.
-Trained with_one_head(Trained run, const PredictOptions& options) {
-  if (run.config.heads.empty() && !options.head.empty()) fail("--head: this run has no heads to choose from.");
-  check_threshold(run.config.threshold, run.schema, /*is_trained=*/true);
-  if (!run.config.heads.empty()) {
-    if (options.split) fail("--split: does not go with heads. graphfit evaluate scores the parts of the run.");
-    const Schema head = run.schema.heads.at(chosen_head(run.config, options));
-    run.config.task = run.schema.task = head.task;
-    run.schema.targets = head.targets;
-    run.schema.class_counts = head.class_counts;
-    run.schema.decision = head.decision;
-    if (head.task->level() != Level::graph) run.config.model.readout = ModelOptions().readout;
-    run.config.heads.clear();
-    run.schema.heads.clear();
-  }
-  run.weights = [all = std::move(run.weights), has_heads = !options.head.empty(), own = "heads." + options.head + "."] {
-    TensorMap weights;
-    for (const auto& [name, tensor] : all()) {
-      if (name.starts_with(own)) {
-        weights[name.substr(own.size())] = tensor;
-      } else if (!name.starts_with("loss.") && !name.starts_with("loss_") &&
-                 !(has_heads && name.starts_with("heads."))) {
-        weights[name] = tensor;
-      }
-    }
-    return weights;
-  };
-  return run;
-}
 
 /// One way to go through the rows.
 struct Passage {
@@ -115,16 +77,48 @@ std::vector<Passage> passages_for(const Config& config, const PredictOptions& op
 
 Executor executor_to_predict(const Trained& run, PreparedData& data, const PredictOptions& options) {
   const auto no_loss = [](const Tensor& outputs, const Pack& /*pack*/) { return LossSum{outputs.new_zeros({}), 1}; };
-  const std::shared_ptr<Model> model = make_model(run.config, data);
-  load_weights(*model, run.weights());
+  const std::shared_ptr<Model> model = trained_model(run, data);
   if (options.embeddings) {
     ModelEnding::give_embeddings(*model);
   } else if (const auto& written = data.schema.target_sequence) {
     ModelEnding::give_tokens(*model, written->max_length.value_or(options.max_length));
   }
-  freeze(*model);
   const at::NoGradGuard no_gradients;
   return {model, no_loss};
+}
+
+/// A pretrained encoder is made for the tokens of the data at hand.
+bool reads_by_tokens_in_use(const Config& config) {
+  return std::ranges::any_of(config.model.encoder, [](const EncoderOptions& encoder) {
+    return encoder.type.options<PretrainedEncoder>() != nullptr;
+  });
+}
+
+/// False if the request is too large for that, in its size or as it turns out.
+bool run_unplanned(const Trained& run, PreparedData& data, const PredictOptions& options, KeptModel& kept,
+                   OrderedRows& rows) {
+  constexpr int64_t most_elements = 20'000;
+  PackSize size = data.test->shared_size();
+  for (int64_t i = 0; i < std::min(data.test->count(), most_elements); ++i) size = size + data.test->size(i);
+  if (size.nodes + size.edges + size.tokens + size.targets > most_elements || data.shape.node.is_sparse ||
+      !fits_counts(size, run.config.batch) || reads_by_tokens_in_use(run.config))
+    return false;
+  if (!kept.executor) kept.executor = executor_to_predict(run, data, options);
+  std::optional<MemoryCap> cap;
+  DeviceMemory* memory = memory_of(kept.executor->device());
+  if (const auto bytes = run.config.memory.budget.bytes(); bytes && memory != nullptr) cap.emplace(*memory, *bytes);
+  std::vector<std::pair<Tensor, Tensor>> results;
+  try {
+    for (const Step& step : make_evaluation_loader(run.config, data.test, "given", {}).epoch(0)) {
+      kept.executor->infer(step, [&](const Tensor& outputs, const Pack& pack) {
+        results.emplace_back(pack.cpu_targets().flatten(), outputs);
+      });
+    }
+  } catch (const DoesNotFit&) {
+    return false;
+  }
+  for (const auto& [numbers, outputs] : results) rows.add(numbers, outputs);
+  return true;
 }
 
 void run_model(const Trained& run, PreparedData& data, const PredictOptions& options, int64_t count,
@@ -166,11 +160,6 @@ void run_model(const Trained& run, PreparedData& data, const PredictOptions& opt
   }
 }
 
-bool learns_ids(const Schema& schema) {
-  return std::ranges::any_of(schema.features,
-                             [](const Schema::Feature& feature) { return feature.column.name == "id"; });
-}
-
 /// A row is positive if that column of its probabilities exceeds the threshold.
 struct YesOrNo {
   int64_t column;
@@ -200,29 +189,9 @@ void relabel(Predictions& predictions, const YesOrNo& rule) {
   }
 }
 
-Unlabelled questions_in(const Dataset& dataset, const Trained& run, const PredictOptions& options) {
-  if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
-  const bool is_on_edges = run.schema.task->level() == Level::edge;
-  if (!options.pairs.empty() && (!is_on_edges || options.embeddings))
-    fail("--pairs: is for tasks on links or edges, and gives no embeddings.");
-  if (!dataset.is_collection && 2 * dataset.graph.num_edges() < run.schema.edges.value_or(0) &&
-      learns_ids(run.schema)) {
-    warn(
-        fmt::format("{}: has {}, and the run's own graph had {}. The model reads the edges that it is given, so with "
-                    "part of that graph its answers are off. "
-                    "Give it all of the graph{}.",
-                    dataset.name, counted(dataset.graph.num_edges(), "edge"), *run.schema.edges,
-                    is_on_edges ? ", and the questions with --pairs" : ""));
-  }
-  return rules_of(run.schema.task)
-      .prepare_unlabelled(dataset, run.config.data, run.schema,
-                          {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
-                           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data)});
-}
-
 void predict_with(const Trained& run, const std::function<Dataset()>& load, const PredictOptions& options,
-                  const Receiver& receiver) {
-  const JobScope scope(environment_of(run.config));
+                  const Receiver& receiver, KeptModel* kept = nullptr) {
+  const JobScope scope(kept != nullptr ? kept->environment : environment_of(run.config));
   Loading loading;
   Dataset dataset = load();
   Unlabelled input = questions_in(dataset, run, options);
@@ -243,24 +212,9 @@ void predict_with(const Trained& run, const std::function<Dataset()>& load, cons
       part.columns.push_back(fmt::format("embedding_{}", i));
     receiver.take(part, first, names.count());
   });
-  run_model(run, input.data, options, names.count(), rows);
+  if (kept == nullptr || !run_unplanned(run, input.data, options, *kept, rows))
+    run_model(run, input.data, options, names.count(), rows);
   rows.finish();
-}
-
-/// Adds the run's rule to `rules`, if it has one.
-void predict_single(StoredRun stored, const DatasetSource& source, const PredictOptions& options,
-                    std::vector<YesOrNo>& rules, const Receiver& receiver) {
-  Schema schema = stored.load_schema();
-  if (rules_of(schema.task).reads_series() && stored.config.data.split) {
-    // Its column is still no series, but needs no parsing.
-    if (const auto column = std::exchange(stored.config.data.split, {})->time)
-      stored.config.data.exclude.push_back(*column);
-  }
-  const Trained run = with_one_head({stored.config, std::move(schema), [&] { return stored.load_weights(); }}, options);
-  if (!rules_of(run.schema.task).reads_series())
-    ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());
-  if (const auto rule = rule_of(run)) rules.push_back(*rule);
-  predict_with(run, [&] { return source(stored); }, options, receiver);
 }
 
 void check_predict_options(const PredictOptions& options) {
@@ -268,40 +222,64 @@ void check_predict_options(const PredictOptions& options) {
   if (options.max_length < 1) fail("--max-length: must be at least 1.");
 }
 
-void predict_from(const std::filesystem::path& directory, const DatasetSource& source, const PredictOptions& options,
-                  const Registry& registry, const Receiver& receiver) {
+std::vector<OpenRun::Single> open_singles(const std::filesystem::path& directory, const PredictOptions& options,
+                                          const Registry& registry) {
   check_predict_options(options);
   const StoredRun run(directory, options.overrides, registry);
   const std::vector<std::filesystem::path> inner = run.inner_runs();
-  std::vector<YesOrNo> rules;
-  if (inner.empty()) return predict_single(run, source, options, rules, receiver);
-  if (options.embeddings || options.split || run.config.model.decoder) {
+  if (!inner.empty() && (options.embeddings || options.split || run.config.model.decoder)) {
     fail("{}: holds {} runs, whose {} cannot be averaged. Name one, such as {}.", directory.string(), inner.size(),
          options.embeddings ? "embeddings"
          : options.split    ? "splits"
                             : "texts",
          inner[0].string());
   }
-  const Config& config = run.config;
+  std::vector<OpenRun::Single> singles;
+  for (size_t i = 0; i < std::max<size_t>(inner.size(), 1); ++i) {
+    StoredRun stored = inner.empty() ? run : StoredRun(inner[i], options.overrides, registry);
+    Trained trained = open_trained(stored, options);
+    singles.push_back({std::move(stored), std::move(trained)});
+  }
+  return singles;
+}
+
+void predict_single(OpenRun::Single& run, const DatasetSource& source, const PredictOptions& options,
+                    const Receiver& receiver) {
+  StoredRun stored = run.stored;
+  predict_with(run.trained, [&] { return source(stored); }, options, receiver, run.kept ? &*run.kept : nullptr);
+}
+
+void predict_by_all(std::vector<OpenRun::Single>& runs, const DatasetSource& source, const PredictOptions& options,
+                    const Receiver& receiver) {
+  if (runs.size() == 1) return predict_single(runs[0], source, options, receiver);
+  std::vector<YesOrNo> rules;
+  for (const OpenRun::Single& run : runs) {
+    if (const auto rule = rule_of(run.trained)) rules.push_back(*rule);
+  }
   Tensor sums;
   const auto add_up = [&](Predictions& part, int64_t first, int64_t all_rows, size_t number) {
     if (!sums.defined()) sums = empty_outside_budget({all_rows, part.values.size(1)}, at::kFloat, receiver.in_parts);
     const Tensor own = sums.narrow(0, first, part.values.size(0));
     part.values = number == 0 ? own.copy_(part.values) : own.add_(part.values);
-    if (number + 1 == inner.size()) {
-      own.div_(std::ssize(inner));
-      rules_of(config.heads.empty() ? config.task : config.heads[chosen_head(config, options)].task)
-          .choose_labels(part);
+    if (number + 1 == runs.size()) {
+      own.div_(std::ssize(runs));
+      rules_of(runs[0].trained.config.task).choose_labels(part);
       if (!rules.empty()) relabel(part, mean_of(rules));
       receiver.take(part, first, all_rows);
     }
     let_pages_go(own);
   };
-  for (size_t i = 0; i < inner.size(); ++i) {
-    predict_single({inner[i], options.overrides, registry}, source, options, rules,
+  for (size_t i = 0; i < runs.size(); ++i) {
+    predict_single(runs[i], source, options,
                    {[&](Predictions& part, int64_t first, int64_t all_rows) { add_up(part, first, all_rows, i); },
                     receiver.in_parts});
   }
+}
+
+void predict_from(const std::filesystem::path& directory, const DatasetSource& source, const PredictOptions& options,
+                  const Registry& registry, const Receiver& receiver) {
+  std::vector<OpenRun::Single> runs = open_singles(directory, options, registry);
+  predict_by_all(runs, source, options, receiver);
 }
 
 DatasetSource read_from(const std::filesystem::path& data) {
@@ -318,6 +296,21 @@ Predictions all_at_once(const std::function<void(const Receiver&)>& predict) {
 }
 
 }  // namespace
+
+OpenRun::OpenRun(const std::filesystem::path& directory, PredictOptions options, const Registry& registry)
+    : options_(std::move(options)), runs_(open_singles(directory, options_, registry)) {
+  for (Single& run : runs_) run.kept = {environment_of(run.trained.config)};
+}
+
+OpenRun::~OpenRun() = default;
+
+Predictions OpenRun::predict(const std::function<void(StoredRun&)>& choose_data) {
+  const DatasetSource source = [&](StoredRun& stored) {
+    choose_data(stored);
+    return load_lean_dataset(stored.config.data);
+  };
+  return all_at_once([&](const Receiver& receiver) { predict_by_all(runs_, source, options_, receiver); });
+}
 
 Predictions predict(const std::filesystem::path& run, const std::filesystem::path& data, const PredictOptions& options,
                     const Registry& registry) {

@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "io/csv.h"
 #include "io/output_file.h"
+#include "io/parquet_files.h"
 
 namespace graphfit {
 namespace {
@@ -39,6 +40,16 @@ void append_csv(std::string& text, const Predictions& predictions, bool with_hea
   }
 }
 
+std::vector<ParquetColumn> columns_of(const Predictions& predictions) {
+  std::vector<ParquetColumn> columns{{"id", true, predictions.ids}};
+  if (!predictions.labels.empty()) columns.push_back({"prediction", true, predictions.labels});
+  for (int64_t i = 0; i < std::ssize(predictions.columns); ++i)
+    columns.push_back({predictions.columns[i], false, {}, to_vector<float>(predictions.values.select(1, i))});
+  for (const Predictions::TextColumn& column : predictions.context)
+    columns.push_back({column.name, true, column.cells});
+  return columns;
+}
+
 PredictionWriter::PredictionWriter(std::filesystem::path path)
     : path_(std::move(path)),
       is_pipe_(std::filesystem::is_other(path_)),
@@ -47,6 +58,7 @@ PredictionWriter::PredictionWriter(std::filesystem::path path)
       table_(open((is_pipe_ ? path_ : partial_of(table_path_)).c_str(),
                   O_WRONLY | O_CREAT | O_CLOEXEC | (is_pipe_ ? O_APPEND : O_TRUNC), 0666)) {
   check_written(table_path_, table_ ? 0 : errno);
+  if (!is_pipe_ && has_parquet_name(path_)) parquet_ = create_parquet(partial_of(path_));
 }
 
 PredictionWriter::~PredictionWriter() {
@@ -57,7 +69,11 @@ PredictionWriter::~PredictionWriter() {
 void PredictionWriter::append(const Predictions& part) {
   if (is_array_ && !array_) array_.emplace(partial_of(path_), at::kFloat, at::IntArrayRef{part.values.size(1)});
   if (array_) array_->append(part.values);
-  append_csv(unwritten_, part, /*with_header=*/rows_ == 0, /*with_values=*/!is_array_);
+  if (parquet_) {
+    parquet_->append(columns_of(part));
+  } else {
+    append_csv(unwritten_, part, /*with_header=*/rows_ == 0, /*with_values=*/!is_array_);
+  }
   rows_ += std::ssize(part.ids);
   if (unwritten_.size() > size_t{1} << 20U) flush();
 }
@@ -75,6 +91,7 @@ void PredictionWriter::finish() {
   flush();
   if (is_pipe_) return;
   if (array_) array_->finish();
+  if (parquet_) parquet_->finish();
   sync_to_disk(partial_of(table_path_));
   std::filesystem::rename(partial_of(table_path_), table_path_);
   if (array_) std::filesystem::rename(partial_of(path_), path_);

@@ -85,6 +85,12 @@ void StoredRun::read_from(const std::filesystem::path& data) {
   }
 }
 
+void StoredRun::read_from(HeldData data) {
+  config.data.held = std::move(data);
+  config.data.generate.reset();
+  config.data.labels.reset();
+}
+
 TensorMap StoredRun::load_weights() const { return load_safetensors(directory / run_file::weights); }
 
 }  // namespace graphfit

@@ -3,8 +3,11 @@
 #include <filesystem>
 
 #include "graphfit/train/config.h"
+#include "graphfit/train/evaluate.h"
 
 namespace graphfit {
+
+using HeldData = std::function<Dataset(const ReadOptions&)>;
 
 /// A run directory, opened to be used with overrides of where and how it runs.
 class StoredRun {
@@ -16,6 +19,7 @@ class StoredRun {
   /// Of a single run. It also makes `config` read the columns as the run did.
   Schema load_schema();
   void read_from(const std::filesystem::path& data);
+  void read_from(HeldData data);
   TensorMap load_weights() const;
 
   std::filesystem::path directory;
@@ -26,5 +30,9 @@ class StoredRun {
   bool keeps_files_ = false;
   bool keeps_adjacency_ = true;
 };
+
+/// `evaluate_run`, on the data that `choose_data` has each single run read.
+Scores evaluate_stored(const std::filesystem::path& run, const std::function<void(StoredRun&)>& choose_data,
+                       bool is_other_data, const std::vector<std::string>& overrides, const Registry& registry);
 
 }  // namespace graphfit

@@ -46,7 +46,7 @@ Summary fit_in(const std::filesystem::path& directory, Trainer& trainer, const R
   if (Ranks::own() == 0) observers = {&writer, &report};
   if (Ranks::own() == 0 && options.progress) observers.push_back(&progress.emplace(std::cerr, terminal_columns()));
   observers.insert(observers.end(), options.observers.begin(), options.observers.end());
-  Checkpointer checkpointer(directory, Ranks::own() == 0 ? &writer : nullptr, options.stop_on_signals);
+  Checkpointer checkpointer(directory, Ranks::own() == 0 ? &writer : nullptr, options);
   observers.push_back(&checkpointer);
   Summary summary = trainer.fit(observers);
   page = report.body();
@@ -69,7 +69,8 @@ std::vector<Summary> train_without_edges(const Config& config, const std::filesy
   return train(bare, {.overwrite = !options.resume,
                       .resume = options.resume,
                       .progress = options.progress,
-                      .stop_on_signals = options.stop_on_signals})
+                      .stop_on_signals = options.stop_on_signals,
+                      .should_stop = options.should_stop})
       .summaries;
 }
 

@@ -27,9 +27,17 @@ void share_tasks(int64_t tasks, c10::function_ref<void(int64_t)> work) {
   const int64_t threads = tasks > 1 ? std::min(tasks, op_threads()) : 1;
   if (threads > 1 && shares_torchs_threads) {
     std::atomic<int64_t> next = 0;
-    return at::parallel_for(0, threads, 1, [&](int64_t /*first*/, int64_t /*end*/) {
+    std::exception_ptr failure;
+    // Not at::parallel_for, which `ShortTorchOps` keeps on one thread.
+#pragma omp parallel num_threads(threads)
+    try {
       for (int64_t task = next++; task < tasks; task = next++) work(task);
-    });
+    } catch (...) {
+#pragma omp critical
+      failure = std::current_exception();
+    }
+    if (failure) std::rethrow_exception(failure);
+    return;
   }
   if (threads > 1 && ThreadPool::of_process().try_run(tasks, threads, work)) return;
   for (int64_t task = 0; task < tasks; ++task) work(task);

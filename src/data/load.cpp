@@ -28,6 +28,9 @@ Dataset read_or_generate(const DataOptions& options, bool keeps_sparse) {
   if (!options.generate) {
     ReadOptions reading = read_options(options);
     reading.keeps_sparse = keeps_sparse;
+    if (options.held) return options.held(reading);
+    if (options.path.empty() && options.in_memory)
+      fail("this job's data was in the memory of a program, and has no path. Name the data: as DATA, or in data.path.");
     if (options.path.empty() && options.name) return read_published(find_published(*options.name), reading);
     if (options.path.empty()) fail("data.path is empty. Name a file or a folder.");
     return read_dataset(options.path, reading, options.format ? std::vector{*options.format} : options.readers);

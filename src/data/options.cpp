@@ -121,6 +121,7 @@ void DataOptions::describe(Fields& f) {
   f("path", path);
   f("name", name);
   f("generate", generate);
+  describe_if_set(f, "in_memory", in_memory);
   f("format", format);
   f("nodes", nodes);
   f("edges", edges);
@@ -150,7 +151,8 @@ void DataOptions::describe(Fields& f) {
   f("time", time);
   f("adjacency", adjacency);
   if (const Registry* registry = f.field().registry()) readers = registry->all<Reader>();
-  f.check(f.field().given() == nullptr || !path.empty() || name || generate, {}, "needs the key \"path\".");
+  f.check(f.field().given() == nullptr || !path.empty() || name || generate || in_memory, {},
+          "needs the key \"path\".");
   f.check(!encoding || is_known_encoding(*encoding), "encoding",
           "is not known. Use a name such as gbk, shift_jis, euc-kr, windows-1251 or utf-16le.");
   f.check(!labels || !labels->file.empty(), "labels", "needs the key \"file\".");

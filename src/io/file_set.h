@@ -12,7 +12,7 @@ namespace graphfit {
 
 /// The files of a dataset, alike whether they lie in a folder or an archive, plain or compressed.
 /// A file goes by its lower-case name without folders or a compression suffix: `DD/Nodes.csv.gz` is "nodes.csv", and
-/// so is `nodes.tsv`.
+/// so are `nodes.tsv`, `nodes.parquet` and a folder `nodes` of Parquet parts.
 class FileSet {
  public:
   /// A path that is neither a folder nor an archive gives an empty set.
@@ -27,11 +27,15 @@ class FileSet {
 
   /// The path of a file that is there, in its own letter case.
   const std::string& location(const std::string& name) const { return files_.find(name)->second; }
+  /// Its own name. That of a folder of parts ends in .parquet.
+  std::string spelling(const std::string& name) const;
+  bool is_archive() const { return is_archive_; }
 
   /// Throws `InputError` if the file is missing, or if several have that name.
   std::unique_ptr<ByteStream> open(const std::string& name) const;
 
  private:
+  bool holds_parquet(const std::string& location) const;
   void add(const std::filesystem::path& file);
   void add_folder(const std::filesystem::path& folder, int levels_left);
 

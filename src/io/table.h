@@ -1,17 +1,18 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "core/long_vector.h"
+#include "io/stored_column.h"
 
 namespace graphfit {
 
-/// Cells as text under a header, with the place in its file of each row.
+/// Cells under a header, with the place in its file of each row.
 class Table {
  public:
   /// In JSON, which may be a single line, a row goes by its number in a list.
@@ -19,6 +20,9 @@ class Table {
 
   explicit Table(std::string name, std::vector<std::string> header = {}, Places places = Places::lines)
       : name_(std::move(name)), header_(std::move(header)), places_(places) {}
+
+  /// Of columns that are equally long. Its rows go by their numbers, from 0.
+  Table(std::string name, std::vector<std::string> header, std::vector<std::shared_ptr<const StoredColumn>> columns);
 
   void add_cell(std::string_view text) { starts_.push_back((text_ += text).size()); }
   /// Follows a cell for each column.
@@ -34,10 +38,12 @@ class Table {
 
   const std::string& name() const { return name_; }
   const std::vector<std::string>& header() const { return header_; }
-  int64_t rows() const { return std::ssize(lines_); }
+  int64_t rows() const { return stored_.empty() ? std::ssize(lines_) : stored_rows_; }
   /// "nodes.csv:1"
-  std::string header_place() const { return name_ + ":" + std::to_string(header_line_); }
+  std::string header_place() const { return stored_.empty() ? name_ + ":" + std::to_string(header_line_) : name_; }
   bool is_string(size_t column) const { return strings_.contains(column); }
+  /// Null in a table of text.
+  const StoredColumn* stored(size_t column) const { return stored_.empty() ? nullptr : stored_[column].get(); }
   /// The first line of only separators that was passed over between two rows, or 0.
   int64_t inner_blank_line() const { return inner_blank_line_; }
   /// Where commas do not separate cells, they may be decimal commas.
@@ -53,11 +59,12 @@ class Table {
   /// Row -1 is all blanks.
   std::string_view cell(int64_t row, size_t column) const {
     if (row < 0) return {};
+    if (!stored_.empty()) return stored_[column]->cell(row);
     const size_t index = row * header_.size() + column;
     return {text_.data() + starts_[index], starts_[index + 1] - starts_[index]};
   }
   std::optional<double> number(int64_t row, size_t column) const;
-  int64_t line(int64_t row) const { return lines_.at(row); }
+  int64_t line(int64_t row) const { return stored_.empty() ? lines_.at(row) : row; }
   /// "nodes.csv:12"
   std::string place(int64_t row) const;
 
@@ -71,6 +78,8 @@ class Table {
   int64_t header_line_ = 1;
   int64_t inner_blank_line_ = 0;
   std::set<size_t> strings_;
+  std::vector<std::shared_ptr<const StoredColumn>> stored_;  // in place of the text below
+  int64_t stored_rows_ = 0;
   LongString text_;               // all cells, row by row
   LongVector<size_t> starts_{0};  // of each cell in text_, and the end of the last
   LongVector<int64_t> lines_;     // on which each row starts

@@ -47,6 +47,8 @@ class MemoryAccount::View final : public DeviceMemory {
     cap_.reset();
   }
 
+  void claim_the_rest() { own_ = device_.used() - owned_by_others(); }
+
   std::string name() const override { return device_.name(); }
   std::string identity() const override { return device_.identity(); }
   Capacity capacity() const override { return device_.capacity(); }
@@ -112,6 +114,12 @@ MemoryAccount* MemoryAccount::switch_to(MemoryAccount* account) {
     for (const auto& [device, view] : account->views_) view->open();
   }
   return before;
+}
+
+void MemoryAccount::claim_the_rest(DeviceMemory& device) {
+  std::unique_ptr<View>& view = views_[&device];
+  if (!view) view = std::make_unique<View>(device);
+  view->claim_the_rest();
 }
 
 DeviceMemory& MemoryAccount::seen_now(DeviceMemory& device) {

@@ -22,6 +22,9 @@ class MemoryAccount {
   /// `device` as the open account sees it, or itself if there is none.
   static DeviceMemory& seen_now(DeviceMemory& device);
 
+  /// Takes whatever no job owns on the device, such as the other tensors of a program that runs one. It must be closed.
+  void claim_the_rest(DeviceMemory& device);
+
  private:
   class View;
   std::map<DeviceMemory*, std::unique_ptr<View>> views_;

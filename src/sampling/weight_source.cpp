@@ -7,6 +7,7 @@
 #include "graphfit/sampling/weighted_sampler.h"
 #include "io/csv.h"
 #include "io/line_reader.h"
+#include "io/parquet_files.h"
 
 namespace graphfit {
 namespace {
@@ -67,6 +68,7 @@ std::vector<double> table_weights(const Dataset& dataset, Level level, const Tab
 }
 
 std::vector<double> file_weights(const Dataset& dataset, Level level, const std::filesystem::path& file) {
+  if (is_parquet(file)) return table_weights(dataset, level, read_parquet(file));
   LineReader lines(decompressed(open_file(file)));
   std::vector<double> weights;
   while (lines.next_filled()) {

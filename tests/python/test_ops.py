@@ -27,6 +27,8 @@ def cases(graph, j, i):
             lambda x, w: ops.spmm(graph, x, "mean", w),
             lambda x, w: scatter(x[j] * w[:, None], i, 0, n, "mean"),
         ),
+        "gather_source": ([(s, 3)], lambda x: ops.gather_source(graph, x), lambda x: x[j]),
+        "gather_target": ([(n, 3)], lambda x: ops.gather_target(graph, x), lambda x: x[i]),
         "aggregate": ([(e, 3)], lambda m: ops.aggregate(graph, m, "max"), lambda m: scatter(m, i, 0, n, "max")),
         "sum_messages": (
             [(s, 3), (e, 3)],

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct RunOptions {
   bool profile = false;          ///< prints where the time went, with the progress
   bool stop_on_signals = false;  ///< SIGINT and SIGTERM then finish the step, save, and throw `Error`
   bool compare = false;          ///< also trains without edges, in a folder within the run's
+  /// Asked after each step and epoch. Once it says so, the run saves and throws `Error`, as for a signal.
+  std::function<bool()> should_stop{};
 };
 
 struct RunResult {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -82,6 +83,11 @@ struct DataOptions {
   /// No key. A run from before these keys sets it: every table then has a header, a single one is nodes, and no labels
   /// are joined unasked.
   bool has_plain_tables = false;
+
+  /// The data is held by the program that runs the job, as Python holds a DataFrame, and has no path.
+  bool in_memory = false;
+  /// No key. It gives that data, read as the options say.
+  std::function<Dataset(const ReadOptions&)> held{};
 
   void describe(Fields& f);
 };

@@ -9,6 +9,7 @@
 #include "data/columns/columns.h"
 #include "data/load.h"
 #include "data/readers/readers.h"
+#include "data/tables/held_tables.h"
 #include "data/tables/proposal.h"
 #include "data/tables/table_files.h"
 #include "data/time/series.h"
@@ -78,8 +79,9 @@ bool choose_tables(Draft& draft, const std::optional<Dataset>& as_it_stands) {
 }
 
 void list_unread_files(Draft& draft) {
+  if (draft.dataset.format != "csv" || draft.data.held) return;
   const TableFiles files(draft.data.path, read_options(draft.data));
-  if (draft.dataset.format != "csv" || files.is_one_file()) return;
+  if (files.is_one_file()) return;
   std::vector<std::string> used{"graphs.csv"};
   for (const auto& [table, level] : {std::pair(&draft.data.nodes, Level::node), {&draft.data.edges, Level::edge}})
     used.push_back(*table && !(*table)->file.empty() ? (*table)->file : files.usual_table(level).value_or(""));
@@ -107,7 +109,8 @@ bool counts_rows(const Dataset& table, const Column& column, const std::optional
 /// A table's own key, so that predictions can be joined to it.
 bool choose_key(Draft& draft, const std::optional<std::string>& target) {
   const Dataset& dataset = draft.dataset;
-  if (dataset.format != "csv" || !dataset.node_ids.empty() || dataset.is_collection || !draft.data.adjacency.empty())
+  const bool is_of_tables = dataset.format == "csv" || dataset.format == held_format;
+  if (!is_of_tables || !dataset.node_ids.empty() || dataset.is_collection || !draft.data.adjacency.empty())
     return false;
   for (const Column& column : dataset.columns) {
     const bool may_be_key =

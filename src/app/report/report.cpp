@@ -1,5 +1,6 @@
 #include "app/report/report.h"
 
+#include "app/explain/explanation.h"
 #include "app/json.h"
 #include "app/report/charts.h"
 #include "app/report/held_out_charts.h"
@@ -114,6 +115,17 @@ std::string draw_summary(const Json& summary) {
   return "<dl>" + facts + "</dl>";
 }
 
+std::string draw_importance(const std::vector<Explanation::Part>& columns) {
+  constexpr size_t most_rows = 12;
+  if (columns.empty()) return "";
+  std::vector<std::vector<std::string>> rows{{"column", "share"}};
+  for (const auto& [name, share] : std::span(columns).first(std::min(columns.size(), most_rows)))
+    rows.push_back({name, fmt::format("{:.0f}%", 100 * share)});
+  return draw_table(rows) +
+         "<p>Of the features' integrated gradients, over a few examples. It says what the model uses, "
+         "and not what causes the target.</p>";
+}
+
 std::string draw_memory(const std::vector<Json>& epochs, const Summary& summary) {
   constexpr double in_mib = 1.0 / (1 << 20);
   Chart chart{"Memory, MiB", "epoch", {curve(epochs, "peak_bytes", "peak", in_mib)}, /*starts_at_zero=*/true};
@@ -160,6 +172,7 @@ void ReportWriter::on_finish(const Trainer& trainer, const Summary& summary) {
   body_ =
       section(summary.test.empty() ? "On the validation split" : "On the test split",
               in_grid(draw_held_out(job_of(trainer))) + outcomes_.draw(trainer.data().schema)) +
+      section("The columns that matter most", draw_importance(important_columns(trainer))) +
       section("The worst rows", draw_worst_rows(job_of(trainer))) +
       section("Learning", in_grid(curves) + "<p>The dotted line marks the best epoch, whose weights are kept.</p>") +
       section("Memory, time and packs",
@@ -184,15 +197,18 @@ std::string overview_of(const fs::path& directory, const std::vector<std::string
   return section("Runs", "<ul>" + links + "</ul>") + section("Learning", in_grid(curves));
 }
 
+std::string as_page(const std::string& title, const std::string& body) {
+  return fmt::format("{0}<title>{1} - graphfit</title></head>\n<body><h1>{1}</h1>\n{2}</body></html>\n", page_start,
+                     escape_html(title), body);
+}
+
 void write_report(const fs::path& directory, const std::vector<Verdict>& verdicts,
                   const std::vector<std::string>& doubts, const std::string& body) {
-  const std::string name = escape_html(fs::weakly_canonical(directory).filename().string());
-  write_atomically(directory / run_file::report,
-                   {page_start, fmt::format("<title>{0} - graphfit</title></head>\n<body><h1>{0}</h1>\n", name),
-                    draw_scores(verdicts, doubts), body,
-                    section("Summary", draw_summary(Json::parse(text_of_file(directory / run_file::summary)))),
-                    section("Config", "<pre>" + escape_html(text_of_file(directory / run_file::config)) + "</pre>"),
-                    "</body></html>\n"});
+  const std::string all =
+      draw_scores(verdicts, doubts) + body +
+      section("Summary", draw_summary(Json::parse(text_of_file(directory / run_file::summary)))) +
+      section("Config", "<pre>" + escape_html(text_of_file(directory / run_file::config)) + "</pre>");
+  write_atomically(directory / run_file::report, {as_page(fs::weakly_canonical(directory).filename().string(), all)});
 }
 
 }  // namespace graphfit

@@ -27,6 +27,9 @@ class ReportWriter final : public Observer {
 /// The body for a run of several seeds or folds, with their curves side by side.
 std::string overview_of(const std::filesystem::path& directory, const std::vector<std::string>& runs);
 
+/// A whole page in the report's style, around a body of HTML.
+std::string as_page(const std::string& title, const std::string& body);
+
 /// The scores, then `body`, and then the rest of the summary and the config.
 void write_report(const std::filesystem::path& directory, const std::vector<Verdict>& verdicts,
                   const std::vector<std::string>& doubts, const std::string& body);

@@ -50,7 +50,8 @@ void check_columns_exist(const Dataset& dataset, const std::vector<std::string>&
 
 void check_named_columns(const Dataset& dataset, const DataOptions& options) {
   for (const std::string& name : options.exclude) {
-    const bool is_file = name.find('.') != std::string::npos && FileSet(options.path).has(FileSet::name_of(name));
+    const bool is_file =
+        name.find('.') != std::string::npos && !options.held && FileSet(options.path).has(FileSet::name_of(name));
     if (!is_file) check_columns_exist(dataset, {name}, "data.exclude");
   }
   for (const auto& [name, spellings] : options.missing) {

@@ -8,6 +8,7 @@
 #include "data/tables/column_types.h"
 #include "io/csv.h"
 #include "io/csv_layout.h"
+#include "io/parquet_files.h"
 
 namespace graphfit {
 namespace {
@@ -140,6 +141,11 @@ bool has_as_many_lines_as_cells(LineReader lines) {
 
 Tensor read_adjacency(const std::filesystem::path& path, const std::vector<std::string>& ids, DatasetBuilder& builder,
                       const std::optional<std::string>& encoding) {
+  if (is_parquet(path)) {
+    const Table table = read_parquet(path);
+    if (table.find({"source", "from"})) return read_edge_list(table, NodeLookup(ids), builder);
+    return read_weight_matrix(table, ids, builder);
+  }
   const auto open = [&] { return in_encoding(decompressed(open_file(path)), encoding); };
   const Table cells = read_csv(open(), {.has_header = false});
   for (size_t column = 0; cells.rows() > 0 && column < cells.header().size(); ++column) {

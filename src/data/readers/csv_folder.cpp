@@ -7,6 +7,7 @@
 #include "data/tables/proposal.h"
 #include "data/tables/table_files.h"
 #include "data/time/time_order.h"
+#include "io/parquet_files.h"
 
 namespace graphfit {
 namespace {
@@ -219,7 +220,7 @@ void join_given_labels(Dataset& dataset, const std::filesystem::path& path, cons
 }
 
 bool CsvReader::recognizes(const std::filesystem::path& path) const {
-  if (is_file_of(path, {".csv", ".tsv"})) return true;
+  if (is_file_of(path, {".csv", ".tsv"}) || is_parquet(path)) return true;
   const std::vector<std::string> tables = FileSet(path).names_ending_in(".csv");
   const auto has_usual_name = [](const std::string& name) {
     return name.find("nodes") != std::string::npos || name.find("edges") != std::string::npos;

@@ -81,8 +81,9 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
     return read_as(*of_tables, path, options);
   if (is_file_of(path, {".gephi", ".graphmlz"}))
     fail("{}: is in a format that graphfit does not read. Export it as GraphML or GEXF.", path.string());
-  if (is_file_of(path, {".xlsx", ".xls", ".ods", ".parquet", ".pt", ".pkl"}))
-    fail("{}: is in a format that graphfit does not read. Save it as CSV, or its arrays as .npz.", path.string());
+  if (is_file_of(path, {".xlsx", ".xls", ".ods", ".pt", ".pkl"}))
+    fail("{}: is in a format that graphfit does not read. Save it as CSV or Parquet, or its arrays as .npz.",
+         path.string());
   fail(
       "{}: is in none of the known formats, which go by their file names. Give one graph file or table, or a folder "
       "with nodes.csv and edges.csv. Or set data.format to one of: {}.",

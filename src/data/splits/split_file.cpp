@@ -11,6 +11,7 @@
 #include "io/file_set.h"
 #include "io/json_file.h"
 #include "io/line_reader.h"
+#include "io/parquet_files.h"
 
 namespace graphfit {
 namespace {
@@ -60,7 +61,7 @@ std::vector<ListedSplit> read_json_splits(const std::filesystem::path& file) {
 }
 
 ListedSplit read_split_table(const std::filesystem::path& file) {
-  const Table table = read_csv(decompressed(open_file(file)));
+  const Table table = read_table(file);
   if (table.header().size() == 1)
     fail("{}: needs the columns id and split. For a file for each part, name their folder.", file.string());
   const size_t id = table.find("graph") ? *table.find("graph") : table.require("id");

@@ -109,6 +109,20 @@ struct NumberScan {
   }
 };
 
+bool has_stored_lists(const Table& table, size_t column) {
+  return table.stored(column) != nullptr && table.stored(column)->kind() == StoredColumn::Kind::lists;
+}
+
+/// What a format that stores types says of a column, where that is more than its cells would.
+std::optional<ColumnType> stored_type(const Table& table, size_t column) {
+  const StoredColumn* stored = table.stored(column);
+  if (stored == nullptr) return std::nullopt;
+  if (stored->kind() == StoredColumn::Kind::lists)
+    return stored->list_width() ? ColumnType::numeric : ColumnType::series;
+  if (stored->kind() == StoredColumn::Kind::categories) return ColumnType::categorical;
+  return stored->kind() == StoredColumn::Kind::times ? std::optional(ColumnType::time) : std::nullopt;
+}
+
 /// All columns at once, in blocks of rows that stay in the cache.
 std::vector<NumberScan> scan_numbers(const Table& table, const std::vector<size_t>& columns,
                                      std::span<const int64_t> order) {
@@ -119,6 +133,7 @@ std::vector<NumberScan> scan_numbers(const Table& table, const std::vector<size_
   at::parallel_for(0, std::ssize(columns), least_columns, [&](int64_t first_column, int64_t end_column) {
     for (size_t first = 0; first < order.size(); first += block) {
       for (int64_t i = first_column; i < end_column; ++i) {
+        if (has_stored_lists(table, columns[i])) continue;
         double* out = scans[i].values.data_ptr<double>() + first;
         for (const int64_t row : order.subspan(first, std::min(block, order.size() - first)))
           *out++ = scans[i].take(table, row, columns[i]);
@@ -159,6 +174,13 @@ bool add_if_numeric(DatasetBuilder& builder, const Table& table, Level level, si
 
 /// Lists of one length, as a matrix.
 Tensor vectors_of(const Table& table, size_t column, std::span<const int64_t> order) {
+  if (const auto width = has_stored_lists(table, column) ? table.stored(column)->list_width() : std::nullopt) {
+    Tensor values = at::full({std::ssize(order), *width}, NAN, at::kFloat);
+    for (int64_t i = 0; i < std::ssize(order); ++i) {
+      if (order[i] >= 0) std::ranges::copy(table.stored(column)->list(order[i]), values.data_ptr<float>() + i * *width);
+    }
+    return values;
+  }
   Tensor values = at::full({std::ssize(order), 1}, NAN, at::kFloat);
   int64_t first_row = -1;
   for (int64_t i = 0; i < std::ssize(order); ++i) {
@@ -242,9 +264,13 @@ void add_table_columns(DatasetBuilder& builder, const Table& given, Level level,
     const size_t column = columns[i];
     const std::string& name = table.header()[column];
     auto type = given_type(options.types, name);
+    // What is said of all the other columns is no reason to spell out a matrix.
+    const bool is_matrix = has_stored_lists(table, column) && type == ColumnType::text;
+    if (!type || is_matrix) type = stored_type(table, column);
     // No cell of a column that is left out can be refused.
     if (!type && is_among(name, options.exclude) && scans[i].first_failure >= 0) type = ColumnType::text;
-    const bool has_lists = scans[i].first_failure >= 0 && holds_series(table, column);
+    const bool has_lists =
+        has_stored_lists(table, column) || (scans[i].first_failure >= 0 && holds_series(table, column));
     if (has_lists && type == ColumnType::numeric) {
       builder.add_numeric(level, name, vectors_of(table, column, order));
       continue;

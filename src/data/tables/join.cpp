@@ -40,6 +40,35 @@ std::optional<size_t> direction_column(const Table& edges) {
   return column;
 }
 
+/// Remembers the node of each whole number in a stored column, so that it is spelt and looked up only once.
+class NumberedNodes {
+ public:
+  /// It remembers nothing unless the numbers are close together.
+  NumberedNodes(const Table& table, size_t column, bool is_wanted) {
+    if (!is_wanted || table.stored(column) == nullptr || table.stored(column)->integers().empty()) return;
+    const std::span<const int64_t> numbers = table.stored(column)->integers();
+    const auto [least, most] = std::ranges::minmax(numbers);
+    const uint64_t spread = static_cast<uint64_t>(most) - static_cast<uint64_t>(least);
+    if (least == StoredColumn::blank_integer || spread > 4 * numbers.size() + 1024 || spread >= INT32_MAX / 2) return;
+    numbers_ = numbers;
+    least_ = least;
+    nodes_.assign(spread + 1, -1);
+  }
+
+  /// Null if it remembers nothing; otherwise -1 until someone sets it.
+  int32_t* node_at(int64_t row) {
+    if (numbers_.empty()) return nullptr;
+    if (row + 16 < std::ssize(numbers_)) __builtin_prefetch(&nodes_[numbers_[row + 16] - least_]);
+    return &nodes_[numbers_[row] - least_];
+  }
+  std::string id_at(int64_t row) const { return fmt::to_string(numbers_[row]); }
+
+ private:
+  std::span<const int64_t> numbers_;
+  int64_t least_ = 0;
+  LongVector<int32_t> nodes_;
+};
+
 /// The tables must outlive it, since its indices view their text.
 class Join {
  public:
@@ -200,13 +229,21 @@ class Join {
     const std::optional<int32_t> unlisted = unlisted_side(table, ends);
     TextIndex of_unlisted;
     Repaired unknown;
+    const bool has_one_id_space = !is_collection_ && std::ssize(nodes_) < INT32_MAX / 4;
+    std::array numbered{NumberedNodes(table, ends[0], has_one_id_space),
+                        NumberedNodes(table, ends[1], has_one_id_space)};
     LongVector<int64_t> order;
+    for (LongVector<int64_t>* list : {&order, &sources_, &targets_}) list->reserve(table.rows());
     for (int64_t row = 0; row < table.rows(); ++row) {
       const int64_t member = graph_at(table, row, graph, /*may_be_new=*/!tables_.nodes);
       const auto node_at = [&](int32_t side) -> int64_t {
         const size_t column = ends.at(side);
-        const std::string_view id = key(table, row, column);
-        prefetch(table, row, column, member);
+        int32_t* remembered = numbered.at(side).node_at(row);
+        if (remembered != nullptr && *remembered >= 0) return *remembered;
+        const std::string_view id = remembered != nullptr
+                                        ? std::string_view(composed_ids_.emplace_back(numbered.at(side).id_at(row)))
+                                        : key(table, row, column);
+        if (remembered == nullptr) prefetch(table, row, column, member);
         TextIndex& index = side == unlisted ? of_unlisted : index_[member];
         int64_t node = find_node(index, id);
         if (node < 0 && are_listed && side != unlisted) {
@@ -216,9 +253,10 @@ class Join {
         }
         if (node < 0) {
           node = index.add(id, std::ssize(nodes_)).first;
-          nodes_.push_back({member, -1, table.cell(row, column)});
+          nodes_.push_back({member, -1, remembered != nullptr ? id : table.cell(row, column)});
         }
         if (notes_sides_) put_on_side(node, side, table, row);
+        if (remembered != nullptr) *remembered = static_cast<int32_t>(node);
         return node;
       };
       const int64_t source = node_at(0);
@@ -248,7 +286,7 @@ class Join {
   /// For a multigraph, or a graph with edges of both kinds.
   void add_reverses(LongVector<int64_t>& order, LongVector<double>& listed,
                     const std::function<bool(int64_t row)>& is_undirected) {
-    const int64_t undirected = std::ranges::count_if(order, is_undirected);
+    const int64_t undirected = std::ranges::count_if(order, std::cref(is_undirected));
     is_all_undirected_ = undirected > 0 && undirected == std::ssize(order) && !tables_.is_multigraph;
     if (undirected == 0 || is_all_undirected_) return;
     std::set<std::pair<int64_t, int64_t>> given;

@@ -108,6 +108,7 @@ bool name_two_kinds(const std::string& source, const std::string& target) {
 }
 
 bool header_looks_like_data(const Table& table) {
+  if (table.stored(0) != nullptr) return false;
   const size_t width = table.header().size();
   bool counts_from_0 = width > 3;  // as pandas numbers columns
   double alike = 0;

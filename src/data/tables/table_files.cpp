@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "core/muted_warnings.h"
 #include "core/text.h"
+#include "io/parquet_files.h"
 
 namespace graphfit {
 namespace {
@@ -15,7 +16,7 @@ std::vector<std::string> files_of_data(const FileSet& files, std::initializer_li
     for (const std::string& name : files.names_ending_in(ending)) {
       const bool is_about_data = name.starts_with("readme") || name.starts_with("licen");
       if (!is_about_data && std::ranges::count(left_out, name, FileSet::name_of) == 0)
-        found.push_back(std::filesystem::path(files.location(name)).filename());
+        found.push_back(files.spelling(name));
     }
   }
   return found;
@@ -24,10 +25,14 @@ std::vector<std::string> files_of_data(const FileSet& files, std::initializer_li
 }  // namespace
 
 TableFiles::TableFiles(const std::filesystem::path& path, const ReadOptions& options)
-    : members_(path), options_(options), is_one_file_(!std::filesystem::is_directory(path) && !archive_members(path)) {}
+    : members_(path),
+      options_(options),
+      is_one_file_(std::filesystem::is_directory(path) ? is_parquet_folder(path) : !archive_members(path)) {}
 
 std::vector<std::string> TableFiles::names() const {
-  if (is_one_file_) return {members_.path().filename()};
+  const std::filesystem::path& path = members_.path();
+  if (is_one_file_ && std::filesystem::is_directory(path) && !has_parquet_name(path)) return {"parts.parquet"};
+  if (is_one_file_) return {path.filename()};
   return files_of_data(members_, {".csv", ".txt", ".edges", ".edgelist"}, options_.exclude);
 }
 
@@ -53,7 +58,8 @@ std::optional<std::string> TableFiles::usual_table(Level level) const {
 
 std::filesystem::path TableFiles::on_disk(const std::string& file) const {
   const std::filesystem::path& path = members_.path();
-  return std::filesystem::is_directory(path) ? path / file : path.parent_path() / file;
+  if (!is_one_file_) return std::filesystem::is_directory(path) ? path / file : path.parent_path() / file;
+  return file == names()[0] ? path : path.parent_path() / file;
 }
 
 bool TableFiles::has(const std::string& file) const {
@@ -73,6 +79,13 @@ std::unique_ptr<ByteStream> TableFiles::open(const std::string& file) const {
 }
 
 Table TableFiles::read(const TableOptions& table, Level level, int64_t most_rows) const {
+  if (std::error_code absent; std::filesystem::exists(on_disk(table.file), absent) && is_parquet(on_disk(table.file)))
+    return read_parquet(on_disk(table.file), most_rows);
+  if (const std::string name = FileSet::name_of(table.file);
+      members_.has(name) && has_parquet_name(members_.spelling(name))) {
+    return members_.is_archive() ? read_parquet(*members_.open(name), most_rows)
+                                 : read_parquet(members_.location(name), most_rows);
+  }
   CsvOptions layout = csv_options(options_);
   layout.has_header = table.header.value_or(true);
   layout.may_have_spaces = level == Level::edge || !FileSet::name_of(table.file).ends_with(".csv");

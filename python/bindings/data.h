@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+
+#include "app/stored_run.h"
+#include "bindings.h"
+#include "data/tables/join.h"
+#include "io/parquet.h"
+
+namespace graphfit::python {
+
+/// Tables or a path, and the dataset that they were last read as. A sweep that changes only the model reads them once.
+class HeldDataset : public std::enable_shared_from_this<HeldDataset> {
+ public:
+  explicit HeldDataset(GraphTables tables) : tables_(std::move(tables)) {}
+  explicit HeldDataset(std::filesystem::path path) : path_(std::move(path)) {}
+
+  Dataset read(const ReadOptions& options);
+  HeldData as_source() {
+    return [self = shared_from_this()](const ReadOptions& options) { return self->read(options); };
+  }
+
+ private:
+  std::optional<GraphTables> tables_;
+  std::filesystem::path path_;
+  std::optional<std::pair<std::string, Dataset>> latest_;  // with its options, spelt
+};
+
+/// The `data` section that some JSON gives, on that dataset if there is one.
+DataOptions data_options_on(HeldDataset* data, const std::string& json);
+
+/// The stream in a capsule of Arrow's Python interface, which no longer owns it.
+ArrowArrayStream take_stream(const pybind11::object& producer);
+
+/// A name for each, and a list of texts or the bytes of its floats.
+pybind11::list as_columns(const std::vector<ParquetColumn>& columns);
+
+}  // namespace graphfit::python

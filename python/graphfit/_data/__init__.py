@@ -1,0 +1,1 @@
+"""Data from Python's libraries, as the engine's tables."""
