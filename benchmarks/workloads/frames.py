@@ -53,8 +53,8 @@ def parquet(program: Path, _: Path, folder: Path) -> None:
     edges.to_parquet(folder / "edges.parquet")
     options = {"edges": {"source": "source", "target": "target"}}
     text, typed = seconds(
-        *(lambda kind=kind: gf.Dataset(folder / f"edges.{kind}", **options) for kind in ("csv", "parquet"))
-    )  # type: ignore[misc]
+        lambda: gf.Dataset(folder / "edges.csv", **options), lambda: gf.Dataset(folder / "edges.parquet", **options)
+    )
     print(f"10 million edges: {typed:.2f} s from Parquet, and {text:.2f} s from CSV: {text / typed:.1f}x")
 
 
@@ -76,9 +76,8 @@ def ogb(_: Path, data: Path, __: Path) -> None:
             (parts[table(f"split/scaffold/{file}")] == part).sum()
             for part, file in (("train", "train"), ("val", "valid"), ("test", "test"))
         )
-        print(
-            f"{name}: {len(nodes)} atoms, {len(bonds)} bonds; cells that differ: {differing}; {same} of {len(parts)} in OGB's part"
-        )
+        print(f"{name}: {len(nodes)} atoms, {len(bonds)} bonds; cells that differ: {differing}")
+        print(f"{name}: {same} of {len(parts)} molecules are in OGB's part of the split")
 
 
 def molecule(_: Path, data: Path, folder: Path) -> None:

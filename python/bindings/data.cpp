@@ -90,7 +90,8 @@ Dataset HeldDataset::read(const ReadOptions& options) {
   MemoryAccount* job = MemoryAccount::switch_to(&EngineCall::programs_account());
   const auto back_to_the_job = c10::make_scope_exit([job] { MemoryAccount::switch_to(job); });
   latest_.reset();
-  return latest_.emplace(std::move(key), tables_ ? join_held_tables(*tables_, options) : read_dataset(path_, options))
+  return latest_
+      .emplace(std::move(key), tables_ ? join_held_tables(*tables_, options) : read_dataset(path_, options, readers_))
       .second;
 }
 
@@ -108,7 +109,10 @@ void bind_data(py::module_& module) {
       .def(py::init([](MaybeTable graphs, MaybeTable nodes, MaybeTable edges) {
         return std::make_shared<HeldDataset>(GraphTables{std::move(graphs), std::move(nodes), std::move(edges)});
       }))
-      .def(py::init([](const std::string& path) { return std::make_shared<HeldDataset>(std::filesystem::path(path)); }))
+      .def(py::init([](const std::string& path, const std::string& section) {
+        const DataOptions options = data_options_on(nullptr, section);
+        return std::make_shared<HeldDataset>(path, options.format ? std::vector{*options.format} : options.readers);
+      }))
       .def("check",
            [](HeldDataset& data, const std::string& options) {
              const EngineCall call;

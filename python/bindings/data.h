@@ -13,7 +13,8 @@ namespace graphfit::python {
 class HeldDataset : public std::enable_shared_from_this<HeldDataset> {
  public:
   explicit HeldDataset(GraphTables tables) : tables_(std::move(tables)) {}
-  explicit HeldDataset(std::filesystem::path path) : path_(std::move(path)) {}
+  HeldDataset(std::filesystem::path path, std::vector<Recipe<Reader>> readers)
+      : path_(std::move(path)), readers_(std::move(readers)) {}
 
   Dataset read(const ReadOptions& options);
   HeldData as_source() {
@@ -23,6 +24,7 @@ class HeldDataset : public std::enable_shared_from_this<HeldDataset> {
  private:
   std::optional<GraphTables> tables_;
   std::filesystem::path path_;
+  std::vector<Recipe<Reader>> readers_;
   std::optional<std::pair<std::string, Dataset>> latest_;  // with its options, spelt
 };
 

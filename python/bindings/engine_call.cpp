@@ -1,8 +1,15 @@
 #include "engine_call.h"
 
+#include "core/threads.h"
 #include "graphfit/memory/arena.h"
 
 namespace graphfit::python {
+namespace {
+
+// While the engine leads, PyTorch's threads sleep, and its own pool is quicker to wake. Under the GIL.
+int64_t open_calls = 0;
+
+}  // namespace
 
 EngineCall::EngineCall() {
   install_arena();
@@ -13,10 +20,16 @@ EngineCall::EngineCall() {
     const py::gil_scoped_acquire gil;
     py::module_::import("graphfit._errors").attr("warn")(py::bytes(message));
   });
+  ++open_calls;
+  share_torchs_threads(false);
   released_.emplace();
 }
 
-EngineCall::~EngineCall() { set_warning_handler(std::move(earlier_)); }
+EngineCall::~EngineCall() {
+  set_warning_handler(std::move(earlier_));
+  released_.reset();
+  share_torchs_threads(--open_calls == 0);
+}
 
 MemoryAccount& EngineCall::programs_account() {
   static auto* const account = new MemoryAccount;

@@ -5,7 +5,6 @@
 #include <variant>
 
 #include "core/fail.h"
-#include "core/text.h"
 #include "engine_call.h"
 #include "graphfit/app/builtins.h"
 #include "graphfit/testing/check_layer.h"
@@ -143,8 +142,12 @@ Registry registry() {
 
 void bind_parts(py::module_& module) {
   using Values = std::vector<std::pair<std::string, OptionValue>>;
-  module.def("register_part", [](const std::string& kind, const std::string& name, const py::object& type,
-                                 Values values) { registered()[{kind, name}] = {share(type), std::move(values)}; });
+  module.def("register_part",
+             [](const std::string& kind, const std::string& name, const py::object& type, Values values) {
+               if (std::ranges::count(builtins().names(kind), name) > 0)
+                 fail("\"{}\" is a built-in {}. Choose another name.", name, kind);
+               registered()[{kind, name}] = {share(type), std::move(values)};
+             });
   module.def("check_layer", [](const py::object& type, Values values, bool equivariant) {
     const Recipe<Stage> layer =
         recipe<PythonLayer>(type.attr("__name__").cast<std::string>(), {share(type), std::move(values)});

@@ -3,8 +3,10 @@
 import html
 import json
 import os
+import re
 import tempfile
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +18,7 @@ from graphfit._errors import InputError
 from graphfit._native import engine, one_job_at_a_time
 
 Overrides = Mapping[str, Any] | None
+_OF_READING = ("nodes", "edges", "missing", "repair", "encoding", "dates")
 DataFrame = Any  # of pandas, which is imported only when one is made
 
 
@@ -63,6 +66,7 @@ class Run:
             )
         self._data = data
         self._opened: dict[tuple[Any, ...], engine.OpenRun] = {}
+        self._written = 0
 
     def _read(self, name: str) -> str:
         try:
@@ -97,29 +101,43 @@ class Run:
         schema = next(self.path.glob("**/schema.json"), None)
         return schema is not None and all(f'"{name}"' in schema.read_text() for name in ("element", "hybridization"))
 
-    def _source(self, data: Any) -> engine.HeldDataset | bytes | None:
+    def _reading(self, data: Any, overrides: Overrides) -> tuple[engine.HeldDataset | bytes | None, tuple[str, ...]]:
+        """The data for the engine, and the overrides, after those with which the dataset was made."""
         data = self._data if data is None else data
-        if data is None or isinstance(data, Dataset):
-            return None if data is None else data._held
-        is_path = (
-            isinstance(data, os.PathLike)
-            or isinstance(data, str)
-            and (not self._reads_molecules or os.path.exists(data))
+        names_a_file = isinstance(data, str) and (os.path.exists(data) or re.search(r"\.[a-z]{2,}$", data))
+        if isinstance(data, os.PathLike) or names_a_file or (isinstance(data, str) and not self._reads_molecules):
+            return os.fsencode(data), tuple(as_overrides(overrides))
+        if data is None:
+            return None, tuple(as_overrides(overrides))
+        if not isinstance(data, Dataset) and not self._reads_molecules:
+            raise InputError(
+                f"data must be a Dataset or a path, but got a {type(data).__name__}. See Dataset.from_frames."
+            )
+        dataset = data if isinstance(data, Dataset) else Dataset.from_smiles(data, split=None)
+        own = {key: dataset._options[key] for key in _OF_READING if key in dataset._options}
+        for key in own.keys() & {"missing", "repair"}:
+            own[key] = {**(self._data_section.get(key) or {}), **own[key]}
+        return dataset._held, tuple(
+            as_overrides({f"data.{key}": value for key, value in own.items()}) + as_overrides(overrides)
         )
-        if is_path:
-            return os.fsencode(data)
-        if self._reads_molecules:
-            return Dataset.from_smiles(data, split=None)._held
-        raise InputError(f"data must be a Dataset or a path, but got a {type(data).__name__}. See Dataset.from_frames.")
 
-    def _rows(self, data: Any, *options: Any) -> DataFrame:
+    @cached_property
+    def _data_section(self) -> dict[str, Any]:
+        return dict(self.config["data"])
+
+    def _rows(self, data: Any, overrides: Overrides, head: str | None, *options: Any) -> DataFrame:
         import numpy
         import pandas
 
+        source, changes = self._reading(data, overrides)
+        options = *options, changes, head or ""
         with one_job_at_a_time:
+            with suppress(FileNotFoundError):  # another run may have taken the folder since
+                written = (self.path / "config.yaml").stat().st_mtime_ns
+                self._opened, self._written = self._opened if written == self._written else {}, written
             if options not in self._opened:
                 self._opened = {options: engine.OpenRun(os.fsencode(self.path), *options)}
-            columns = self._opened[options].predict(self._source(data))
+            columns = self._opened[options].predict(source)
         cells = {
             name: numpy.array(own, dtype=object) if isinstance(own, list) else numpy.frombuffer(own, numpy.float32)
             for name, own in columns
@@ -146,24 +164,24 @@ class Run:
             max_length: The most tokens that a decoder writes.
             overrides: Such as `{"threshold": 0.3}`.
         """
-        rest = max_length, tuple(as_overrides(overrides)), head or ""
         if pairs is None or isinstance(pairs, str | os.PathLike):
-            return self._rows(data, False, split, os.fsencode(pairs or ""), *rest)
+            return self._rows(data, overrides, head, False, split, os.fsencode(pairs or ""), max_length)
         import pyarrow.parquet
 
         with tempfile.NamedTemporaryFile(prefix="pairs-", suffix=".parquet") as file:
             pyarrow.parquet.write_table(pyarrow.table(as_arrow("pairs", pairs)), file.name)
-            return self._rows(data, False, split, os.fsencode(file.name), *rest)
+            return self._rows(data, overrides, head, False, split, os.fsencode(file.name), max_length)
 
     def embed(self, data: Any = None, *, head: str | None = None, overrides: Overrides = None) -> DataFrame:
         """What the head reads, for each node or graph: its `id`, and `embedding_0` onwards."""
-        return self._rows(data, True, None, b"", 200, tuple(as_overrides(overrides)), head or "")
+        return self._rows(data, overrides, head, True, None, b"", 1)
 
     def evaluate(self, data: Any = None, *, overrides: Overrides = None) -> dict[str, float]:
         """The scores on the run's own split; on other data, those of its own split, or of all that is labelled."""
         is_other = data is not None and data is not self._data
+        source, changes = self._reading(data, overrides)
         with one_job_at_a_time:
-            return dict(engine.evaluate(os.fsencode(self.path), self._source(data), is_other, as_overrides(overrides)))
+            return dict(engine.evaluate(os.fsencode(self.path), source, is_other, list(changes)))
 
     def explain(
         self,
@@ -180,9 +198,10 @@ class Run:
         """
         import pandas
 
-        chosen = str(id), "" if output is None else str(output), head or "", as_overrides(overrides)
+        source, changes = self._reading(data, overrides)
+        chosen = str(id), "" if output is None else str(output), head or "", list(changes)
         with one_job_at_a_time:
-            report, text, picture = engine.explain(os.fsencode(self.path), self._source(data), *chosen)
+            report, text, picture = engine.explain(os.fsencode(self.path), source, *chosen)
         found = json.loads(report)
         tables = [
             pandas.DataFrame(found[name], columns=[*columns, "attribution"])

@@ -49,6 +49,10 @@ def train(
     """
     if not isinstance(data, Dataset | str | os.PathLike | None):
         raise InputError(f"data must be a Dataset or a path, but got a {type(data).__name__}. See Dataset.from_frames.")
+    if not isinstance(config, Mapping | str | os.PathLike | None):
+        raise InputError(
+            f"config must be a dictionary or a file, but got a {type(config).__name__}. Pass data as data=."
+        )
     if config is None and data is None:
         raise InputError("train needs a config, data, or both.")
     held = data._held if isinstance(data, Dataset) else None

@@ -1,5 +1,6 @@
 #include "app/stored_run.h"
 #include "core/fail.h"
+#include "core/muted_warnings.h"
 #include "data/load.h"
 #include "data/preparation/task_rules.h"
 #include "data/splits/split.h"
@@ -34,6 +35,13 @@ Scores evaluate_single(StoredRun run, bool on_other_data) {
   Loading loading;
   PreparedData data = [&] {
     const Dataset dataset = load_lean_dataset(config.data);
+    // Data in memory has no path by which to know the run's own, but that splits as it did.
+    if (on_other_data && config.data.held && schema.edges == dataset.graph.num_edges()) {
+      const auto split_as_the_run = [&] {
+        return prepare(dataset, with_columns_of_losses(config, schema), schema, config.seed[0]).split_hash;
+      };
+      on_other_data = tried(split_as_the_run) != schema.split_hash;
+    }
     whole = on_other_data && split_other_data(config, dataset);
     return prepare(dataset, with_columns_of_losses(config, schema), schema, config.seed[0]);
   }();

@@ -11,7 +11,7 @@ namespace {
 
 int64_t next_multiple(int64_t count, int64_t of) { return (count + of - 1) / of * of; }
 
-const BatchOptions& without_streaming(const Examples& examples, const BatchOptions& options) {
+BatchOptions without_streaming(const Examples& examples, const BatchOptions& options) {
   find_oversized(examples, options, "its data is held elsewhere");  // whose refusal then does not offer it
   return options;
 }

@@ -3,6 +3,7 @@
 #include "io/arrow_cells.h"
 
 #include <c10/util/Half.h>
+#include <unicode/timezone.h>
 
 #include <chrono>
 #include <cmath>
@@ -132,7 +133,11 @@ class ArrowCells {
     if (bits == 256 && value<Wide>(2 * at + 1) != (digits < 0 ? -1 : 0))
       fail("column \"{}\" has a decimal of more than 38 digits. Store it as a float.", type_.name);
     const int64_t scale = parse_integer(parts.at(1)).value_or(0);
-    return scale == 0 ? fmt::format("{}", digits) : fmt::format("{}e{}", digits, -scale);
+    if (scale <= 0) return fmt::format("{}{}", digits, std::string(-scale, '0'));
+    std::string text = fmt::format("{:0{}}", digits < 0 ? -digits : digits, scale + 1);
+    text.insert(text.size() - scale, ".").erase(text.find_last_not_of('0') + 1);
+    if (text.ends_with('.')) text.pop_back();
+    return digits < 0 ? "-" + text : text;
   }
 
   int64_t ticks(int64_t at) const {
@@ -142,13 +147,28 @@ class ArrowCells {
     return format_[2] == 'n' ? 1'000'000'000 : format_[2] == 'u' ? 1'000'000 : format_[2] == 'm' ? 1000 : 1;
   }
 
-  /// In ISO's form. A time with a zone is stored in UTC, and stays so.
+  /// In seconds east of UTC. A timestamp's format ends in a zone's name or offset, or in nothing.
+  int32_t offset_at(int64_t second) const {
+    if (!zone_) {
+      const std::string name(format_.substr(4));
+      zone_.reset(icu::TimeZone::createTimeZone(
+          icu::UnicodeString::fromUTF8(name[0] == '+' || name[0] == '-' ? "GMT" + name : name)));
+    }
+    int32_t standard = 0;
+    int32_t summer = 0;
+    UErrorCode status = U_ZERO_ERROR;
+    zone_->getOffset(1e3 * static_cast<double>(second), /*local=*/0, standard, summer, status);
+    return (standard + summer) / 60'000 * 60;
+  }
+
+  /// In ISO's form, by the clock of its zone.
   std::string moment(int64_t at) const {
     namespace time = std::chrono;
     const int64_t per_second = ticks_per_second();
     const int64_t fraction = (ticks(at) % per_second + per_second) % per_second;
-    const time::sys_seconds second{
-        time::seconds(format_ == "tdD" ? ticks(at) * 86400 : (ticks(at) - fraction) / per_second)};
+    const int64_t in_utc = format_ == "tdD" ? ticks(at) * 86400 : (ticks(at) - fraction) / per_second;
+    const int32_t offset = format_.size() > 4 ? offset_at(in_utc) : 0;
+    const time::sys_seconds second{time::seconds(in_utc + offset)};
     const time::sys_days day = time::floor<time::days>(second);
     const time::year_month_day date(day);
     std::string text = fmt::format("{:04}-{:02}-{:02}", static_cast<int>(date.year()),
@@ -156,12 +176,16 @@ class ArrowCells {
     if (format_[1] == 'd') return text;
     const time::hh_mm_ss clock(second - day);
     text += fmt::format(" {:02}:{:02}:{:02}", clock.hours().count(), clock.minutes().count(), clock.seconds().count());
-    return fraction == 0 ? text : text + "." + fmt::to_string(per_second + fraction).substr(1);
+    if (fraction != 0) text += "." + fmt::to_string(per_second + fraction).substr(1);
+    if (offset != 0)
+      text += fmt::format("{}{:02}:{:02}", offset < 0 ? '-' : '+', std::abs(offset) / 3600, std::abs(offset) / 60 % 60);
+    return text;
   }
 
   const ArrowSchema& type_;
   const ArrowArray& array_;
   std::string_view format_;
+  mutable std::shared_ptr<icu::TimeZone> zone_;
 };
 
 void add_arrow_list(StoredColumn& column, const ArrowCells& cells, int64_t at) {

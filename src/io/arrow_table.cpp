@@ -81,7 +81,7 @@ void ArrowTableBuilder::append(ArrowArrayStream stream, const std::string& part,
 }
 
 std::pair<std::vector<std::string>, std::vector<std::shared_ptr<const StoredColumn>>> ArrowTableBuilder::columns() && {
-  return {std::move(header_), {columns_.begin(), columns_.end()}};
+  return {std::move(header_), std::vector<std::shared_ptr<const StoredColumn>>(columns_.begin(), columns_.end())};
 }
 
 Table ArrowTableBuilder::finish() && {

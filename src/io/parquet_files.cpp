@@ -1,5 +1,7 @@
 #include "io/parquet_files.h"
 
+#include <curl/curl.h>
+
 #include <algorithm>
 
 #include "core/fail.h"
@@ -16,7 +18,7 @@ std::vector<std::filesystem::path> parquet_parts_in(const std::filesystem::path&
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
     const std::string name = entry.path().filename();
-    if (name.starts_with('.') || name.starts_with('_')) continue;
+    if (name.starts_with('.') || name.starts_with('_') || lower_case(name).starts_with("readme")) continue;
     const bool is_folder = entry.is_directory(error);
     if (is_folder ? name.find('=') == std::string::npos : !has_parquet_name(name)) return {};
     const std::vector<std::filesystem::path> own = is_folder ? parquet_parts_in(entry) : std::vector{entry.path()};
@@ -29,6 +31,14 @@ std::vector<std::filesystem::path> parquet_parts_in(const std::filesystem::path&
   return parts;
 }
 
+/// A partition's folder spells its value as a URL would.
+std::string unescaped(const std::string& text) {
+  int size = 0;
+  const std::unique_ptr<char, decltype(&curl_free)> plain(
+      curl_easy_unescape(nullptr, text.c_str(), static_cast<int>(text.size()), &size), curl_free);
+  return plain ? std::string(plain.get(), size) : text;
+}
+
 }  // namespace
 
 bool has_parquet_name(const std::filesystem::path& path) {
@@ -38,12 +48,18 @@ bool has_parquet_name(const std::filesystem::path& path) {
 
 bool is_parquet_folder(const std::filesystem::path& path) {
   const std::vector<std::filesystem::path> parts = parquet_parts_in(path);
+  const auto is_usual = [](const std::filesystem::path& file) {
+    const std::string name = lower_case(file.stem().string());
+    return name == "nodes" || name == "edges" || name == "graphs";
+  };
+  const auto is_numbered = [](const std::filesystem::path& part) {
+    const std::string name = lower_case(part.stem().string());
+    return name.find_first_of("0123456789") != std::string::npos && name.find("node") == std::string::npos &&
+           name.find("edge") == std::string::npos;
+  };
   // Tables with names, such as nodes.parquet and edges.parquet, are no parts of one.
-  return !parts.empty() && (has_parquet_name(path) || std::ranges::all_of(parts, [](const std::filesystem::path& part) {
-                              const std::string name = lower_case(part.stem().string());
-                              return name.find_first_of("0123456789") != std::string::npos &&
-                                     name.find("node") == std::string::npos && name.find("edge") == std::string::npos;
-                            }));
+  return !parts.empty() && (has_parquet_name(path) || (is_usual(path) && std::ranges::none_of(parts, is_usual)) ||
+                            std::ranges::all_of(parts, is_numbered));
 }
 
 Table read_parquet(ByteStream& file, int64_t most_rows) {
@@ -61,8 +77,9 @@ Table read_parquet(const std::filesystem::path& path, int64_t most_rows) {
     std::vector<std::pair<std::string, std::string>> partitions;
     for (const std::filesystem::path& folder : parts[i].lexically_relative(path).parent_path()) {
       const std::string pair = folder;
-      const std::string cell = pair.substr(pair.find('=') + 1);
-      partitions.emplace_back(pair.substr(0, pair.find('=')), cell == "__HIVE_DEFAULT_PARTITION__" ? "" : cell);
+      const std::string cell = unescaped(pair.substr(pair.find('=') + 1));
+      partitions.emplace_back(unescaped(pair.substr(0, pair.find('='))),
+                              cell == "__HIVE_DEFAULT_PARTITION__" ? "" : cell);
     }
     table.append(open_parquet(open_file(parts[i])->read_all(), parts[i]), parts[i], partitions);
   }

@@ -8,6 +8,13 @@
 namespace graphfit {
 
 bool StoredColumn::become(Kind kind) {
+  // pandas stores integers as reals in just those parts of a table that have a blank.
+  if (kind_ == Kind::integers && kind == Kind::reals) {
+    for (int64_t row = 0; row < std::ssize(integers_); ++row) add_real(number(row).value_or(NAN));
+    integers_ = {};
+    kind_ = kind;
+  }
+  if (kind_ == Kind::reals && kind == Kind::integers) return true;
   if (kind_ != Kind::blanks) return kind == kind_ || kind == Kind::blanks;
   kind_ = kind;
   for (int64_t row = kind == Kind::blanks ? 0 : std::exchange(blanks_, 0); row > 0; --row) add_blank();

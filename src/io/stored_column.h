@@ -17,7 +17,7 @@ class StoredColumn {
   static constexpr int64_t blank_integer = INT64_MIN;
 
   Kind kind() const { return kind_; }
-  /// False if it already has rows of another kind.
+  /// False if it already has rows of another kind. Integers and reals together are reals.
   bool become(Kind kind);
   int64_t rows() const;
 

@@ -131,7 +131,8 @@ class LayerCheck {
     for (const auto& [name, tensor] : tensors) tensor.mutable_grad() = at::zeros_like(tensor);
     if (loss.requires_grad()) loss.backward();
     TensorMap gradients;
-    for (const auto& [name, tensor] : tensors) gradients[name] = std::exchange(tensor.mutable_grad(), {});
+    for (const auto& [name, tensor] : tensors) gradients[name] = tensor.grad();
+    for (const auto& [name, tensor] : tensors) tensor.mutable_grad().reset();  // only now, since two may be one
     return gradients;
   }
 

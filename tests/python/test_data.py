@@ -141,7 +141,7 @@ def test_faults_name_their_row_and_can_be_repaired():
     assert caught[0].filename == __file__ and repr(data) == f"Dataset(200 nodes, {len(edges) - 1} edges)"
     with pytest.raises(gf.InputError, match='has no column "id", but person'):
         gf.Dataset.from_frames(nodes.rename(columns={"id": "person"}), edges)
-    with pytest.raises(gf.InputError, match="column team.*one type"):
+    with pytest.raises(gf.InputError, match="(?s)column team.*one type"):
         gf.Dataset.from_frames(nodes.assign(team=[1, "a"] * 100))
 
 
@@ -186,7 +186,7 @@ def test_pygs_collections_masks_and_codes():
     columns = columns_of("many")
     assert columns["x_1"] == ("categorical", [str(int(code)) for own in graphs for code in own.x[:, 1]])
     assert columns["label"] == ("numeric", [own.y[0].tolist() for own in graphs]) and len(columns["edge_attr"][1]) == 8
-    masks = {"train_mask": torch.tensor([True, False, False]), "test_mask": torch.tensor([False, False, True])}
+    masks = {"train_mask": torch.tensor([True, False, False]), "test_mask": torch.tensor([2])}
     gf.Dataset.from_pyg(Data(x=torch.randn(3, 2), **masks)).save("one")
     assert columns_of("one")["split"][1] == ["train", None, "test"]
 
@@ -211,3 +211,18 @@ def test_a_scaffold_stays_in_one_part_and_a_bad_row_is_named():
     with pytest.warns(UserWarning, match="Dropping 2"):
         gf.Dataset.from_smiles(pl.from_pandas(frame), "SMILES", invalid="drop").save("rest")
     assert columns_of("rest")["exp"][1] == [[value] for value in frame.exp.drop([3, 9])]
+
+
+def test_zones_escaped_partitions_and_parts_that_differ_in_their_blanks():
+    times = pd.to_datetime(["2024-01-01 12:00", "2024-07-01 12:00"]).tz_localize("America/New_York")
+    for place, count, time in zip(("New%20York", "S%C3%A3o"), ([1], [None]), times, strict=True):
+        Path(f"nodes/city={place}").mkdir(parents=True)
+        pd.DataFrame({"count": pd.Series(count, dtype=None if count[0] else float), "seen": [time]}).to_parquet(
+            f"nodes/city={place}/data.parquet"
+        )
+    command("convert", "nodes", "saved")
+    assert columns_of("saved") == {
+        "count": ("numeric", [[1], [None]]),
+        "seen": ("time", [str(time) for time in times]),
+        "city": ("categorical", ["New York", "São"]),
+    }

@@ -229,3 +229,18 @@ def test_a_python_loss_and_metric(data):
     assert run.summary["test_errors"] == pytest.approx(1 - run.summary["test_accuracy"])
     with pytest.raises(gf.InputError, match="must return its terms"):
         gf.train(node_job(loss={"type": "smoothed", "reduction": "mean"}), data=data)
+
+
+def test_a_dataset_is_read_as_it_was_made_and_a_run_knows_its_own(data):
+    nodes, edges = people()
+    run = gf.train(node_job(), data=data, output="run")
+    expected = run.predict()
+    turned = edges.rename(columns={"source": "to", "target": "from"})
+    other = gf.Dataset.from_frames(nodes.fillna(-999), turned, source="to", target="from", missing={"noise": [-999]})
+    pd.testing.assert_frame_equal(run.predict(other), expected)
+    assert gf.load("run").evaluate(other) == run.evaluate()
+    assert "accuracy" in run.evaluate(gf.Dataset.from_frames(*people(seed=1)))
+    again = gf.train(node_job(seed=1), data=data, output="run", overwrite=True)
+    pd.testing.assert_frame_equal(run.predict(other), again.predict())
+    with pytest.raises(gf.InputError, match="built-in layer"):
+        gf.register("sage", EdgeConv)

@@ -36,7 +36,8 @@ class Dataset:
 
     def __init__(self, path: StrPath, **options: Any) -> None:
         """Reads anything that the command line does, once for any number of runs."""
-        self._held, self._options = engine.HeldDataset(os.fsencode(os.path.abspath(path))), options
+        self._options = options
+        self._held = engine.HeldDataset(os.fsencode(os.path.abspath(path)), self._section())
         self._counts()
 
     @classmethod
@@ -86,8 +87,9 @@ class Dataset:
         edges = converters.edges_of_matrix(adjacency)
         nodes: Columns = {"id": torch.arange(adjacency.shape[0])}
         if features is not None:
-            nodes["x"] = torch.as_tensor(features.toarray() if hasattr(features, "toarray") else features)
-        frame = None if labels is None else {"label": list(labels)}
+            dense = features.toarray() if hasattr(features, "toarray") else features
+            nodes["x"] = torch.as_tensor(dense.to_numpy(copy=True) if hasattr(dense, "to_numpy") else dense)
+        frame = None if labels is None else {"label": labels.tolist() if hasattr(labels, "tolist") else list(labels)}
         return cls._of(
             engine.HeldDataset(None, table_of("nodes", frame, nodes), table_of("edges", None, edges)), options
         )
@@ -124,7 +126,7 @@ class Dataset:
             fault = f"row {failed[0]}: {texts[failed[0]]!r} is no molecule that RDKit can parse"
             fault += f", and neither are {len(failed) - 1} more" if len(failed) > 1 else ""
             if invalid == "error" or len(failed) == len(parsed):
-                raise InputError(f'{fault}. Correct it, or pass invalid="drop".')
+                raise InputError(f'{fault}. Correct it, or use Dataset.from_smiles(..., invalid="drop").')
             warnings.warn(f"{fault}. Dropping {len(failed)}.", stacklevel=2)
             kept = [row for row, molecule in enumerate(parsed) if molecule is not None]
             parsed, ids, rest = [parsed[row] for row in kept], [ids[row] for row in kept], rest and rest.take(kept)
@@ -177,7 +179,7 @@ def to_json(value: Any) -> str:
 
 def _smiles_in(frame: Any, smiles: str, id: str | None) -> tuple[list[Any], list[str], Any]:
     """The SMILES, the ids, and the other columns as an Arrow table or None."""
-    if isinstance(frame, str | list | tuple) or getattr(frame, "ndim", None) == 1:
+    if isinstance(frame, str | list | tuple) or len(getattr(frame, "shape", ())) == 1:
         texts = [frame] if isinstance(frame, str) else list(frame)
         if not texts:
             raise InputError("there are no SMILES.")
@@ -194,6 +196,7 @@ def _smiles_in(frame: Any, smiles: str, id: str | None) -> tuple[list[Any], list
     if table.num_rows == 0:
         raise InputError("the table of molecules has no rows.")
     if id is None:
+        names = [name for name in names if not pa.types.is_floating(table[name].type)]
         likely = (name for name in names if re.search(r"(?i:(^|[\W_])id|name)$|ID$", name.strip()) and name != smiles)
         id = next(
             (name for name in likely if table[name].null_count == 0 and len(table[name].unique()) == len(table)), None

@@ -1,5 +1,6 @@
 """The graphs of PyG, NetworkX and SciPy, as tables."""
 
+import warnings
 from typing import Any
 
 import torch
@@ -10,20 +11,22 @@ from graphfit._errors import InputError
 
 # The engine's names for what PyG calls so.
 _NAMES = {"y": "label", "edge_weight": "weight", "edge_type": "type"}
-_MASKS = {"train_mask": "train", "val_mask": "val", "test_mask": "test"}
+_MASKS = {"train_mask": "train", "val_mask": "val", "valid_mask": "val", "test_mask": "test"}
 
 
 def tables_of_pyg(data: Any) -> tuple[Columns, Columns, Columns]:
     """Of graphs, nodes and edges."""
     from torch_geometric.data import Batch, Data, HeteroData
 
-    is_collection = isinstance(data, Batch) or not isinstance(data, Data | HeteroData) and len(data) > 1
+    is_collection = isinstance(data, Batch | list) or not isinstance(data, Data | HeteroData) and len(data) > 1
     if not isinstance(data, Data | HeteroData):
         if len(data) == 0:
             raise InputError("the dataset has no graphs.")
         data = Batch.from_data_list(list(data)) if is_collection else data[0]
     if not isinstance(data, Data):
         raise InputError(f"from_pyg takes graphs with one type of node, but got a {type(data).__name__}.")
+    if data.edge_index is None and ("adj_t" in data or "adj" in data):
+        raise InputError("from_pyg takes edges as edge_index. Leave out the transform that makes them a matrix.")
     count = data.num_graphs if is_collection else 1
     edge_index = torch.zeros(2, 0, dtype=torch.int64) if data.edge_index is None else data.edge_index
     graphs: Columns = {}
@@ -39,6 +42,7 @@ def tables_of_pyg(data: Any) -> tuple[Columns, Columns, Columns]:
             "target": edge_index[1] - data.ptr[owners],
         }
     for key, value in data.items():
+        value = torch.as_tensor(value) if hasattr(value, "__array__") and not isinstance(value, Tensor) else value
         if key in ("edge_index", "batch", "ptr", *_MASKS) or not isinstance(value, Tensor | list):
             continue
         levels = [(nodes, data.num_nodes), (edges, edge_index.size(1)), (graphs, count if is_collection else -1)]
@@ -48,6 +52,10 @@ def tables_of_pyg(data: Any) -> tuple[Columns, Columns, Columns]:
         table = next((table for table, size in levels if size == rows), None)
         if table is not None and (isinstance(value, Tensor) or all(isinstance(own, str) for own in value)):
             table.update(_columns_of(_NAMES.get(key, key), value))
+        else:
+            warnings.warn(
+                f'"{key}" is left out, since it has no row of numbers for each node, edge or graph.', stacklevel=3
+            )
     if any(mask in data for mask in _MASKS):
         nodes["split"] = _parts_of(data)
     return graphs, nodes, edges
@@ -70,10 +78,10 @@ def _columns_of(name: str, value: Any) -> Columns:
 def _parts_of(data: Any) -> list[str]:
     parts = [""] * data.num_nodes
     for key, part in _MASKS.items():
-        mask = data[key] if key in data else torch.zeros(0)  # noqa: SIM401
-        for node in (
-            (mask[:, 0] if mask.dim() > 1 else mask).nonzero().flatten().tolist()
-        ):  # the first of several splits
+        nodes = torch.as_tensor(data[key] if key in data else [])  # noqa: SIM401
+        nodes = nodes[:, 0] if nodes.dim() > 1 else nodes  # the first of several splits
+        is_mask = len(nodes) == data.num_nodes and bool((nodes <= 1).all())  # or else a list of nodes
+        for node in (nodes.nonzero().flatten() if is_mask else nodes).tolist():
             parts[node] = part
     return parts
 
@@ -85,14 +93,29 @@ def frames_of_networkx(given: Any) -> tuple[Any, Any, Any]:
     for number, graph in enumerate(given if is_collection else [given]):
         key = {"graph": number} if is_collection else {}
         graphs.append({**graph.graph, **key})
-        nodes += [{**attributes, **key, "id": str(node)} for node, attributes in graph.nodes(data=True)]
+        nodes += [
+            {**_apart_from(attributes, "id", *key), **key, "id": str(node)}
+            for node, attributes in graph.nodes(data=True)
+        ]
         for source, target, attributes in graph.edges(data=True):
-            edges.append({**attributes, **key, "source": str(source), "target": str(target)})
+            edges.append(
+                {
+                    **_apart_from(attributes, "source", "target", *key),
+                    **key,
+                    "source": str(source),
+                    "target": str(target),
+                }
+            )
             if not graph.is_directed() and source != target:
                 edges.append({**edges[-1], "source": str(target), "target": str(source)})
     if not nodes:
         raise InputError("the graph has no nodes.")
     return _by_column(graphs) if is_collection else None, _by_column(nodes), _by_column(edges) if edges else None
+
+
+def _apart_from(attributes: dict[Any, Any], *taken: str) -> dict[Any, Any]:
+    """An attribute with the name of a key column gets an underscore after it."""
+    return {f"{name}_" if name in taken else name: value for name, value in attributes.items()}
 
 
 def _by_column(rows: list[dict[Any, Any]]) -> dict[str, list[Any]]:

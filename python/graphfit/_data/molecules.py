@@ -13,10 +13,14 @@ except ImportError:
     raise InputError("SMILES need RDKit. Install it with: pip install rdkit") from None
 
 
+class _Places(dict[Any, int]):
+    def __missing__(self, _: Any) -> int:
+        return len(self)
+
+
 def _code_among(values: Sequence[Any]) -> Callable[[Any], int]:
-    """A value's place, or for any other value, the place after the last."""
-    places = {value: place for place, value in enumerate(values)}
-    return lambda value: places.get(value, len(places))
+    """A value's place, or for any other value, the place after the last. It is called for each feature of each atom."""
+    return _Places({value: place for place, value in enumerate(values)}).__getitem__
 
 
 _CHIRALITY, _HYBRID, _BOND, _STEREO = Chem.ChiralType, Chem.HybridizationType, Chem.BondType, Chem.BondStereo

@@ -26,6 +26,9 @@ def as_arrow(name: str, frame: Any) -> Any:
     try:
         if not is_pandas:
             return pa.table(dict(frame))
+        for column, kind in frame.dtypes.items():  # Arrow would make structs of the bins of `pandas.cut`
+            if getattr(getattr(kind, "categories", None), "inferred_type", "") == "interval":
+                frame = frame.assign(**{str(column): frame[column].cat.rename_categories(str)})
         # An index counts as a column if it has a name, and no column has that name too.
         keeps_index = any(own is not None and own not in frame.columns for own in frame.index.names)
         return pa.Table.from_pandas(frame.rename(columns=str), preserve_index=keeps_index)

@@ -132,7 +132,7 @@ Json explanation_to_json(const Explanation& explanation) {
 std::string format_explanation(const Explanation& explanation) {
   std::string text = headline(explanation) + "\n";
   for (const TextRows& rows : largest_of(explanation)) {
-    text += "\n";
+    text += '\n';
     for (const auto& row : rows) text += fmt::format("{:>12}  {}\n", row[1], row[0]);
   }
   return printable(text);

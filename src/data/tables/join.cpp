@@ -287,7 +287,8 @@ class Join {
   void add_reverses(LongVector<int64_t>& order, LongVector<double>& listed,
                     const std::function<bool(int64_t row)>& is_undirected) {
     const int64_t undirected = std::ranges::count_if(order, std::cref(is_undirected));
-    is_all_undirected_ = undirected > 0 && undirected == std::ssize(order) && !tables_.is_multigraph;
+    has_undirected_ = undirected > 0;
+    is_all_undirected_ = has_undirected_ && undirected == std::ssize(order) && !tables_.is_multigraph;
     if (undirected == 0 || is_all_undirected_) return;
     std::set<std::pair<int64_t, int64_t>> given;
     for (size_t edge = 0; edge < order.size(); ++edge) {
@@ -307,7 +308,8 @@ class Join {
     const Tensor listed = attributes.edge.extract(listed_column).mapped().flatten().to(at::kLong);
     std::erase_if(dataset.columns, [](const Column& column) { return column.name == listed_column; });
     dataset.graph = dataset.graph.with_attributes(std::move(attributes));
-    dataset.edge_places = listed * 2 + to_tensor(sources_).take(listed).ne(dataset.graph.incoming().indices);
+    dataset.edge_places = listed * 2;
+    if (has_undirected_) dataset.edge_places += to_tensor(sources_).take(listed).ne(dataset.graph.incoming().indices);
     if (std::ranges::count(edge_ids_, "") == 0) dataset.edge_ids = std::move(edge_ids_);
   }
 
@@ -326,8 +328,10 @@ class Join {
       sides[places.back()] = node.side;
       if (has_ids_) node_ids_[places.back()] = node.id;
     }
-    for (auto* ends : {&sources_, &targets_}) {
-      for (int64_t& node : *ends) node = places[node];
+    if (is_collection_) {
+      for (auto* ends : {&sources_, &targets_}) {
+        for (int64_t& node : *ends) node = places[node];
+      }
     }
     if (const std::optional<Table>& table = tables_.nodes)
       add_table_columns(builder_, *table, Level::node, order, {id_column(*table), graph_column(*table)}, options_);
@@ -340,6 +344,7 @@ class Join {
   const ReadOptions& options_;
   DatasetBuilder builder_;
   bool is_collection_ = false;
+  bool has_undirected_ = false;
   bool is_all_undirected_ = false;
   bool has_ids_ = true;
   bool has_decimal_ids_ = false;
