@@ -33,7 +33,7 @@ endfunction()
 
 # After LibTorch. `find` is find_package or find_dependency.
 macro(graphfit_find_linked_libraries find)
-  foreach(_graphfit_package Threads LibArchive ZLIB CURL EXPAT LibXml2 fmt hwy yaml-cpp)
+  foreach(_graphfit_package Threads LibArchive ZLIB CURL EXPAT LibXml2 SQLite3 fmt hwy yaml-cpp)
     cmake_language(CALL ${find} ${_graphfit_package} ${ARGN})
   endforeach()
   cmake_language(CALL ${find} ICU ${ARGN} COMPONENTS uc i18n)

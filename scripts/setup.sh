@@ -48,6 +48,7 @@ hwy/highway.h libhwy-dev
 libxml2/libxml/HTMLparser.h libxml2-dev
 nlohmann/json.hpp nlohmann-json3-dev
 sentencepiece_processor.h libsentencepiece-dev
+sqlite3.h libsqlite3-dev
 unicode/ucsdet.h libicu-dev
 utf8proc.h libutf8proc-dev
 xxhash.h libxxhash-dev

@@ -22,7 +22,7 @@ set_target_properties(graphfit PROPERTIES VERIFY_INTERFACE_HEADER_SETS ${PROJECT
 target_link_libraries(graphfit PUBLIC LibTorch::cpu
                       PRIVATE graphfit_kernels CURL::libcurl EXPAT::EXPAT ICU::i18n ICU::uc LibArchive::LibArchive
                               LibXml2::LibXml2
-                              sentencepiece::sentencepiece Threads::Threads utf8proc::utf8proc xxHash::xxhash
+                              sentencepiece::sentencepiece SQLite::SQLite3 Threads::Threads utf8proc::utf8proc xxHash::xxhash
                               yaml-cpp::yaml-cpp ZLIB::ZLIB ${CMAKE_DL_LIBS} $<BUILD_INTERFACE:CLI11::CLI11>
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 configure_file(core/build_info.h.in generated/core/build_info.h)

@@ -2,11 +2,13 @@
 
 #include <c10/util/ScopeExit.h>
 
+#include "app/init/related_choices.h"
 #include "app/inspect.h"
 #include "app/yaml.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "data/load.h"
+#include "data/related/read_tables.h"
 #include "data/tables/held_tables.h"
 #include "engine_call.h"
 #include "graphfit/app/config_file.h"
@@ -22,6 +24,7 @@ std::string spelt(const ReadOptions& options) {
   std::tie(data.types, data.repair, data.nodes, data.edges, data.labels, data.bipartite, data.exclude, data.missing,
            data.encoding) = std::tie(options.types, options.repair, options.nodes, options.edges, options.labels,
                                      options.bipartite, options.exclude, options.missing, options.encoding);
+  std::tie(data.tables, data.examples, data.dates) = std::tie(options.tables, options.examples, options.dates);
   return write_yaml(check_options(data), /*one_line=*/true);
 }
 
@@ -90,9 +93,20 @@ Dataset HeldDataset::read(const ReadOptions& options) {
   MemoryAccount* job = MemoryAccount::switch_to(&EngineCall::programs_account());
   const auto back_to_the_job = c10::make_scope_exit([job] { MemoryAccount::switch_to(job); });
   latest_.reset();
+  if (related_ && options.tables.empty()) fail("data.tables: is empty, but the data is related tables. List them, or leave the key out.");
+  if (tables_ && !options.tables.empty()) fail("data.tables: is for related tables. Make the data with Dataset.from_tables.");
   return latest_
-      .emplace(std::move(key), tables_ ? join_held_tables(*tables_, options) : read_dataset(path_, options, readers_))
+      .emplace(std::move(key), related_  ? read_related(*related_, options)
+                               : tables_ ? join_held_tables(*tables_, options)
+                                         : read_dataset(path_, options, readers_))
       .second;
+}
+
+std::map<std::string, RelatedTable> HeldDataset::found_tables(DataOptions given) const {
+  given.path = path_;
+  std::map<std::string, std::string> reasons;
+  related_ ? choose_tables_of(*related_, given, reasons) : choose_database(given, reasons);
+  return given.tables;
 }
 
 DataOptions data_options_on(HeldDataset* data, const std::string& json) {
@@ -102,7 +116,7 @@ DataOptions data_options_on(HeldDataset* data, const std::string& json) {
 }
 
 void bind_data(py::module_& module) {
-  py::class_<Table>(module, "Table").def(py::init(&make_table));
+  py::class_<Table, std::shared_ptr<Table>>(module, "Table").def(py::init(&make_table));
 
   using MaybeTable = std::optional<Table>;
   py::class_<HeldDataset, std::shared_ptr<HeldDataset>>(module, "HeldDataset")
@@ -113,11 +127,21 @@ void bind_data(py::module_& module) {
         const DataOptions options = data_options_on(nullptr, section);
         return std::make_shared<HeldDataset>(path, options.format ? std::vector{*options.format} : options.readers);
       }))
+      .def(py::init([](const std::map<std::string, std::shared_ptr<Table>>& tables) {
+        return std::make_shared<HeldDataset>(TableSource::holding({tables.begin(), tables.end()}));
+      }))
+      .def("found_tables",
+           [](const HeldDataset& data, const std::string& options) {
+             const EngineCall call;
+             return write_yaml(check_options(data.found_tables(data_options_on(nullptr, options))));
+           })
       .def("check",
            [](HeldDataset& data, const std::string& options) {
              const EngineCall call;
-             const Graph graph = load_dataset(data_options_on(&data, options)).graph;
-             return std::tuple(graph.num_graphs(), graph.num_nodes(), graph.num_edges());
+             const Dataset dataset = load_dataset(data_options_on(&data, options));
+             const Graph& graph = dataset.graph;
+             return std::tuple(graph.num_graphs(), graph.num_nodes(), graph.num_edges(),
+                               dataset.related ? dataset.related->names() : std::vector<std::string>());
            })
       .def("inspect",
            [](HeldDataset& data, const std::string& options, const std::string& target) {

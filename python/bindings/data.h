@@ -4,6 +4,7 @@
 
 #include "app/stored_run.h"
 #include "bindings.h"
+#include "data/related/table_source.h"
 #include "data/tables/join.h"
 #include "io/parquet.h"
 
@@ -13,16 +14,20 @@ namespace graphfit::python {
 class HeldDataset : public std::enable_shared_from_this<HeldDataset> {
  public:
   explicit HeldDataset(GraphTables tables) : tables_(std::move(tables)) {}
+  explicit HeldDataset(std::shared_ptr<const TableSource> related) : related_(std::move(related)) {}
   HeldDataset(std::filesystem::path path, std::vector<Recipe<Reader>> readers)
       : path_(std::move(path)), readers_(std::move(readers)) {}
 
   Dataset read(const ReadOptions& options);
+  /// What `init` would list under `data.tables`; empty unless the data is related tables.
+  std::map<std::string, RelatedTable> found_tables(DataOptions given) const;
   HeldData as_source() {
     return [self = shared_from_this()](const ReadOptions& options) { return self->read(options); };
   }
 
  private:
   std::optional<GraphTables> tables_;
+  std::shared_ptr<const TableSource> related_;
   std::filesystem::path path_;
   std::vector<Recipe<Reader>> readers_;
   std::optional<std::pair<std::string, Dataset>> latest_;  // with its options, spelt

@@ -1,15 +1,8 @@
 #include "engine_call.h"
 
-#include "core/threads.h"
 #include "graphfit/memory/arena.h"
 
 namespace graphfit::python {
-namespace {
-
-// While the engine leads, PyTorch's threads sleep, and its own pool is quicker to wake. Under the GIL.
-int64_t open_calls = 0;
-
-}  // namespace
 
 EngineCall::EngineCall() {
   install_arena();
@@ -20,15 +13,12 @@ EngineCall::EngineCall() {
     const py::gil_scoped_acquire gil;
     py::module_::import("graphfit._errors").attr("warn")(py::bytes(message));
   });
-  ++open_calls;
-  share_torchs_threads(false);
   released_.emplace();
 }
 
 EngineCall::~EngineCall() {
   set_warning_handler(std::move(earlier_));
   released_.reset();
-  share_torchs_threads(--open_calls == 0);
 }
 
 MemoryAccount& EngineCall::programs_account() {

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "bindings.h"
+#include "core/threads.h"
 #include "graphfit/core/error.h"
 #include "memory/account.h"
 
@@ -21,6 +22,7 @@ class EngineCall {
   static MemoryAccount& programs_account();
 
  private:
+  EngineLeads on_its_own_threads_;
   WarningHandler earlier_;
   std::optional<pybind11::gil_scoped_release> released_;
 };

@@ -3,7 +3,7 @@
 #include <c10/util/ScopeExit.h>
 #include <torch/csrc/Exceptions.h>
 
-#include <boost/algorithm/string/erase.hpp>
+#include <regex>
 
 #include "bindings.h"
 #include "core/threads.h"
@@ -13,9 +13,9 @@
 namespace graphfit::python {
 namespace {
 
-std::string without_sections(std::string message) {
-  for (const char* section : {"batch.", "sampler.", "memory."}) boost::erase_all(message, section);
-  return message;
+std::string without_sections(const std::string& message) {
+  static const std::regex section(R"(\b(batch|sampler|memory)\.(?=[a-z]))");  // of a key, and not at a sentence's end
+  return std::regex_replace(message, section, "");
 }
 
 void raise_as(const char* name, const Error& error) {
@@ -39,7 +39,7 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
 int run_command(const std::vector<std::string>& arguments) {
   std::vector<const char*> words(arguments.size() + 1);
   std::ranges::transform(arguments, words.begin(), &std::string::c_str);
-  share_torchs_threads(false);
+  const EngineLeads on_its_own_threads;
   return run_cli(static_cast<int>(arguments.size()), words.data());
 }
 
@@ -67,7 +67,7 @@ void with_argument_names(const std::function<void()>& work) {
 
 PYBIND11_MODULE(_engine, module) {
   using namespace graphfit::python;
-  graphfit::share_torchs_threads(true);
+  graphfit::share_torchs_threads();
   py::register_local_exception_translator(translate);
   bind_memory(module);
   bind_packing(module);

@@ -125,12 +125,12 @@ class Run:
     def _data_section(self) -> dict[str, Any]:
         return dict(self.config["data"])
 
-    def _rows(self, data: Any, overrides: Overrides, head: str | None, *options: Any) -> DataFrame:
+    def _rows(self, data: Any, overrides: Overrides, head: str | None, at: Any, *options: Any) -> DataFrame:
         import numpy
         import pandas
 
         source, changes = self._reading(data, overrides)
-        options = *options, changes, head or ""
+        options = *options, changes, head or "", None if at is None else str(at)
         with one_job_at_a_time:
             with suppress(FileNotFoundError):  # another run may have taken the folder since
                 written = (self.path / "config.yaml").stat().st_mtime_ns
@@ -152,6 +152,7 @@ class Run:
         pairs: Any = None,
         head: str | None = None,
         max_length: int = 200,
+        at: Any = None,
         overrides: Overrides = None,
     ) -> DataFrame:
         """The columns of `graphfit predict`. The model stays loaded for the next call.
@@ -162,19 +163,20 @@ class Run:
             pairs: In a task on links or edges, a table or file of `source` and `target` to score.
             head: Which of the config's heads.
             max_length: The most tokens that a decoder writes.
+            at: For related tables, a time at which to ask about each row that exists by then.
             overrides: Such as `{"threshold": 0.3}`.
         """
         if pairs is None or isinstance(pairs, str | os.PathLike):
-            return self._rows(data, overrides, head, False, split, os.fsencode(pairs or ""), max_length)
+            return self._rows(data, overrides, head, at, False, split, os.fsencode(pairs or ""), max_length)
         import pyarrow.parquet
 
         with tempfile.NamedTemporaryFile(prefix="pairs-", suffix=".parquet") as file:
             pyarrow.parquet.write_table(pyarrow.table(as_arrow("pairs", pairs)), file.name)
-            return self._rows(data, overrides, head, False, split, os.fsencode(file.name), max_length)
+            return self._rows(data, overrides, head, at, False, split, os.fsencode(file.name), max_length)
 
-    def embed(self, data: Any = None, *, head: str | None = None, overrides: Overrides = None) -> DataFrame:
+    def embed(self, data: Any = None, *, head: str | None = None, at: Any = None, overrides: Overrides = None) -> DataFrame:
         """What the head reads, for each node or graph: its `id`, and `embedding_0` onwards."""
-        return self._rows(data, overrides, head, True, None, b"", 1)
+        return self._rows(data, overrides, head, at, True, None, b"", 1)
 
     def evaluate(self, data: Any = None, *, overrides: Overrides = None) -> dict[str, float]:
         """The scores on the run's own split; on other data, those of its own split, or of all that is labelled."""

@@ -78,7 +78,7 @@ def train(
 
 
 # `init` has to know these before it reads the data.
-_READING = [f"data.{key}" for key in ("types", "missing", "repair", "exclude", "nodes", "edges", "split", "format")]
+_READING = [f"data.{key}" for key in ("types", "missing", "repair", "exclude", "nodes", "edges", "split", "format", "tables", "examples")]
 
 
 def _section_in(config: Mapping[str, Any] | StrPath) -> Any:
@@ -99,7 +99,7 @@ def _changes_for(section: dict[str, Any], in_config: Any) -> dict[str, Any]:
     if "path" in section and "in_memory" in given:
         changes["data.in_memory"] = False
     for key, value in section.items():
-        if isinstance(value, Mapping) and isinstance(given.get(key), Mapping):
+        if key not in ("tables", "examples") and isinstance(value, Mapping) and isinstance(given.get(key), Mapping):
             changes[f"data.{key}"] = {**value, **given[key]}
         elif given.get(key) is None or key in ("path", "in_memory"):
             changes[f"data.{key}"] = value

@@ -31,6 +31,8 @@ void add_model_parts(Registry& registry) {
   registry.add<Sgc>("sgc");
   registry.add<Cheb>("cheb");
   registry.add<Rgcn>("rgcn");
+  registry.add<Hgt>("hgt");
+  registry.add<SimpleHgn>("simple_hgn");
   registry.add<EdgeConditioned>("edge_conditioned");
   registry.add<Gps>("gps");
   registry.add<LinearLayer>("linear");
@@ -119,7 +121,7 @@ Registry builtins() {
   add_data_parts(registry);
   // These came after the first release, so a program may already have given their names to parts of its own.
   const std::set<std::string_view> later{"contrastive",   "focal",     "gexf",   "pajek",
-                                         "content_cites", "precision", "recall", "f1"};
+                                         "content_cites", "precision", "recall", "f1", "hgt", "simple_hgn", "hgb"};
   for (Registry::Entry& entry : registry.entries_) entry.gives_way = later.contains(entry.name);
   return registry;
 }

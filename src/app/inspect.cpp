@@ -1,5 +1,6 @@
 #include "app/inspect.h"
 
+#include "app/inspect_related.h"
 #include "core/fail.h"
 #include "core/statistics.h"
 #include "core/tensors.h"
@@ -82,31 +83,6 @@ std::string draw_bars(const std::string& title, const Json& counts) {
   return text;
 }
 
-Json describe_column(const Dataset& dataset, const Column& column) {
-  const Tensor values = is_sparse(dataset, column) ? at::empty({0, width_of(dataset, column)}) : dataset.values(column);
-  const bool numeric = column.type == ColumnType::numeric;
-  Json json = {{"name", column.name},
-               {"level", name_of(column.level)},
-               {"type", name_of(column.type)},
-               {numeric ? "width" : "distinct", numeric ? values.size(1) : std::ssize(column.categories)},
-               {"blanks", count_true(numeric ? values.isnan() : values.lt(0))}};
-  if (column.type == ColumnType::series && !column.categories.empty()) {
-    std::vector<int64_t> of_series{0};
-    for (std::string text : column.categories) {
-      std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == '[' || letter == ']'; }, ' ');
-      of_series.push_back(std::ssize(split_words(text)));
-    }
-    json["steps"] = spread_of_lengths(of_series, values);
-  }
-  if (column.type != ColumnType::text || column.categories.empty()) return json;
-  for (const Tokens tokens : {Tokens::words, Tokens::chars}) {
-    std::vector<int64_t> of_texts{0};
-    for (const std::string& text : column.categories) of_texts.push_back(std::ssize(tokenize(text, tokens)));
-    json[name_of(tokens)] = spread_of_lengths(of_texts, values);
-  }
-  return json;
-}
-
 Json find_oddities(const Graph& graph, const Tensor& graph_nodes, const Tensor& graph_edges) {
   const Tensor& sources = graph.incoming().indices;
   const Tensor targets = graph.edge_targets();
@@ -135,6 +111,31 @@ std::string format_counts(const Json& counts) {
 }
 
 }  // namespace
+
+Json describe_column(const Dataset& dataset, const Column& column) {
+  const Tensor values = is_sparse(dataset, column) ? at::empty({0, width_of(dataset, column)}) : dataset.values(column);
+  const bool numeric = column.type == ColumnType::numeric;
+  Json json = {{"name", column.name},
+               {"level", name_of(column.level)},
+               {"type", name_of(column.type)},
+               {numeric ? "width" : "distinct", numeric ? values.size(1) : std::ssize(column.categories)},
+               {"blanks", count_true(numeric ? values.isnan() : values.lt(0))}};
+  if (column.type == ColumnType::series && !column.categories.empty()) {
+    std::vector<int64_t> of_series{0};
+    for (std::string text : column.categories) {
+      std::ranges::replace_if(text, [](char letter) { return letter == ',' || letter == '[' || letter == ']'; }, ' ');
+      of_series.push_back(std::ssize(split_words(text)));
+    }
+    json["steps"] = spread_of_lengths(of_series, values);
+  }
+  if (column.type != ColumnType::text || column.categories.empty()) return json;
+  for (const Tokens tokens : {Tokens::words, Tokens::chars}) {
+    std::vector<int64_t> of_texts{0};
+    for (const std::string& text : column.categories) of_texts.push_back(std::ssize(tokenize(text, tokens)));
+    json[name_of(tokens)] = spread_of_lengths(of_texts, values);
+  }
+  return json;
+}
 
 Json inspect(const Dataset& dataset, const std::string& target) {
   const Graph& graph = dataset.graph;
@@ -174,6 +175,7 @@ Json inspect(const Dataset& dataset, const std::string& target) {
     report["histograms"] = {{"nodes", by_octave(graph_nodes)}, {"edges", by_octave(graph_edges)}};
   if (graph.num_edges() > 0) report["histograms"]["in_degree"] = by_octave(at::diff(graph.incoming().offsets));
   report["oddities"] = find_oddities(graph, graph_nodes, graph_edges);
+  if (dataset.related) add_related(report, *dataset.related);
   return report;
 }
 
@@ -186,6 +188,7 @@ std::string format_inspection(const Json& report) {
   for (const char* key : {"graphs", "nodes", "edges", "max_nodes", "max_edges", "median_nodes", "max_in_degree"}) {
     line(key, report.at(key).dump());
   }
+  if (report.contains("questions")) line("questions", report.at("questions").dump());
   line("classes",
        report.contains("class_counts") ? report.at("classes").dump() : report.at("target_note").get<std::string>());
   if (report.contains("split")) line("split", format_counts(report.at("split")));
@@ -207,6 +210,7 @@ std::string format_inspection(const Json& report) {
              : column.contains("steps") ? fmt::format("; steps ({})", format_counts(column.at("steps")))
                                         : ""));
   }
+  if (report.contains("tables")) text += draw_schema(report);
   if (report.contains("class_counts")) text += draw_bars("classes", report.at("class_counts"));
   for (const auto& [name, counts] : report.at("histograms").items())
     text += draw_bars(name == "in_degree" ? "nodes by their incoming edges" : "graphs by their " + name, counts);

@@ -13,4 +13,7 @@ Json inspect(const Dataset& dataset, const std::string& target);
 /// The same for people.
 std::string format_inspection(const Json& report);
 
+/// One entry of its `columns`.
+Json describe_column(const Dataset& dataset, const Column& column);
+
 }  // namespace graphfit

@@ -198,6 +198,7 @@ void predict_with(const Trained& run, const std::function<Dataset()>& load, cons
   const RowNames names(std::move(dataset), input);
   input.rows.reset();
   input.edges.reset();
+  input.times = {};
   loading.finish();
 
   const std::optional<YesOrNo> rule = rule_of(run);

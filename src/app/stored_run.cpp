@@ -23,7 +23,7 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
                                    "data.path",      "data.format",  "data.types",      "data.repair",
                                    "data.adjacency", "data.time",    "train.precision", "train.deterministic",
                                    "threshold",      "data.nodes",   "data.edges",      "data.labels",
-                                   "data.encoding",  "data.missing", "data.dates"};
+                                   "data.encoding",  "data.missing", "data.dates", "data.examples", "data.history_until"};
     if (std::ranges::any_of(free_keys, [&](const char* free) { return assignment.starts_with(free); })) continue;
     // A pretrained model may have moved. Whether it is still the same is checked later.
     const std::string key = assignment.substr(0, assignment.find('='));
@@ -35,7 +35,7 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
     return std::ranges::any_of(overrides, [&](const std::string& given) { return given.starts_with(key); });
   };
   keeps_format_ = changes("data.format");
-  keeps_files_ = changes("data.nodes.file") || changes("data.edges.file") || changes("data.labels.file");
+  keeps_files_ = changes("data.nodes.file") || changes("data.edges.file") || changes("data.labels.file") || changes("data.examples");
   keeps_adjacency_ = !changes("data.adjacency");
   std::vector<std::string> all{"train.monitor=null"};  // it may name a metric that an override leaves out
   all.insert(all.end(), overrides.begin(), overrides.end());
@@ -79,6 +79,10 @@ void StoredRun::read_from(const std::filesystem::path& data) {
   if (!std::filesystem::exists(data, absent) || keeps_files_) return;
   const TableFiles files(data, {});
   if (options.labels && !files.has(options.labels->file)) options.labels.reset();
+  if (options.examples && !options.examples->file.empty()) {
+    const std::string name = std::filesystem::path(options.examples->file).filename();
+    if (files.has(name)) options.examples->file = name;
+  }
   const bool is_the_table = files.is_one_file() && !(options.nodes && options.edges);
   for (std::optional<TableOptions>* table : {&options.nodes, &options.edges}) {
     if (*table && (is_the_table || !files.has((*table)->file))) (*table)->file.clear();

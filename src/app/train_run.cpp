@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/muted_warnings.h"
 #include "data/load.h"
+#include "data/related/related_data.h"
 #include "graphfit/app/config_file.h"
 #include "ranks/collectives.h"
 #include "train/job.h"
@@ -55,7 +56,10 @@ Summary fit_in(const std::filesystem::path& directory, Trainer& trainer, const R
 
 void check_comparison(const Config& config) {
   const MutedWarnings muted;  // they would repeat the run's own
-  if (const Loading loading; load_lean_dataset(config.data).graph.num_edges() == 0)
+  const auto has_edges = [](const Dataset& dataset) {
+    return dataset.related ? !dataset.related->relations.empty() : dataset.graph.num_edges() > 0;
+  };
+  if (const Loading loading; !has_edges(load_lean_dataset(config.data)))
     fail("--compare: trains again without edges, but this data has none. Leave it out.");
   for_each_distinct_job(without_messages(config), [](Job& job) { job.make_loaders(); });
 }

@@ -3,6 +3,7 @@
 #include "app/pairs_file.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "data/preparation/related_preparation.h"
 #include "data/preparation/task_rules.h"
 #include "train/assembly.h"
 #include "train/yardsticks/decision.h"
@@ -71,12 +72,16 @@ Trained open_trained(StoredRun& stored, const PredictOptions& options) {
       stored.config.data.exclude.push_back(*column);
   }
   Trained run = with_one_head({stored.config, std::move(schema), [stored] { return stored.load_weights(); }}, options);
+  if (options.at && (!run.schema.related || options.split))
+    fail("--at: {}.", options.split ? "asks new questions, which are in no part. Leave --split out" : "is for related tables or edges with times. Leave it out");
+  if (auto& examples = stored.config.data.examples; examples && options.at) examples = {examples->table};
   if (!rules_of(run.schema.task).reads_series())
     ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());
   return run;
 }
 
 Unlabelled questions_in(const Dataset& dataset, const Trained& run, const PredictOptions& options) {
+  check_related(dataset, run.config.data, run.schema, /*fits=*/false);
   if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
   const bool is_on_edges = run.schema.task->level() == Level::edge;
   if (!options.pairs.empty() && (!is_on_edges || options.embeddings))
@@ -93,7 +98,7 @@ Unlabelled questions_in(const Dataset& dataset, const Trained& run, const Predic
   return rules_of(run.schema.task)
       .prepare_unlabelled(dataset, run.config.data, run.schema,
                           {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
-                           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data)});
+                           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data), options.at});
 }
 
 std::shared_ptr<Model> trained_model(const Trained& run, PreparedData& data) {

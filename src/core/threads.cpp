@@ -14,6 +14,7 @@ namespace {
 thread_local int threads_of_torch = 0;  // while `ShortTorchOps` hides them
 thread_local bool works_in_background = false;
 std::atomic<bool> shares_torchs_threads = false;
+std::atomic<int64_t> leading_engines = 0;
 
 }  // namespace
 
@@ -25,7 +26,7 @@ int64_t op_threads() {
 
 void share_tasks(int64_t tasks, c10::function_ref<void(int64_t)> work) {
   const int64_t threads = tasks > 1 ? std::min(tasks, op_threads()) : 1;
-  if (threads > 1 && shares_torchs_threads) {
+  if (threads > 1 && shares_torchs_threads && leading_engines == 0) {
     std::atomic<int64_t> next = 0;
     std::exception_ptr failure;
     // Not at::parallel_for, which `ShortTorchOps` keeps on one thread.
@@ -51,7 +52,11 @@ void share_range(int64_t count, int64_t least, c10::function_ref<void(int64_t, i
   share_tasks(parts, [&](int64_t part) { work(count * part / parts, count * (part + 1) / parts); });
 }
 
-void share_torchs_threads(bool shares) { shares_torchs_threads = shares; }
+void share_torchs_threads() { shares_torchs_threads = true; }
+
+EngineLeads::EngineLeads() { ++leading_engines; }
+
+EngineLeads::~EngineLeads() { --leading_engines; }
 
 ShortTorchOps::ShortTorchOps(int64_t elements) {
   constexpr int64_t most_elements = 1 << 20;

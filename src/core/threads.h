@@ -21,7 +21,16 @@ void share_range(int64_t count, int64_t least, c10::function_ref<void(int64_t, i
 
 /// For a process whose work is mostly LibTorch's ops: graphfit's then run on the same team of threads, and the pool is
 /// never started. Beside the pool's workers, that team would sleep after each op, which can triple a small step's time.
-void share_torchs_threads(bool shares);
+void share_torchs_threads();
+
+/// While any lives, such a process uses the pool after all: PyTorch's threads then sleep, and the pool is quicker to wake.
+class EngineLeads {
+ public:
+  EngineLeads();
+  EngineLeads(const EngineLeads&) = delete;
+  EngineLeads& operator=(const EngineLeads&) = delete;
+  ~EngineLeads();
+};
 
 /// While it lives, LibTorch's ops stay on this thread, and graphfit's are still shared. An op of LibTorch waits for
 /// every thread of its team, which on a busy machine takes far longer than a short op.

@@ -3,6 +3,7 @@
 #include "core/digest.h"
 #include "core/fail.h"
 #include "data/columns/sparse_columns.h"
+#include "data/related/related_data.h"
 #include "graph/storage.h"
 
 namespace graphfit {
@@ -14,7 +15,7 @@ constexpr std::string_view sparse_mark = "-sparse";
 
 std::string fingerprint_of(const Dataset& dataset) {
   const Graph& graph = dataset.graph;
-  const int64_t most_rows = graph.storage().is_mapped ? 4096 : INT64_MAX;
+  const int64_t most_rows = graph.storage().is_mapped || (dataset.related && dataset.related->is_mapped) ? 4096 : INT64_MAX;
   Digest digest;
   std::string_view mark;
   const auto add = [&](const Tensor& values) {
@@ -33,6 +34,18 @@ std::string fingerprint_of(const Dataset& dataset) {
     mark = sparse_mark;
     const SparseRows sparse = SparseRows::of(graph, column.name).value();
     for (const Tensor& values : {sparse.spans, sparse.columns, sparse.values}) add(values);
+  }
+  if (const auto& related = dataset.related) {
+    const auto add_any = [&](const Tensor& values) { add(values.defined() ? values : at::empty({0})); };
+    for (const RelatedData::Nodes& table : related->tables) {
+      digest = digest.with(fingerprint_of(table.columns));
+      add_any(table.times.utc);
+      add_any(table.keys.bytes);
+    }
+    for (const RelatedData::Relation& relation : related->relations) {
+      for (const Tensor& values : {relation.edges.offsets, relation.edges.sources, relation.edges.times}) add_any(values);
+    }
+    add_any(related->questions.rows);
   }
   return digest.hex().append(mark);
 }

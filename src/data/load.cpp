@@ -4,6 +4,7 @@
 #include "data/catalogue/catalogue.h"
 #include "data/columns/categories.h"
 #include "data/readers/readers.h"
+#include "data/related/timed_edges.h"
 #include "data/time/series.h"
 
 namespace graphfit {
@@ -28,6 +29,7 @@ Dataset read_or_generate(const DataOptions& options, bool keeps_sparse) {
   if (!options.generate) {
     ReadOptions reading = read_options(options);
     reading.keeps_sparse = keeps_sparse;
+    if (options.edges && options.edges->time) return read_timed_edges(options);
     if (options.held) return options.held(reading);
     if (options.path.empty() && options.in_memory)
       fail("this job's data was in the memory of a program, and has no path. Name the data: as DATA, or in data.path.");
@@ -43,7 +45,7 @@ Dataset read_or_generate(const DataOptions& options, bool keeps_sparse) {
 
 Dataset load(const DataOptions& options, bool keeps_sparse) {
   Dataset dataset = read_or_generate(options, keeps_sparse);
-  if (options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
+  if (!dataset.related && options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
     add_id_column(dataset);
   return dataset;
 }
@@ -52,7 +54,8 @@ Dataset load(const DataOptions& options, bool keeps_sparse) {
 
 ReadOptions read_options(const DataOptions& options) {
   return {options.types,     options.repair,  options.nodes,   options.edges,    options.labels,
-          options.bipartite, options.exclude, options.missing, options.encoding, options.has_plain_tables};
+          options.bipartite, options.exclude, options.missing, options.encoding, options.has_plain_tables,
+          false, options.tables, options.examples, options.dates};
 }
 
 Dataset load_dataset(const DataOptions& options) { return load(options, /*keeps_sparse=*/false); }

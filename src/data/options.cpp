@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "data/time/moments.h"
 #include "graphfit/core/registry.h"
 #include "io/text_encoding.h"
 
@@ -50,6 +51,27 @@ template <class T>
 void describe_if_set(Fields& f, std::string_view name, T& value) {
   f(name, value);
   if (value == T()) f.record(name, {});
+}
+
+void describe_related(Fields& f, DataOptions& data) {
+  f("tables", data.tables);
+  if (data.tables.empty()) f.record("tables", {});
+  f("examples", data.examples);
+  // A file of questions is looked for in the data, and then beside the config.
+  if (const Field file = f.field().member("examples").member("file"); data.examples && file.is(Setting::Shape::scalar) && !file.text().empty()) {
+    std::error_code absent;
+    const std::filesystem::path folder = std::filesystem::is_directory(data.path, absent) ? data.path : data.path.parent_path();
+    if (!data.in_memory && !std::filesystem::exists(folder / file.text(), absent) && std::filesystem::exists(file.file(), absent)) {
+      data.examples->file = file.file();
+      f.record("examples", check_options(data.examples));
+    }
+  }
+  f("history_until", data.history_until);
+  f("label_delay", data.label_delay);
+  f.check(!data.label_delay || parse_duration(*data.label_delay), "label_delay",
+          "needs a length of time, such as 30 days, 12 hours, or a number in the units of the times.");
+  f.check(data.tables.empty() || (!data.nodes && !data.edges && !data.labels), "tables",
+          "does not go with data.nodes, data.edges or data.labels. List those tables here.");
 }
 
 }  // namespace
@@ -107,6 +129,51 @@ Setting TableOptions::bind(const Field& field) {
     f("id", id);
   }
   f("header", header);
+  if (!field.path().ends_with("labels")) describe_if_set(f, "time", time);
+  return f.finish();
+}
+
+Setting RelatedTable::Time::bind(const Field& field) {
+  if (field.given() != nullptr) is_link = field.is(Setting::Shape::map);
+  if (!is_link) return detail::bind_option(field, column, {});
+  Fields f(field);
+  f.required("from", column);
+  return f.finish();
+}
+
+void RelatedTable::describe(Fields& f) {
+  describe_if_set(f, "key", key);
+  describe_if_set(f, "links", links);
+  f("time", time);
+  describe_if_set(f, "features", features);
+  describe_if_set(f, "vectors", vectors);
+  describe_if_set(f, "edge", edge);
+  f("reverse", reverse);
+  if (reverse) f.record("reverse", {});
+
+  const auto is_link = [&](const std::string& column) {
+    return std::ranges::count(links, lower_case(column), [](const auto& link) { return lower_case(link.first); }) > 0;
+  };
+  f.check(!time || !time->is_link || is_link(time->column), "time", "comes from a column that is not among the links. Add it there.");
+  f.check(edge.empty() || (edge.size() == 2 && edge[0] != edge[1] && std::ranges::all_of(edge, is_link)), "edge",
+          "needs two columns that are among the links: the source, and then the target.");
+  f.check(edge.empty() || (!features && !vectors), "edge", "makes edges of the rows, which then have no features or vectors.");
+  f.check(reverse || !edge.empty(), "reverse", "is for a table with the key \"edge\".");
+}
+
+Setting ExampleOptions::bind(const Field& field) {
+  const bool is_short = field.is(Setting::Shape::scalar);
+  if (is_short) table = field.text();
+  Fields f(is_short ? Field(nullptr, nullptr, field.path()) : field);
+  f.required("table", table);
+  if (f.field().member("file").is(Setting::Shape::null)) {
+    file.clear();
+    f.record("file", {});
+  } else {
+    describe_if_set(f, "file", file);
+  }
+  describe_if_set(f, "id", id);
+  describe_if_set(f, "time", time);
   return f.finish();
 }
 
@@ -126,6 +193,7 @@ void DataOptions::describe(Fields& f) {
   f("nodes", nodes);
   f("edges", edges);
   f("labels", labels);
+  describe_related(f, *this);
   f("bipartite", bipartite);
   f("encoding", encoding);
   f("dates", dates);

@@ -113,6 +113,17 @@ Graph rows_of(const Graph& whole, const Tensor& nodes) {
   return piece_of(whole, {at::zeros({nodes.numel() + 1}, at::kInt), at::empty({0}, at::kInt)}, {nodes}, {});
 }
 
+Graph prefix_block(const Graph& whole, int64_t targets, int64_t sources) {
+  const Csr& csr = whole.incoming();
+  const int64_t edges = index_at(csr.offsets, targets);
+  return piece_of(whole, {csr.offsets.narrow(0, 0, targets + 1), csr.indices.narrow(0, 0, edges)}, {.count = sources},
+                  {.count = edges});
+}
+
+Graph prefix_rows(const Graph& whole, int64_t nodes) {
+  return piece_of(whole, {at::zeros({nodes + 1}, at::kInt), at::empty({0}, at::kInt)}, {.count = nodes}, {});
+}
+
 const Rows& nodes_in_whole(const Graph& piece) { return piece.storage().origin.value().nodes; }
 
 }  // namespace graphfit

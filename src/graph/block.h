@@ -29,6 +29,11 @@ Graph rows_of(const Graph& whole, int64_t first, int64_t end);
 /// With no edges. `nodes` is int64.
 Graph rows_of(const Graph& whole, const Tensor& nodes);
 
+/// The first `targets` with all their edges, which come from the first `sources` alone. It copies nothing.
+Graph prefix_block(const Graph& whole, int64_t targets, int64_t sources);
+/// The first nodes, with no edges.
+Graph prefix_rows(const Graph& whole, int64_t nodes);
+
 /// Where a piece's nodes lie in the whole.
 const Rows& nodes_in_whole(const Graph& piece);
 

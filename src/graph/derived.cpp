@@ -4,6 +4,7 @@
 
 #include "core/tensors.h"
 #include "graph/derived_on_gpu.h"
+#include "graph/given_keys.h"
 #include "graph/storage.h"
 #include "graphfit/core/random.h"
 
@@ -96,6 +97,7 @@ Tensor keys_in_whole(const Graph::Storage& piece, Level level, at::Device device
 }
 
 Tensor Graph::keys(Level level) const {
+  if (Tensor given = attribute(level, attribute::given_keys); given.defined()) return given;
   const std::string name = "graphfit.keys." + std::to_string(static_cast<int>(level));
   if (is_passing_on_gpu(*this)) return cached_on(*this, name, [&] { return keys_on_gpu(*this, level); });
   return cached(name, [&](const Graph& graph) {

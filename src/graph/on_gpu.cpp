@@ -81,6 +81,24 @@ Graph ship(const Graph& graph, Parcel& parcel, const ShipOptions& options) {
   return Graph(std::move(storage));
 }
 
+std::vector<Graph> cached_graphs(const Graph& graph, const std::string& name,
+                                 const std::function<std::vector<Graph>(const Graph&)>& compute) {
+  const std::scoped_lock lock(graph.storage().cache_mutex);
+  auto& cache = graph.storage().graph_cache;
+  const auto numbered = [&](size_t i) { return name + '#' + std::to_string(i); };
+  std::vector<Graph> graphs;
+  while (cache.contains(numbered(graphs.size()))) graphs.push_back(cache.at(numbered(graphs.size())));
+  if (!graphs.empty()) return graphs;
+
+  const at::NoGradGuard constant;
+  graphs = compute(graph.to(at::kCPU));
+  Parcel parcel(graph.device());
+  for (Graph& own : graphs) own = ship(own, parcel, {.lasts = !is_passing_on_gpu(graph)});
+  parcel.deliver();
+  for (size_t i = 0; i < graphs.size(); ++i) cache.emplace(numbered(i), graphs[i]);
+  return graphs;
+}
+
 int64_t bytes_on_gpu(const std::vector<Graph>& graphs) {
   int64_t bytes = 0;
   std::set<const void*> counted;

@@ -19,6 +19,10 @@ struct ShipOptions {
 /// The graph on the parcel's device, which may be used once that has been delivered.
 Graph ship(const Graph& graph, Parcel& parcel, const ShipOptions& options = {});
 
+/// `Graph::cached_graph` for several at once, which go to a GPU as one copy.
+std::vector<Graph> cached_graphs(const Graph& graph, const std::string& name,
+                                 const std::function<std::vector<Graph>(const Graph& on_cpu)>& compute);
+
 /// What graphs take on a GPU: those that are there, with all that they have cached so far.
 int64_t bytes_on_gpu(const std::vector<Graph>& graphs);
 

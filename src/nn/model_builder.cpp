@@ -1,5 +1,6 @@
 #include "nn/model_builder.h"
 
+#include <ranges>
 #include <set>
 
 #include "core/fail.h"
@@ -16,10 +17,14 @@
 #include "nn/residual.h"
 #include "nn/sequences/decoder.h"
 #include "nn/sequences/encoder_stage.h"
+#include "nn/typed/over_types.h"
+#include "nn/typed/typed_input.h"
 #include "nn/virtual_node.h"
 
 namespace graphfit {
 namespace {
+
+constexpr int64_t usual_table_width = 64;
 
 class ModelBuilder {
  public:
@@ -33,10 +38,12 @@ class ModelBuilder {
     std::string type;
     std::shared_ptr<Stage> stage;
     Dims dims;
+    const Recipe<Stage>* recipe;
   };
 
   void check_ends() const;
   void make_layers();
+  void make_layers_over_types();
   void warn_of_unread_data() const;
   void warn_of_idle_options() const;
   bool any_layer(bool Reads::* reads) const;
@@ -63,12 +70,16 @@ class ModelBuilder {
   bool ends_bare_ = !has_head_ || shape_.scores_links || options_.bare_last_layer;
   std::vector<std::shared_ptr<EncoderStage>> encoders_;
   std::vector<Layer> layers_;
+  int64_t input_width_ = options_.embedding.value_or(
+      !shape_.types ? shape_.node.width()
+                    : (options_.layers.empty() ? std::nullopt : options_.layers[0].width).value_or(usual_table_width));
   int64_t width_ = 0;
 };
 
 ModelParts ModelBuilder::build() && {
   check_ends();
   make_layers();
+  if (shape_.types) make_layers_over_types();
   warn_of_unread_data();
   warn_of_idle_options();
   add_input();
@@ -101,7 +112,7 @@ void ModelBuilder::check_ends() const {
 }
 
 void ModelBuilder::make_layers() {
-  width_ = options_.embedding.value_or(shape_.node.width());
+  width_ = input_width_;
   for (size_t i = 0; i < options_.encoder.size(); ++i) {
     encoders_.push_back(
         std::make_shared<EncoderStage>(options_.encoder[i], shape_.sequences[i], attribute::sequence(i)));
@@ -117,7 +128,7 @@ void ModelBuilder::make_layers() {
                       edge_width,       std::ssize(layers_),
                       shape_.relations, shape_.mean_log_degree};
       try {
-        layers_.push_back({layer.type.name(), layer.type.make(dims), dims});
+        layers_.push_back({layer.type.name(), layer.type.make(dims), dims, &layer.type});
       } catch (const InputError& error) {
         if (layer.width) throw;
         fail("{}\nThis layer has no width, so it gets that of the outputs, which is {}.", error.what(), dims.out);
@@ -125,6 +136,20 @@ void ModelBuilder::make_layers() {
       width_ = dims.out;
       edge_width = layers_.back().stage->edge_width(edge_width);
     }
+  }
+}
+
+void ModelBuilder::make_layers_over_types() {
+  // Statistics read all rows, so then none may be left out.
+  bool reads_all = options_.virtual_node || (options_.norm != Norm::none && options_.norm != Norm::layer);
+  int64_t hops_after = 0;
+  for (Layer& layer : std::views::reverse(layers_)) {
+    layer.dims.types = reads_all ? shape_.types : shape_.types->before_hops(hops_after);
+    for (const auto& link : flattened(layer.stage)) {
+      hops_after += link->reach() == Reach::one_hop ? 1 : 0;
+      reads_all = reads_all || link->reach() > Reach::one_hop;
+    }
+    layer.stage = over_types(*layer.recipe, std::move(layer.stage), layer.dims);
   }
 }
 
@@ -147,7 +172,7 @@ void ModelBuilder::warn_of_unread_data() const {
   warn_unless_read(shape_.edge.width() > 0 && !head_reads_edges, &Reads::edge_features, "edge features",
                    "gine, gat, gatv2, transformer, gated_gcn, pna and edge_conditioned");
   warn_unless_read(shape_.has_edge_weights, &Reads::edge_weights, "edge weights", "gcn, sgc, appnp, gcnii and cheb");
-  warn_unless_read(shape_.relations > 1, &Reads::edge_types, "edge types", "rgcn");
+  warn_unless_read(shape_.relations > 1 && !shape_.types, &Reads::edge_types, "edge types", "rgcn, hgt and simple_hgn");
   if (shape_.graph.width() > 0 && !has_head_)
     warn("the data has graph features, which only a head reads. Give the last layer a width, so that there is one.");
 }
@@ -175,11 +200,15 @@ std::shared_ptr<Stage> ModelBuilder::take_first_map() {
 }
 
 void ModelBuilder::add_input() {
-  const auto input = std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features));
-  add("input", input);
-  if (const auto map = take_first_map()) {
-    input->skip_nodes();
-    return add("input_dropout", map);  // under this name it draws the same masks
+  if (shape_.types) {
+    add("input", std::make_shared<TypedInput>(shape_.types, input_width_));
+  } else {
+    const auto input = std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features));
+    add("input", input);
+    if (const auto map = take_first_map()) {
+      input->skip_nodes();
+      return add("input_dropout", map);  // under this name it draws the same masks
+    }
   }
   for (size_t i = 0; i < encoders_.size(); ++i) add(fmt::format("encoder{}", i), encoders_[i]);
   keep_initial_for(0);

@@ -21,6 +21,12 @@ inline Tensor glorot(at::IntArrayRef shape) {
   return at::empty(shape).uniform_(-bound, bound);
 }
 
+/// As `torch::nn::Linear` starts its weight and bias, for maps from `in` features.
+inline Tensor like_linear(at::IntArrayRef shape, int64_t in) {
+  const double bound = 1 / std::sqrt(static_cast<double>(in));
+  return at::empty(shape).uniform_(-bound, bound);
+}
+
 /// The next (hidden, cell) from an LSTM's gates [rows, 4 * width] before their activations, in PyTorch's order.
 inline std::pair<Tensor, Tensor> lstm_update(const Tensor& gates, const Tensor& cell) {
   const std::vector<Tensor> gate = gates.to(cell.scalar_type()).chunk(4, 1);

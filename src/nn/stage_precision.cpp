@@ -12,6 +12,8 @@
 #include "nn/input_map.h"
 #include "nn/pieces.h"
 #include "nn/sequences/encoder_stage.h"
+#include "nn/typed/relational_sage.h"
+#include "nn/typed/typed_input.h"
 #include "nn/virtual_node.h"
 #include "ops/device_switch.h"
 
@@ -29,7 +31,7 @@ bool has_own_products(torch::nn::Module& module) {
     return is_one_of<MeanEncoder, RnnEncoder, GruEncoder, LstmEncoder>(stage->encoder());
   return is_one_of<InputStage, InputMap, GraphNorm, VirtualNode, Appnp, Cheb, EdgeConditioned, Gat, GatV2, GatedGcn,
                    ResGatedGcn, GcnII, Gine, Pna, Rgcn, Sgc, GraphTransformer, SumReadout, MeanReadout, MaxReadout,
-                   AttentionReadout, Set2SetReadout, LinearHead, EdgeHead, LinkHead, TargetUnits>(module);
+                   AttentionReadout, Set2SetReadout, LinearHead, EdgeHead, LinkHead, TargetUnits, TypedInput, RelationalSage, Hgt, SimpleHgn>(module);
 }
 
 }  // namespace

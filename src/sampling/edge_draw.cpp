@@ -49,10 +49,13 @@ void EdgeDraw::draw(int64_t node, int64_t fanout, RandomKey key, Hidden hidden, 
 }
 
 void EdgeDraw::draw_evenly(int64_t count, int64_t fanout, RandomStream& random, std::vector<int64_t>& places) const {
+  if (!replacement_) return draw_distinct(count, fanout, random, places);
+  for (int64_t i = 0; i < fanout; ++i) places.push_back(random.below(count));
+}
+
+void draw_distinct(int64_t count, int64_t fanout, RandomStream& random, std::vector<int64_t>& places) {
   const auto before = std::ssize(places);
-  if (replacement_) {
-    for (int64_t i = 0; i < fanout; ++i) places.push_back(random.below(count));
-  } else if (fanout * fanout < 16 * count) {  // Floyd's method, whose cost does not grow with a hub
+  if (fanout * fanout < 16 * count) {  // Floyd's method, whose cost does not grow with a hub
     for (int64_t last = count - fanout; last < count; ++last) {
       const int64_t place = random.below(last + 1);
       places.push_back(std::find(places.begin() + before, places.end(), place) == places.end() ? place : last);

@@ -13,6 +13,12 @@ inline int64_t most_drawn(int64_t degree, int64_t fanout, bool replacement) {
   return fanout < 0 || degree == 0 ? degree : replacement ? fanout : std::min(degree, fanout);
 }
 
+/// With a fan-out for each hop of a model. Throws if it has another number of them, and not just one.
+NeighborOptions for_hops(NeighborOptions options, int64_t hops);
+
+/// Appends `fanout` different places among more than that many.
+void draw_distinct(int64_t count, int64_t fanout, RandomStream& random, std::vector<int64_t>& places);
+
 /// Draws among the edges into one node. Any number of threads may use it. `kernels::EdgeChoice` must draw the same.
 class EdgeDraw {
  public:

@@ -14,6 +14,7 @@
 #include "graph/storage.h"
 #include "sampling/edge_draw.h"
 #include "sampling/gpu_draw.h"
+#include "sampling/sampled_questions.h"
 
 namespace graphfit {
 namespace {
@@ -245,6 +246,9 @@ class SampledExamples final : public Examples,
 
 std::shared_ptr<const Examples> sample_neighbors(const std::shared_ptr<const Examples>& examples,
                                                  NeighborOptions options) {
+  check_options(NeighborSampler::Options{.neighbors = options}, "sampler");
+  if (const auto* questions = dynamic_cast<const QuestionExamples*>(examples.get())) return sample_questions(*questions, std::move(options));
+  if (options.pick == Pick::latest) fail("sampler.pick: latest needs times, from data.tables or data.edges.time. Add those, or remove it.");
   auto whole = std::dynamic_pointer_cast<const LoneGraphExamples>(examples);
   if (!whole) {
     fail(
@@ -252,7 +256,6 @@ std::shared_ptr<const Examples> sample_neighbors(const std::shared_ptr<const Exa
         "too large, set batch.oversize to stream.",
         examples->noun());
   }
-  check_options(NeighborSampler::Options{.neighbors = options}, "sampler");
   return std::make_shared<SampledExamples>(std::move(whole), std::move(options));
 }
 

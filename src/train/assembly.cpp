@@ -10,7 +10,10 @@
 #include "memory/device_name.h"
 #include "memory/host.h"
 #include "nn/model_builder.h"
+#include "nn/pieces.h"
 #include "nn/stage_precision.h"
+#include "sampling/edge_draw.h"
+#include "sampling/sampled_questions.h"
 #include "train/heads/heads.h"
 
 namespace graphfit {
@@ -62,6 +65,19 @@ DataShape with_tokens_in_use(const Config& config, const PreparedData& data) {
   return shape;
 }
 
+/// Questions to related tables are sampled in every part. Without a fan-out, each sees all that it may.
+void sample_all_questions(const Config& config, const Model& model, PreparedData& data) {
+  const auto* sampler = config.sampler.options<NeighborSampler>();
+  for (auto* part : {&data.train, &data.val, &data.test}) {
+    const auto* questions = dynamic_cast<const QuestionExamples*>(part->get());
+    if (questions == nullptr) continue;
+    if (const std::string reason = why_cannot_sample(model); !reason.empty())
+      fail("model: each question sees a sample of the tables, which this model cannot run on, since {}.", reason);
+    *part = sample_questions(*questions, sampler != nullptr ? for_hops(sampler->neighbors, model.hops())
+                                                            : NeighborOptions{std::vector<int64_t>(model.hops(), -1)});
+  }
+}
+
 std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
                                 const std::vector<std::shared_ptr<Loss>>& losses) {
   const at::Device device = choose_device_within(config.device, config.memory.budget).device;
@@ -91,6 +107,7 @@ std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
       if (auto alone = (*part)->without_edges()) *part = std::move(alone);
     }
   }
+  sample_all_questions(config, *model, data);
   return model;
 }
 
@@ -169,7 +186,7 @@ Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Exampl
                               const std::optional<Budget>& budget, std::optional<int64_t> most_at_once) {
   BatchOptions options = config.batch;
   // Each step runs the whole graph again.
-  if (examples->level() != Level::graph) options.size = most_at_once ? *most_at_once : BatchSize::all();
+  if (examples->level() != Level::graph && !examples->samples_neighbors()) options.size = most_at_once ? *most_at_once : BatchSize::all();
   Loader loader(std::move(examples), nullptr, options, 0, budget ? budget->evaluation() : nullptr);
   warn_of_skips(loader, part);
   return loader;

@@ -128,10 +128,10 @@ void Config::describe(Fields& f) {
     describe_task_of_heads(f, *this);
   }
   f.required("model", model);
-  share_sequences(*this);
   if (heads.empty()) describe_scoring(f, task, loss, metrics);
   f("threshold", threshold);
   f("sampler", sampler);
+  share_sequences(*this);
   f("batch", batch);
   f("memory", memory);
   f("optimizer", optimizer);

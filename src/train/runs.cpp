@@ -36,6 +36,7 @@ void pin_pretrained(EncoderOptions& encoder, const TrainOptions& train) try {
 
 void share_sequences(Config& config) {
   DataOptions& data = config.data;
+  data.samples_neighbors = config.sampler.options<NeighborSampler>() != nullptr;
   data.sequences.clear();
   for (const EncoderOptions& encoder : config.model.encoder) {
     data.sequences.push_back(encoder.sequence);

@@ -59,7 +59,7 @@ PreparedData prepare_for(const Config& config, const Dataset& dataset) {
       std::ranges::is_permutation(schema.features, earlier->features, {}, name_of_column, name_of_column) &&
       std::ranges::equal(schema.sequences, earlier->sequences, {}, &Schema::Sequence::columns,
                          &Schema::Sequence::columns) &&
-      schema.transforms.size() == earlier->transforms.size();
+      schema.transforms.size() == earlier->transforms.size() && (schema.related == nullptr) == (earlier->related == nullptr);
   if (!reads_the_same) {
     fail(
         "train.start_from: {} had {}, but this run has {}. Set data.features, data.transforms and model.encoder to "
@@ -69,6 +69,7 @@ PreparedData prepare_for(const Config& config, const Dataset& dataset) {
   schema.features = earlier->features;
   schema.transforms = earlier->transforms;
   schema.sequences = earlier->sequences;
+  schema.related = earlier->related;
   if (have_same_targets(schema, *earlier)) {
     schema.targets = earlier->targets;
     schema.target_sequence = earlier->target_sequence;

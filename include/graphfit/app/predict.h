@@ -24,6 +24,7 @@ struct PredictOptions {
   int64_t max_length = 200;              ///< the most tokens that a decoder writes, unless it has a limit of its own
   std::vector<std::string> overrides{};  ///< such as "memory.budget=1GiB"
   std::string head{};                    ///< which of the config's `heads`
+  std::optional<std::string> at{};  ///< of related tables: a time at which to ask about each row that exists by then
 };
 
 /// What `graphfit predict` does: applies a run's schema and best weights to data that needs no labels, under the run's

@@ -29,6 +29,8 @@ struct Column {
   std::string first_blank{};  ///< its place in a file, such as "nodes.csv:12"
 };
 
+struct RelatedData;
+
 /// Data as it was read: one graph, or a collection side by side, with typed columns. It knows nothing of a task.
 /// A categorical column named `split`, with the values train, val and test, is the data's own split. A node column
 /// named `bipartite` tells the two sides of such a graph apart.
@@ -45,6 +47,9 @@ struct Dataset {
   Tensor edge_places;
   std::vector<std::string> edge_ids;  ///< by n; empty where edges have none
   std::string id_column;              ///< the name of the nodes' ids, where `data.nodes.id` gave it
+  /// Of related tables: those tables, opaque outside the library. The nodes above are then the questions that are put
+  /// to them, with no edges.
+  std::shared_ptr<const RelatedData> related{};
 
   /// The column of that name, preferably in the same letter case, or null.
   const Column* find(Level level, std::string_view column) const;

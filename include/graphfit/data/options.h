@@ -89,6 +89,14 @@ struct DataOptions {
   /// No key. It gives that data, read as the options say.
   std::function<Dataset(const ReadOptions&)> held{};
 
+  // Related tables; see docs/related.md.
+  std::map<std::string, RelatedTable> tables{};  ///< by the name of a file, or of a table in a database
+  std::optional<ExampleOptions> examples{};
+  std::optional<std::string> history_until{};  ///< a time from which no row reaches any question
+  std::optional<std::string> label_delay{};    ///< how long a label takes to be known, such as "30 days"
+  /// No key. A config that samples neighbours sets it, so that tables without times are never joined into one graph.
+  bool samples_neighbors = false;
+
   void describe(Fields& f);
 };
 

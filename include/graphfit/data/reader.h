@@ -42,6 +42,39 @@ struct TableOptions {
   std::optional<std::string> source{};
   std::optional<std::string> target{};
   std::optional<bool> header{};  ///< without one, the columns are called c0, c1 and so on
+  std::optional<std::string> time{};  ///< when an edge came to be, or a node is asked about
+
+  Setting bind(const Field& field);
+};
+
+/// An entry of `data.tables`. Each row is a node of the table's type, and each link a relation in both directions.
+struct RelatedTable {
+  /// When a row came to be.
+  struct Time {
+    std::string column{};
+    bool is_link = false;  ///< written `{from: COLUMN}`: the row that it names has the time
+    Setting bind(const Field& field);
+  };
+
+  std::optional<std::string> key{};
+  /// By column, the table whose keys it holds. The ids themselves stand for a table that is not listed.
+  std::map<std::string, std::string> links{};
+  std::optional<Time> time{};
+  std::optional<std::vector<std::string>> features{};  ///< otherwise every column of numbers, categories or times
+  std::optional<bool> vectors{};  ///< a learnt one for each key; by default in a table that has nothing else
+  /// Two of the links, a source and a target. Each row is then an edge between those, and no node.
+  std::vector<std::string> edge{};
+  bool reverse = true;  ///< whether such an edge also sends messages back
+
+  void describe(Fields& f);
+};
+
+/// `data.examples`: the questions that are put to related tables.
+struct ExampleOptions {
+  std::string table{};                ///< whose rows they are about
+  std::string file{};                 ///< with a row for each; otherwise they are the table's own rows
+  std::optional<std::string> id{};    ///< the file's column of keys; by default named like the table's key
+  std::optional<std::string> time{};  ///< when each is asked; for the table's own rows, by default at their time
 
   Setting bind(const Field& field);
 };
@@ -63,6 +96,9 @@ struct ReadOptions {
   bool has_plain_tables = false;
   /// Whether a large sparse matrix of features may stay so. `Dataset::values` then makes it dense at first use.
   bool keeps_sparse = false;
+  std::map<std::string, RelatedTable> tables{};
+  std::optional<ExampleOptions> examples{};
+  std::optional<DateOrder> dates{};
 };
 
 /// A file format.

@@ -11,6 +11,8 @@
 
 namespace graphfit {
 
+struct RelatedSchema;
+
 /// How columns become a model's inputs and targets. It is fitted once and saved with the run, so that other data is
 /// encoded in the same way whatever its column order and categories.
 struct Schema {
@@ -73,6 +75,7 @@ struct Schema {
   std::string head_name{};
   std::optional<Decision> decision{};
   std::optional<int64_t> edges{};  ///< of the dataset that it was fitted to
+  std::shared_ptr<const RelatedSchema> related{};  ///< in place of `features`; opaque outside the library
 
   const std::vector<std::string>& classes() const { return targets.at(0).column.categories; }
   /// Of two classes: the one that was named; or 1, yes or true against 0, -1, no or false; or the rarer in training.

@@ -29,6 +29,9 @@ struct FeatureLayout {
   int64_t width() const { return std::accumulate(categories.begin(), categories.end(), numeric); }
 };
 
+/// The types of node and the relations of related tables. Opaque outside the library.
+struct GraphTypes;
+
 /// What a model has to fit: the features of each level, and the outputs.
 struct DataShape {
   FeatureLayout node{};
@@ -50,6 +53,7 @@ struct DataShape {
   int64_t relations = 0;         ///< how many types of edge there are; 0 if edges have none
   double mean_log_degree = 1;    ///< of log(1 + in-degree), over the training split
   bool predicts_change = false;  ///< `attribute::last_value` then takes the place of `output_means`
+  std::shared_ptr<const GraphTypes> types{};  ///< of related tables, whose features are not in `node`
 };
 
 /// The outputs that are wanted from a model. With neither member, that is all nodes, edges or graphs.

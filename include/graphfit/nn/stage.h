@@ -61,6 +61,7 @@ struct Dims {
   int64_t depth = 0;           ///< how many layers come before
   int64_t relations = 0;       ///< how many types of edge there are; 0 if edges have none
   double mean_log_degree = 1;  ///< of log(1 + in-degree) in training. Keep it in a buffer: other data has another.
+  std::shared_ptr<const GraphTypes> types{};  ///< null if all nodes have one type
 };
 
 /// What an encoder does about its activations. Each way gives the same gradient.

@@ -5,11 +5,16 @@
 
 namespace graphfit {
 
+/// Which earlier rows a node draws, where they have times.
+enum class Pick { uniform, latest };
+std::vector<std::string> enum_names(Pick);
+
 struct NeighborOptions {
   /// The most edges to draw for a node at each hop, nearest first; -1 takes all.
   std::vector<int64_t> fanout{10};
   bool weighted = false;  ///< in proportion to the edges' weights, and never one of weight 0
   bool replacement = false;
+  Pick pick = Pick::uniform;
 };
 
 /// The same labelled nodes, edges or links of one graph, each with a sample of its surroundings (Hamilton et al. 2017).
@@ -17,6 +22,9 @@ struct NeighborOptions {
 /// A pack's graph is the nodes whose features are read, with no edges, and `Wanted::hops` has the rest. What a node
 /// draws depends only on the step, the hop and the node, so a step has the same gradient however it is split. The
 /// links that a step trains on are left out of all its blocks. Sizes are upper bounds.
+///
+/// Each question to related tables gets a sample of its own, from the rows before its time, and the fan-out counts for
+/// each relation. With times, the validation and test examples need this too.
 std::shared_ptr<const Examples> sample_neighbors(const std::shared_ptr<const Examples>& examples,
                                                  NeighborOptions options);
 

@@ -4,11 +4,13 @@ import json
 import os
 import re
 import warnings
+from collections.abc import Mapping
 from typing import Any, Literal
 
 import torch
 
 from graphfit._data import graphs as converters
+from graphfit._data import hetero
 from graphfit._data.tables import Columns, as_arrow, table_of
 from graphfit._errors import InputError
 from graphfit._native import engine, one_job_at_a_time
@@ -38,6 +40,7 @@ class Dataset:
         """Reads anything that the command line does, once for any number of runs."""
         self._options = options
         self._held = engine.HeldDataset(os.fsencode(os.path.abspath(path)), self._section())
+        self._find_tables()
         self._counts()
 
     @classmethod
@@ -67,8 +70,30 @@ class Dataset:
         return cls._of(engine.HeldDataset(*tables), options)
 
     @classmethod
+    def from_tables(cls, frames: Mapping[str, Any], /, **options: Any) -> "Dataset":
+        """From related tables of pandas, Polars or Arrow, by their names.
+
+        `tables` gives their keys, links and times, as in a config. Without it they are found as `graphfit init` finds
+        them, and `inspect` shows the result. `examples` says what is asked, and its `file` names one of the frames.
+        """
+        if not isinstance(frames, Mapping) or not frames:
+            raise InputError('from_tables needs a dictionary of tables, such as {"orders": orders, "users": users}.')
+        held = engine.HeldDataset({str(name): engine.Table(str(name), as_arrow(name, own), {}) for name, own in frames.items()})
+        dataset = cls._of(held, options, is_checked=False)
+        dataset._find_tables()
+        dataset._counts()
+        return dataset
+
+    @classmethod
     def from_pyg(cls, data: Any, **options: Any) -> "Dataset":
-        """From a `Data`, a `Batch`, a dataset or a list. `y` becomes the column `label`, and the masks the split."""
+        """From a `Data`, a `Batch`, a dataset or a list. `y` becomes the column `label`, and the masks the split.
+
+        A `HeteroData` becomes related tables, one for each type of node and of edge.
+        """
+        if (typed := hetero.as_hetero(data)) is not None:
+            columns, section = hetero.tables_of(typed, both_ways=bool(options.get("undirected")))
+            held = engine.HeldDataset({name: engine.Table(name, None, own) for name, own in columns.items()})
+            return cls._of(held, section | options)
         tables = map(table_of, ("graphs", "nodes", "edges"), [None] * 3, converters.tables_of_pyg(data))
         return cls._of(engine.HeldDataset(*tables), options)
 
@@ -145,7 +170,14 @@ class Dataset:
     def _section(self) -> str:
         return to_json({**self._options, "in_memory": True})
 
-    def _counts(self) -> tuple[int, int, int]:
+    def _find_tables(self) -> None:
+        if "tables" in self._options:
+            return
+        with one_job_at_a_time:
+            found = json.loads(engine.yaml_to_json(self._held.found_tables(self._section())))
+        self._options |= {"tables": found} if found else {}
+
+    def _counts(self) -> tuple[int, int, int, list[str]]:
         with one_job_at_a_time:
             return self._held.check(self._section())
 
@@ -160,7 +192,9 @@ class Dataset:
             self._held.save(self._section(), os.fsencode(path))
 
     def __repr__(self) -> str:
-        graphs, nodes, edges = self._counts()
+        graphs, nodes, edges, tables = self._counts()
+        if tables:
+            return f"Dataset({nodes} questions, tables {', '.join(tables)})"
         return f"Dataset({f'{graphs} graphs, ' if graphs > 1 else ''}{nodes} nodes, {edges} edges)"
 
 
@@ -170,6 +204,10 @@ def to_json(value: Any) -> str:
     def plain(own: Any) -> Any:
         if isinstance(own, os.PathLike):
             return os.fspath(own)
+        if hasattr(own, "isoformat") and not hasattr(own, "total_seconds"):
+            return own.isoformat()
+        if hasattr(own, "total_seconds"):
+            return own.total_seconds()
         if hasattr(own, "tolist"):
             return own.tolist()
         raise InputError(f"a config holds numbers, texts, lists and dictionaries, but got a {type(own).__name__}.")

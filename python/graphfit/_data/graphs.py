@@ -11,7 +11,7 @@ from graphfit._errors import InputError
 
 # The engine's names for what PyG calls so.
 _NAMES = {"y": "label", "edge_weight": "weight", "edge_type": "type"}
-_MASKS = {"train_mask": "train", "val_mask": "val", "valid_mask": "val", "test_mask": "test"}
+MASKS = {"train_mask": "train", "val_mask": "val", "valid_mask": "val", "test_mask": "test"}
 
 
 def tables_of_pyg(data: Any) -> tuple[Columns, Columns, Columns]:
@@ -24,7 +24,7 @@ def tables_of_pyg(data: Any) -> tuple[Columns, Columns, Columns]:
             raise InputError("the dataset has no graphs.")
         data = Batch.from_data_list(list(data)) if is_collection else data[0]
     if not isinstance(data, Data):
-        raise InputError(f"from_pyg takes graphs with one type of node, but got a {type(data).__name__}.")
+        raise InputError(f"from_pyg takes Data, or one HeteroData, but got a {type(data).__name__}.")
     if data.edge_index is None and ("adj_t" in data or "adj" in data):
         raise InputError("from_pyg takes edges as edge_index. Leave out the transform that makes them a matrix.")
     count = data.num_graphs if is_collection else 1
@@ -43,7 +43,7 @@ def tables_of_pyg(data: Any) -> tuple[Columns, Columns, Columns]:
         }
     for key, value in data.items():
         value = torch.as_tensor(value) if hasattr(value, "__array__") and not isinstance(value, Tensor) else value
-        if key in ("edge_index", "batch", "ptr", *_MASKS) or not isinstance(value, Tensor | list):
+        if key in ("edge_index", "batch", "ptr", *MASKS) or not isinstance(value, Tensor | list):
             continue
         levels = [(nodes, data.num_nodes), (edges, edge_index.size(1)), (graphs, count if is_collection else -1)]
         if "edge" in key or key == "y" and is_collection:
@@ -51,17 +51,17 @@ def tables_of_pyg(data: Any) -> tuple[Columns, Columns, Columns]:
         rows = len(value) if isinstance(value, list) or value.dim() > 0 else None
         table = next((table for table, size in levels if size == rows), None)
         if table is not None and (isinstance(value, Tensor) or all(isinstance(own, str) for own in value)):
-            table.update(_columns_of(_NAMES.get(key, key), value))
+            table.update(columns_of(_NAMES.get(key, key), value))
         else:
             warnings.warn(
                 f'"{key}" is left out, since it has no row of numbers for each node, edge or graph.', stacklevel=3
             )
-    if any(mask in data for mask in _MASKS):
-        nodes["split"] = _parts_of(data)
+    if any(mask in data for mask in MASKS):
+        nodes["split"] = parts_of(data)
     return graphs, nodes, edges
 
 
-def _columns_of(name: str, value: Any) -> Columns:
+def columns_of(name: str, value: Any) -> Columns:
     if isinstance(value, list):
         return {name: value}
     value = value.detach().to_dense()
@@ -75,9 +75,9 @@ def _columns_of(name: str, value: Any) -> Columns:
     return {name: value}
 
 
-def _parts_of(data: Any) -> list[str]:
+def parts_of(data: Any) -> list[str]:
     parts = [""] * data.num_nodes
-    for key, part in _MASKS.items():
+    for key, part in MASKS.items():
         nodes = torch.as_tensor(data[key] if key in data else [])  # noqa: SIM401
         nodes = nodes[:, 0] if nodes.dim() > 1 else nodes  # the first of several splits
         is_mask = len(nodes) == data.num_nodes and bool((nodes <= 1).all())  # or else a list of nodes

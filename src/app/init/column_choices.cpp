@@ -8,18 +8,10 @@
 #include "data/columns/columns.h"
 #include "data/columns/sides.h"
 #include "data/columns/sparse_columns.h"
+#include "data/encoding/numbers.h"
 
 namespace graphfit {
 namespace {
-
-/// Whether a few large values would squeeze all the others together.
-bool is_skewed(const Tensor& values) {
-  if (values.size(1) != 1) return false;
-  const Tensor known = values.masked_select(values.isfinite()).to(at::kDouble);
-  if (known.numel() < 50 || std::get<0>(at::_unique(known)).numel() <= 20) return false;
-  const Tensor centred = known - known.mean();
-  return (centred.pow(3).mean() / centred.square().mean().pow(1.5) * known.sum().sign()).item<double>() > 2.5;
-}
 
 bool are_equally_long(const Column& lists) {
   const auto length = [](const std::string& list) {

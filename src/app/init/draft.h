@@ -21,6 +21,7 @@ struct Draft {
 
   bool learns_ids = false;
   const Column* sequence = nullptr;  ///< for an encoder
+  std::vector<std::string> texts{};  ///< the same in related tables, as TABLE.COLUMN
   bool has_node_features = false;
   bool has_edge_features = false;
   bool has_weights = false;

@@ -151,6 +151,7 @@ void choose_files_and_task(Draft& draft, const std::optional<std::string>& targe
   if (choose_tables(draft, dataset)) dataset = try_loading(data);
   if (dataset) {
     draft.dataset = std::move(*dataset);
+    if (draft.dataset.related) return;
     list_unread_files(draft);
     if (!data.bipartite && (data.edges || draft.dataset.format == "edge_list") && are_numbered_apart(draft.dataset)) {
       data.bipartite = true;

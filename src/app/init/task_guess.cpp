@@ -71,6 +71,8 @@ int64_t count_steps(const Dataset& dataset, bool has_classes) {
 
 }  // namespace
 
+bool is_named_like_a_target(const Column& column) { return naming_of(column) >= Naming::like_a_question; }
+
 bool differs_in_each_row(const Dataset& dataset, const Column& column) {
   if (is_sparse(dataset, column)) return false;
   const Tensor values = dataset.values(column);

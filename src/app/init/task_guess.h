@@ -18,6 +18,9 @@ struct TaskGuess {
 /// Whether no row is blank or like another.
 bool differs_in_each_row(const Dataset& dataset, const Column& column);
 
+/// Such as "label" or "is_fraud".
+bool is_named_like_a_target(const Column& column);
+
 /// Throws if there is nothing to learn.
 TaskGuess guess_task(const Dataset& dataset, const std::optional<std::string>& target);
 

@@ -60,16 +60,15 @@ void write_folder(const fs::path& given, const std::function<void(const fs::path
   }
 }
 
+}  // namespace
+
 void write_array(const fs::path& path, const Tensor& values) {
   NpyWriter writer(path, values.scalar_type(), values.sizes().slice(1));
   writer.append(values);
   writer.finish();
 }
 
-}  // namespace
-
-void convert(const Dataset& dataset, const fs::path& directory) {
-  write_folder(directory, [&](const fs::path& folder) {
+void write_dataset(const fs::path& folder, const Dataset& dataset) {
     const Graph& graph = dataset.graph;
     write_array(folder / converted_file::offsets, graph.incoming().offsets);
     write_array(folder / converted_file::sources, graph.incoming().indices);
@@ -87,6 +86,12 @@ void convert(const Dataset& dataset, const fs::path& directory) {
       write_array(folder / converted_file::column(i), values);
     }
     write_manifest(folder, described, graph.outgoing().indices.is_same(graph.incoming().indices));
+}
+
+void convert(const Dataset& dataset, const fs::path& directory) {
+  write_folder(directory, [&](const fs::path& folder) {
+    write_dataset(folder, dataset);
+    if (dataset.related) write_related(folder, *dataset.related);
   });
 }
 

@@ -11,7 +11,8 @@
 namespace graphfit {
 namespace {
 
-constexpr int converted_version = 1;
+/// Only related tables need the second, so an earlier release opens all else that this one writes.
+constexpr int converted_version = 2;
 
 template <class Enum>
 Enum enum_named(const nlohmann::json& json) {
@@ -62,7 +63,7 @@ Dataset map_converted(const std::filesystem::path& path, const nlohmann::json& m
 }  // namespace
 
 void write_manifest(const std::filesystem::path& directory, const Dataset& dataset, bool is_symmetric) {
-  nlohmann::ordered_json manifest = {{"version", converted_version}, {"collection", dataset.is_collection},
+  nlohmann::ordered_json manifest = {{"version", dataset.related ? 2 : 1}, {"collection", dataset.is_collection},
                                      {"symmetric", is_symmetric},    {"columns", nlohmann::ordered_json::array()},
                                      {"node_ids", dataset.node_ids}, {"graph_ids", dataset.graph_ids}};
   for (const Column& column : dataset.columns) {
@@ -81,17 +82,14 @@ bool ConvertedReader::recognizes(const std::filesystem::path& path) const {
   return std::filesystem::exists(path / converted_file::manifest, absent);
 }
 
-Dataset ConvertedReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+Dataset ConvertedReader::read(const std::filesystem::path& path, const ReadOptions& options) const {
   const nlohmann::json manifest = read_json(path / converted_file::manifest);
   if (manifest.contains("version") && manifest["version"] > converted_version) {
     fail("{}: has version {}, and this graphfit reads up to {}. Use a newer graphfit, or convert the data again.",
          path.string(), manifest["version"].dump(), converted_version);
   }
-  try {
-    return map_converted(path, manifest);
-  } catch (const std::exception& error) {
-    fail("{}: is damaged: {}\nConvert the data again.", path.string(), error.what());
-  }
+  Dataset dataset = blaming_damage(path, [&] { return map_converted(path, manifest); });
+  return manifest.value("version", 1) < 2 ? dataset : map_related(path, std::move(dataset), options);
 }
 
 }  // namespace graphfit

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/fail.h"
 #include "graphfit/data/reader.h"
 
 // A converted dataset is a folder with a manifest, and a .npy file for each column and each part of the CSR.
@@ -10,11 +11,29 @@ inline constexpr const char* manifest = "graphfit.json";
 inline constexpr const char* offsets = "offsets.npy";
 inline constexpr const char* sources = "sources.npy";
 inline constexpr const char* graph_offsets = "graph_offsets.npy";
+inline constexpr const char* related = "related.json";
 inline std::string column(size_t index) { return "column-" + std::to_string(index) + ".npy"; }
 }  // namespace converted_file
 
 /// From all of a dataset but its graph. `is_symmetric` says that the graph is its own transpose.
 void write_manifest(const std::filesystem::path& directory, const Dataset& dataset, bool is_symmetric);
+
+void write_array(const std::filesystem::path& path, const Tensor& values);
+/// Into a folder that exists. Of related tables, only the questions.
+void write_dataset(const std::filesystem::path& folder, const Dataset& dataset);
+
+/// The rest of related tables: a folder like that for each, and arrays for keys, times and relations.
+void write_related(const std::filesystem::path& folder, const RelatedData& data);
+/// `questions` is what the folder itself holds. They serve unless `options` ask for others.
+Dataset map_related(const std::filesystem::path& folder, Dataset questions, const ReadOptions& options);
+
+/// What `map` returns. Any error of it means that the folder is damaged.
+template <class Map>
+auto blaming_damage(const std::filesystem::path& folder, const Map& map) try {
+  return map();
+} catch (const std::exception& error) {
+  fail("{}: is damaged: {}\nConvert the data again.", folder.string(), error.what());
+}
 
 class ConvertedReader final : public Reader {
  public:

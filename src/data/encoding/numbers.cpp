@@ -21,16 +21,6 @@ bool is_scaled_first(const DataOptions& options) {
   return first != options.transforms.end() && first->options<ScaleFeatures>() != nullptr;
 }
 
-/// The first decile of the sizes that are not 0. Above it, asinh(x / unit) is nearly a logarithm.
-double unit_of(const Tensor& values) {
-  const Tensor sizes = values.masked_select(values.isfinite() & values.ne(0)).abs();
-  return sizes.numel() == 0 ? 1 : std::get<0>(sizes.kthvalue(sizes.numel() / 10 + 1)).item<double>();
-}
-
-Tensor tamed(const Tensor& values, double unit) {
-  return unit == 0 ? values : (values.to(at::kDouble) / unit).asinh_();
-}
-
 void report_blanks(const Dataset& dataset, const Column& column, const Tensor& is_blank, Repairs::BlankNumbers remedy) {
   const auto first_row = is_blank.any(1).nonzero()[0].item<int64_t>();
   const std::string fault = fmt::format(
@@ -44,14 +34,31 @@ void report_blanks(const Dataset& dataset, const Column& column, const Tensor& i
 
 }  // namespace
 
+bool is_skewed(const Tensor& values) {
+  if (values.size(1) != 1) return false;
+  const Tensor known = values.masked_select(values.isfinite()).to(at::kDouble);
+  if (known.numel() < 50 || std::get<0>(at::_unique(known)).numel() <= 20) return false;
+  const Tensor centred = known - known.mean();
+  return (centred.pow(3).mean() / centred.square().mean().pow(1.5) * known.sum().sign()).item<double>() > 2.5;
+}
+
+double unit_of(const Tensor& values) {
+  const Tensor sizes = values.masked_select(values.isfinite() & values.ne(0)).abs();
+  return sizes.numel() == 0 ? 1 : std::get<0>(sizes.kthvalue(sizes.numel() / 10 + 1)).item<double>();
+}
+
+Tensor tamed(const Tensor& values, double unit) {
+  return unit == 0 ? values : (values.to(at::kDouble) / unit).asinh_();
+}
+
 void fit_numbers(Schema::Feature& feature, const Dataset& dataset, const DataOptions& options,
                  const Tensor& is_training) {
   const Column& column = require_column(dataset, feature.column);
-  const bool is_skewed = is_among(column.name, options.skewed);
+  const bool is_tamed = is_among(column.name, options.skewed);
   feature.means = column.means;
-  if (!column.means.empty() && !is_skewed) return;
+  if (!column.means.empty() && !is_tamed) return;
   const Tensor values = numbers_of(dataset, column);
-  if (is_skewed) feature.unit = unit_of(values.index({is_training}));
+  if (is_tamed) feature.unit = unit_of(values.index({is_training}));
   const std::vector<ColumnStatistics> components = column_statistics(tamed(values, feature.unit), is_training);
   feature.means.clear();
   for (const ColumnStatistics& component : components) feature.means.push_back(component.mean);

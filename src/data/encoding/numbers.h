@@ -7,6 +7,13 @@
 
 namespace graphfit {
 
+/// Whether a few large values would squeeze all the others together.
+bool is_skewed(const Tensor& values);
+/// The first decile of the sizes that are not 0. Above it, asinh(x / unit) is nearly a logarithm.
+double unit_of(const Tensor& values);
+/// That function, or for the unit 0 the values as they are.
+Tensor tamed(const Tensor& values, double unit);
+
 /// Fills in a feature that has only its column.
 void fit_numbers(Schema::Feature& feature, const Dataset& dataset, const DataOptions& options,
                  const Tensor& is_training);

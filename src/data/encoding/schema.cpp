@@ -8,6 +8,7 @@
 #include "data/encoding/encoding.h"
 #include "data/encoding/schema_text.h"
 #include "data/preparation/task_rules.h"
+#include "data/related/related_schema.h"
 #include "io/byte_stream.h"
 #include "io/output_file.h"
 
@@ -103,6 +104,27 @@ Schema::Sequence sequence_from_json(const nlohmann::ordered_json& json) {
   return sequence;
 }
 
+nlohmann::ordered_json related_to_json(const RelatedSchema& related) {
+  nlohmann::ordered_json json = {{"relations", related.relations}, {"period", related.period}, {"asks_at_own_times", related.asks_at_own_times}};
+  for (const RelatedSchema::Inputs& inputs : related.tables) {
+    json["tables"].push_back({{"name", inputs.table},
+                              {"features", features_to_json(inputs.features)},
+                              {"calendar", features_to_json(inputs.calendar)},
+                              {"labels", features_to_json(inputs.labels)},
+                              {"keys", inputs.keys}});
+  }
+  return json;
+}
+
+RelatedSchema related_from_json(const nlohmann::ordered_json& json) {
+  RelatedSchema related{{}, json.at("relations"), json.at("period"), json.at("asks_at_own_times")};
+  for (const auto& own : json.at("tables")) {
+    related.tables.push_back({own.at("name"), features_from_json(own.at("features")), features_from_json(own.at("calendar")),
+                              own.at("keys"), features_from_json(own.at("labels"))});
+  }
+  return related;
+}
+
 }  // namespace
 
 int64_t Schema::outputs() const { return task->outputs(*this); }
@@ -134,6 +156,11 @@ ColumnTypes Schema::column_types() const {
       if (!is_new && entry->second != feature.column.type) types.erase(entry);
     }
   }
+  for (const RelatedSchema::Inputs& inputs : related ? related->tables : std::span<const RelatedSchema::Inputs>()) {
+    for (const auto* columns : {&inputs.features, &inputs.labels}) {
+      for (const Feature& feature : *columns) types[inputs.table + '.' + feature.column.name] = feature.column.type;
+    }
+  }
   return types;
 }
 
@@ -158,6 +185,7 @@ std::string schema_to_text(const Schema& schema) {
   }
   add_decision(json, schema.decision);
   if (schema.edges) json["edges"] = *schema.edges;
+  if (schema.related) json["related"] = related_to_json(*schema.related);
   return json.dump(2) + "\n";
 }
 
@@ -181,6 +209,7 @@ Schema schema_from_text(std::string_view text, const std::filesystem::path& path
     }
     schema.decision = decision_in(json);
     if (json.contains("edges")) schema.edges = json.at("edges").get<int64_t>();
+    if (json.contains("related")) schema.related = std::make_shared<RelatedSchema>(related_from_json(json.at("related")));
     return schema;
   } catch (const std::exception& error) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());

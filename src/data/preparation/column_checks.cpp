@@ -6,6 +6,7 @@
 #include "data/columns/sides.h"
 #include "data/columns/sparse_columns.h"
 #include "data/encoding/encoding.h"
+#include "data/related/related_data.h"
 #include "graphfit/core/random.h"
 
 namespace graphfit {
@@ -30,6 +31,8 @@ std::pair<double, double> disagreement(const std::vector<int64_t>& order, std::s
 
 void warn_of_unread_columns(const Dataset& dataset, const DataOptions& options, const Schema& schema,
                             std::vector<std::string> also_read) {
+  if (dataset.related && dataset.related->questions.file.empty()) return;  // its tables have had their warning
+  if (dataset.related) also_read.push_back(dataset.related->questions.time_column);
   const SplitOptions split = options.split.value_or(SplitOptions());
   also_read.insert(also_read.end(), {"split", split.time.value_or(""), split.group.value_or("")});
   for (const auto* names : {&options.exclude, &options.columns, &options.target})
@@ -54,6 +57,7 @@ void warn_of_unread_columns(const Dataset& dataset, const DataOptions& options, 
     }
   }
   if (unread.empty()) return;
+  if (dataset.related) advice = " For a question to have features, list its file in data.tables, and ask about that table.";
   warn(fmt::format("nothing reads the column{} {}. If that is meant, say so in data.exclude.{}",
                    unread.size() > 1 ? "s" : "", fmt::join(unread, ", "), advice));
 }

@@ -48,6 +48,8 @@ Preparation::Preparation(const Dataset& dataset, const DataOptions& options, Sch
                               !options.transforms.empty() || !dataset.graph.attributes().edge.empty())) {}
 
 void Preparation::fit_inputs() {
+  schema_.split_hash = hash_of_split(split_);
+  if (dataset_.related) return fit_related(schema_, dataset_, options_, split_);
   for (const SequenceOptions& sequence : options_.sequences) {
     schema_.sequences.push_back(
         fit_sequence(dataset_, Level::node, sequence, training_[0], options_.scaling, "model.encoder"));
@@ -61,8 +63,14 @@ void Preparation::fit_inputs() {
           fmt::format("column \"{}\" is both read and written, so this model is an auto-encoder.", target.column.name));
     }
   }
-  schema_.split_hash = hash_of_split(split_);
   schema_.features = choose_features(dataset_, options_, schema_, training_);
+}
+
+std::vector<Schema::Feature> Preparation::own_features() const {
+  if (!dataset_.related || !dataset_.related->questions.file.empty()) return schema_.features;
+  std::vector<Schema::Feature> features = schema_.related->tables.at(dataset_.related->questions.table).features;
+  std::erase_if(features, [&](const Schema::Feature& own) { return dataset_.find(Level::node, own.column.name) == nullptr; });
+  return features;
 }
 
 Tensor Preparation::add_sequence(Level level, const Schema::Sequence& sequence, const std::string& pool) {
@@ -73,13 +81,18 @@ Tensor Preparation::add_sequence(Level level, const Schema::Sequence& sequence, 
 }
 
 const Transformed& Preparation::transform(const Tensor& kept_edges) {
-  Attributes attributes = encode_features(dataset_, schema_, options_.repair);
-  for (size_t i = 0; i < schema_.sequences.size(); ++i)
-    attributes.node[attribute::sequence(i)] = add_sequence(Level::node, schema_.sequences[i], attribute::sequence(i));
   for (const std::string& name : options_.columns) {
     const Column& column = find_carried(dataset_, name, level_);
     add_attribute(column.level, column_attribute(name), carried_values(dataset_, column, options_));
   }
+  if (dataset_.related) {
+    related_.emplace(dataset_, dataset_.related->questions, options_, schema_, split_, std::move(added_));
+    cut_tokens_ += related_->cut_tokens();
+    return data_ = related_->data();
+  }
+  Attributes attributes = encode_features(dataset_, schema_, options_.repair);
+  for (size_t i = 0; i < schema_.sequences.size(); ++i)
+    attributes.node[attribute::sequence(i)] = add_sequence(Level::node, schema_.sequences[i], attribute::sequence(i));
   for (const Level level : {Level::node, Level::edge, Level::graph}) attributes.at(level).merge(added_.at(level));
   attributes.pools.merge(added_.pools);
 
@@ -104,7 +117,9 @@ Parts Preparation::labelled_parts(const Tensor& targets, const Tensor& is_exampl
     Labelled own{level_, is_member.nonzero().flatten(), {}, {}};
     own.dataset_rows = moved.defined() ? moved.index_select(0, own.rows) : own.rows;
     own.targets = targets.index_select(0, own.dataset_rows).to(targets.is_floating_point() ? at::kFloat : at::kLong);
-    if (dataset_.is_collection) {
+    if (related_) {
+      parts.at(part) = related_->examples(own.rows, own.targets, part);
+    } else if (dataset_.is_collection) {
       parts.at(part) = graph_examples(data_.graph, std::move(own), dataset_.graph_ids);
     } else {
       parts.at(part) = (level_ == Level::node ? node_examples : edge_examples)(data_.graph, std::move(own), names);
@@ -114,7 +129,7 @@ Parts Preparation::labelled_parts(const Tensor& targets, const Tensor& is_exampl
 }
 
 PreparedData Preparation::finish(const Parts& parts) && {
-  DataShape shape = shape_of(data_, schema_);
+  DataShape shape = related_ ? related_->shape(schema_) : shape_of(data_, schema_);
   return {std::move(schema_), std::move(shape), data_.graph,           data_.node_rows, parts[0],
           parts[1],           parts[2],         hash_of_split(split_), cut_tokens_};
 }

@@ -2,6 +2,7 @@
 
 #include "data/encoding/transformed.h"
 #include "data/examples/example_sets.h"
+#include "data/preparation/related_preparation.h"
 #include "data/splits/split.h"
 #include "graphfit/data/prepare.h"
 
@@ -26,6 +27,8 @@ class Preparation {
   /// Chooses the features, and fits them and the encoders' sequences to the training rows.
   void fit_inputs();
 
+  /// Those that are columns of the dataset itself.
+  std::vector<Schema::Feature> own_features() const;
   /// Adds a pool of tokens to the graph, and returns each row's span in it.
   Tensor add_sequence(Level level, const Schema::Sequence& sequence, const std::string& pool);
   void add_attribute(Level level, const std::string& name, Tensor values) {
@@ -48,6 +51,7 @@ class Preparation {
   Attributes added_;
   int64_t cut_tokens_ = 0;
   Transformed data_;
+  std::optional<RelatedPreparation> related_;
 };
 
 }  // namespace graphfit

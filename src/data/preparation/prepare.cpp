@@ -23,7 +23,7 @@ PreparedData TaskRules::prepare(const Dataset& dataset, const DataOptions& optio
     steps.fit_inputs();
   }
   std::vector<std::string> leaks =
-      find_leaks(dataset, steps.schema().features, steps.schema(), targets, steps.in_part(train_part));
+      find_leaks(dataset, steps.own_features(), steps.schema(), targets, steps.in_part(train_part));
   steps.transform();
   const Parts parts = steps.labelled_parts(targets, is_labelled(targets));
   PreparedData data = std::move(steps).finish(parts);
@@ -33,7 +33,8 @@ PreparedData TaskRules::prepare(const Dataset& dataset, const DataOptions& optio
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, const TaskRecipe& task, uint64_t seed) {
   check_options(options, "data");
-  if (options.adjacency.empty()) check_named_columns(dataset, options);
+  check_related(dataset, options, {task}, /*fits=*/true);
+  if (options.adjacency.empty() && !dataset.related) check_named_columns(dataset, options);
   if (options.time && !options.time->empty() && options.adjacency.empty() && !rules_of(task).reads_series()) {
     fail(
         "data.time: orders the steps of forecasting, and {0} would ignore it. To split by time, write data.split: "
@@ -55,7 +56,8 @@ PreparedData prepare(const Dataset& dataset, const DataOptions& options, Task ta
 }
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, Schema schema, uint64_t seed) {
-  if (schema.transforms.size() != options.transforms.size()) {
+  check_related(dataset, options, schema, /*fits=*/false);
+  if (!schema.related && schema.transforms.size() != options.transforms.size()) {
     fail("data.transforms: the schema was fitted with {}, but these options have {}. Use the run's own.",
          schema.transforms.size(), options.transforms.size());
   }

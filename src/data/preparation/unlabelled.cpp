@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "data/examples/pair_examples.h"
 #include "data/preparation/preparation.h"
+#include "data/preparation/related_preparation.h"
 #include "data/preparation/task_rules.h"
 #include "data/sequences/sequence_columns.h"
 #include "io/scratch.h"
@@ -12,19 +13,23 @@
 namespace graphfit {
 namespace {
 
-/// bool [rows at the task's level]
-Tensor rows_in_part(const Dataset& dataset, const DataOptions& options, const Schema& schema,
-                    const UnlabelledOptions& wanted) {
+Part wanted_part(const UnlabelledOptions& wanted) {
+  const std::optional<Part> part = part_named(wanted.part.value_or("test"));
+  if (!part) fail("--split: is train, val or test, but got \"{}\".", wanted.part.value_or(""));
+  return *part;
+}
+
+/// Of the rows at the task's level.
+Tensor split_as_in_run(const Dataset& dataset, const DataOptions& options, const Schema& schema, const UnlabelledOptions& wanted) {
   const Level level = schema.task->level();
-  const std::optional<Part> part = part_named(wanted.part.value());
-  if (!part) fail("--split: is train, val or test, but got \"{}\".", *wanted.part);
+  wanted_part(wanted);
   const bool is_stored = !options.split && own_split(dataset, level) != nullptr;
   const Tensor strata = is_stored ? at::zeros({dataset.graph.count(level)}, at::kInt)
                                   : schema.task->strata(schema.task->encode_targets(dataset, schema));
-  const Tensor split = split_rows(dataset, level, strata, options, wanted.seed);
+  Tensor split = split_rows(dataset, level, strata, options, wanted.seed);
   if (!is_stored && hash_of_split(split) != schema.split_hash)
     warn("this is not the run's own data, so its parts are not those of the run.");
-  return split.eq(static_cast<int>(*part));
+  return split;
 }
 
 Tensor through(const Tensor& table, const Tensor& rows) { return table.defined() ? table.take(rows) : rows; }
@@ -80,7 +85,7 @@ Unlabelled unlabelled_rows(const Dataset& dataset, const DataOptions& options, S
         places_of_edges(dataset).take(given) | sources.ne(dataset.graph.incoming().indices.take(given)).to(at::kLong);
     if (!wanted.part) is_wanted &= places.remainder(2).eq(0);  // a score counts the added reverses, but a user has none
   }
-  if (wanted.part) is_wanted &= rows_in_part(dataset, options, schema, wanted).take(origins.clamp_min(0));
+  if (wanted.part) is_wanted &= split_as_in_run(dataset, options, schema, wanted).take(origins.clamp_min(0)).eq(static_cast<int>(wanted_part(wanted)));
   Labelled own{level, is_wanted.nonzero().flatten(), origins.masked_select(is_wanted), {}};
   const Tensor order = places.masked_select(is_wanted).argsort(/*stable=*/true, 0, /*descending=*/false);
   own.targets = order.argsort();
@@ -127,6 +132,10 @@ Unlabelled unlabelled_pairs(const Dataset& dataset, Schema schema, const Transfo
 
 Unlabelled TaskRules::prepare_unlabelled(const Dataset& dataset, const DataOptions& options, Schema schema,
                                          const UnlabelledOptions& wanted) const {
+  if (dataset.related) {
+    const Tensor split = wanted.part ? split_as_in_run(dataset, options, schema, wanted) : Tensor();
+    return unlabelled_questions(dataset, options, std::move(schema), wanted, split, wanted_part(wanted));
+  }
   const Level own = schema.task->level();
   const Level level = wanted.embeddings && own == Level::edge ? Level::node : own;
   if (wanted.part && level != own) refuse_part(schema);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "data/encoding/transformed.h"
+#include "data/time/moments.h"
 #include "graphfit/data/prepare.h"
 
 namespace graphfit {
@@ -13,6 +14,7 @@ struct Unlabelled {
   Tensor rows{};   ///< int64 The dataset's node or graph for each output, or for edges, [outputs, 2] with both ends.
   Tensor edges{};  ///< int64 [outputs] The dataset's edge for each, where there is one.
   bool are_steps = false;  ///< each row comes `DataShape::horizon` times, once for each step ahead
+  Times times{};           ///< of related tables: when each of the dataset's questions is asked
 };
 
 struct UnlabelledOptions {
@@ -20,6 +22,7 @@ struct UnlabelledOptions {
   std::optional<std::string> part{};
   uint64_t seed = 0;
   Tensor pairs{};  ///< int64 [pairs, 2] in the dataset's numbers, in place of its edges
+  std::optional<std::string> at{};
 };
 
 /// The dataset as the run's model reads it. `kept_edges` is a bool for each edge, if it may not see all.

@@ -6,7 +6,11 @@
 #include "data/columns/blanks.h"
 #include "data/converted/converted.h"
 #include "data/formats/formats.h"
+#include "data/related/discovery.h"
+#include "data/related/hgb.h"
+#include "data/related/read_tables.h"
 #include "data/tables/table_files.h"
+#include "io/sqlite.h"
 
 namespace graphfit {
 namespace {
@@ -20,7 +24,7 @@ Dataset read_as(const Recipe<Reader>& format, const std::filesystem::path& path,
   Dataset dataset = reader->read(path, options);
   dataset.name = path.string();
   dataset.format = format.name();
-  if (takes_tables) return dataset;
+  if (takes_tables || dataset.related) return dataset;
   join_given_labels(dataset, path, options);
   blank_out(dataset, options.missing);
   return dataset;
@@ -30,6 +34,7 @@ Dataset read_as(const Recipe<Reader>& format, const std::filesystem::path& path,
 
 void add_readers(Registry& registry) {
   registry.add<ConvertedReader>("converted");
+  registry.add<HgbReader>("hgb");
   registry.add<TuReader>("tu");
   registry.add<PlanetoidReader>("planetoid");
   registry.add<NpzReader>("npz");
@@ -57,6 +62,8 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
     fail("{}: {}.{}", path.string(), error ? error.message() : "there is no such file or folder",
          is_published ? " To fetch that dataset, name it in data.name." : "");
   }
+  if (!options.tables.empty() && !ConvertedReader().recognizes(path) && !HgbReader().recognizes(path))
+    return read_related(*TableSource::open(path, options), options);
   if ((options.nodes || options.edges || options.labels) && ConvertedReader().recognizes(path)) {
     // Its tables have been joined already.
     Dataset dataset = read_dataset(path, {.missing = options.missing}, readers);
@@ -77,8 +84,16 @@ Dataset read_dataset(const std::filesystem::path& path, const ReadOptions& optio
     return read_as(*of_classes, path, options);
   // The reader of tables goes by their headers, or says what it would need to know.
   const auto of_tables = std::ranges::find(readers, "csv", &Recipe<Reader>::name);
-  if (const TableFiles files(path, {}); of_tables != readers.end() && !files.is_one_file() && !files.names().empty())
-    return read_as(*of_tables, path, options);
+  if (const TableFiles files(path, {}); of_tables != readers.end() && !files.is_one_file() && !files.names().empty()) {
+    try {
+      return read_as(*of_tables, path, options);
+    } catch (const InputError&) {
+      if (!find_related_tables(*TableSource::open(path, options)).are_a_database) throw;
+    }
+    fail("{}: holds tables that keys join, so data.tables has to list them. graphfit init writes that.", path.string());
+  }
+  if (SqliteFile::recognizes(path))
+    fail("{}: is a database, so data.tables has to list what to read. graphfit init writes that.", path.string());
   if (is_file_of(path, {".gephi", ".graphmlz"}))
     fail("{}: is in a format that graphfit does not read. Export it as GraphML or GEXF.", path.string());
   if (is_file_of(path, {".xlsx", ".xls", ".ods", ".pt", ".pkl"}))

@@ -5,6 +5,7 @@
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/columns.h"
+#include "data/related/related_data.h"
 #include "data/splits/split_file.h"
 #include "data/splits/split_rules.h"
 #include "graphfit/core/random.h"
@@ -50,6 +51,61 @@ const Column& column_to_split_by(const Dataset& dataset, Level level, const Spli
        name, suggest(name, column_names(dataset, level)));
 }
 
+Tensor split_as_asked(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data, uint64_t seed) {
+  const std::optional<SplitOptions>& options = data.split;
+  const Graph structure = dataset.graph.with_attributes({});  // keeps derived tensors out of the dataset's cache
+  const auto from_graphs = [&](const Tensor& of_graphs) {
+    if (level == Level::graph) return of_graphs;
+    const Tensor of_nodes = of_graphs.index_select(0, structure.node_graphs());
+    return level == Level::node ? of_nodes : of_nodes.index_select(0, structure.edge_targets());
+  };
+  const Column* column = own_split(dataset, level);
+  if (column != nullptr && !options) {
+    Tensor split = stored_split(dataset, *column);
+    if (column->level != level)
+      return from_graphs(column->level == Level::graph ? split : split_of_graphs(dataset, split));
+    if (level == Level::edge) warn_of_parted_pairs(structure, split);
+    return split;
+  }
+
+  const SplitOptions chosen = options.value_or(SplitOptions{});
+  check_options(chosen, "data.split");
+  if (!chosen.file.empty()) {
+    if (dataset.is_collection) return from_graphs(split_from_file(dataset, Level::graph, chosen));
+    if (level == Level::edge)
+      fail("data.split.file: lists nodes or graphs, but this task splits edges. Give the edges a split column.");
+    return split_from_file(dataset, level, chosen);
+  }
+  if (column != nullptr)
+    warn(
+        fmt::format("data.split replaces the data's own split with {}.", chosen.time ? "one by time" : "a random one"));
+  if (chosen.time || chosen.group) {
+    const Column& by = column_to_split_by(dataset, level, chosen);
+    const Tensor own = by.level == level ? strata : at::zeros({structure.num_graphs()}, at::kInt);
+    const Tensor split = chosen.time ? split_by_time(starts_and_times(dataset, by, own, data), own, chosen)
+                                     : split_by_group(own, categorize(dataset, by).codes, chosen, seed);
+    return by.level == level ? split : from_graphs(split);
+  }
+  if (dataset.is_collection && level != Level::graph)
+    return from_graphs(random_split(at::zeros({structure.num_graphs()}, at::kInt), chosen, seed));
+  if (level != Level::edge) return random_split(strata, chosen, seed);
+  const Tensor pairs = pair_of_each_edge(structure);
+  return random_split(largest_by_pair(strata, pairs), chosen, seed).index_select(0, pairs);
+}
+
+/// A model that is to answer the first held-out question cannot have learnt from a label that was not known by then.
+Tensor without_late_labels(const Tensor& split, const Tensor& times, double delay) {
+  const Tensor trains = split.eq(static_cast<int>(train_part));
+  const Tensor held_out = times.masked_select(split.gt(static_cast<int>(train_part)));
+  if (held_out.numel() == 0) return split;
+  const auto start = held_out.min().item<double>();
+  if ((trains & times.gt(start)).any().item<bool>()) {
+    warn("the split is not in time order, so the model trains on the future of held-out questions. Use data.split: {time: COLUMN}.");
+    return split;
+  }
+  return delay > 0 ? split.masked_fill(trains & (times + delay).ge(start), -1) : split;
+}
+
 }  // namespace
 
 std::vector<int32_t> related_rows_of(const Dataset& dataset, Level level, const DataOptions& data) {
@@ -63,7 +119,8 @@ std::vector<int32_t> related_rows_of(const Dataset& dataset, Level level, const 
 }
 
 bool splits_by_seed(const Dataset& dataset, Level level, const std::optional<SplitOptions>& options) {
-  return options ? !options->seed && options->file.empty() && !options->time : own_split(dataset, level) == nullptr;
+  return options ? !options->seed && options->file.empty() && !options->time
+                 : own_split(dataset, level) == nullptr && !has_timed_questions(dataset);
 }
 
 std::optional<Part> part_named(std::string_view name) {
@@ -115,45 +172,11 @@ Tensor largest_by_pair(const Tensor& values, const Tensor& pair_of_edge) {
 }
 
 Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data, uint64_t seed) {
-  const std::optional<SplitOptions>& options = data.split;
-  const Graph structure = dataset.graph.with_attributes({});  // keeps derived tensors out of the dataset's cache
-  const auto from_graphs = [&](const Tensor& of_graphs) {
-    if (level == Level::graph) return of_graphs;
-    const Tensor of_nodes = of_graphs.index_select(0, structure.node_graphs());
-    return level == Level::node ? of_nodes : of_nodes.index_select(0, structure.edge_targets());
-  };
-  const Column* column = own_split(dataset, level);
-  if (column != nullptr && !options) {
-    Tensor split = stored_split(dataset, *column);
-    if (column->level != level)
-      return from_graphs(column->level == Level::graph ? split : split_of_graphs(dataset, split));
-    if (level == Level::edge) warn_of_parted_pairs(structure, split);
-    return split;
-  }
-
-  const SplitOptions chosen = options.value_or(SplitOptions{});
-  check_options(chosen, "data.split");
-  if (!chosen.file.empty()) {
-    if (dataset.is_collection) return from_graphs(split_from_file(dataset, Level::graph, chosen));
-    if (level == Level::edge)
-      fail("data.split.file: lists nodes or graphs, but this task splits edges. Give the edges a split column.");
-    return split_from_file(dataset, level, chosen);
-  }
-  if (column != nullptr)
-    warn(
-        fmt::format("data.split replaces the data's own split with {}.", chosen.time ? "one by time" : "a random one"));
-  if (chosen.time || chosen.group) {
-    const Column& by = column_to_split_by(dataset, level, chosen);
-    const Tensor own = by.level == level ? strata : at::zeros({structure.num_graphs()}, at::kInt);
-    const Tensor split = chosen.time ? split_by_time(starts_and_times(dataset, by, own, data), own, chosen)
-                                     : split_by_group(own, categorize(dataset, by).codes, chosen, seed);
-    return by.level == level ? split : from_graphs(split);
-  }
-  if (dataset.is_collection && level != Level::graph)
-    return from_graphs(random_split(at::zeros({structure.num_graphs()}, at::kInt), chosen, seed));
-  if (level != Level::edge) return random_split(strata, chosen, seed);
-  const Tensor pairs = pair_of_each_edge(structure);
-  return random_split(largest_by_pair(strata, pairs), chosen, seed).index_select(0, pairs);
+  if (!has_timed_questions(dataset)) return split_as_asked(dataset, level, strata, data, seed);
+  DataOptions asked = data;
+  if (!asked.split && own_split(dataset, level) == nullptr) asked.split = {.time = dataset.related->questions.time_column};
+  return without_late_labels(split_as_asked(dataset, level, strata, asked, seed), dataset.related->questions.times.utc,
+                             parse_duration(data.label_delay.value_or("0")).value_or(0));
 }
 
 }  // namespace graphfit

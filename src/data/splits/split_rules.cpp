@@ -6,6 +6,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/columns.h"
+#include "data/related/related_data.h"
 #include "data/time/moments.h"
 #include "graphfit/core/random.h"
 
@@ -109,16 +110,15 @@ Tensor split_by_group(const Tensor& strata, const Tensor& groups, const SplitOpt
 }
 
 Tensor starts_and_times(const Dataset& dataset, const Column& column, const Tensor& strata, const DataOptions& data) {
-  const Times times = times_of(dataset, column, data.dates);
+  const bool is_of_questions = dataset.related && is_named(column, dataset.related->questions.time_column);
+  const Times times = is_of_questions ? dataset.related->questions.times : times_of(dataset, column, data.dates);
   if (const Tensor untimed = (times.utc.isnan() & strata.ge(0)).nonzero(); untimed.numel() > 0) {
     fail("data.split.time: \"{}\" is blank at {} of {}. Fill it in, or leave its target blank too.", column.name,
          row_name(dataset, column.level, untimed[0].item<int64_t>()), dataset.name);
   }
   const auto start_of = [&](const char* key, const std::optional<std::string>& start) -> double {
     if (!start) return NAN;
-    // Beside dates, a number of four digits is a year.
-    const bool is_year = start->size() == 4 && parse_integer(*start) && times.utc.abs().gt(1e8).any().item<bool>();
-    if (const auto moment = times.parse(is_year ? *start + "-01" : *start)) return moment->utc;
+    if (const auto moment = times.parse_option(*start)) return moment->utc;
     fail("data.split.{}: {} is neither a fraction nor a time. Write it like 2024-05 or 2024-05-01.", key,
          excerpt(*start));
   };

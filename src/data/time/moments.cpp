@@ -2,12 +2,16 @@
 
 #include "data/time/moments.h"
 
+#include <ranges>
 #include <chrono>
 #include <clocale>
 #include <cmath>
 #include <ctime>
 
+#include <fmt/chrono.h>
+
 #include "core/fail.h"
+#include "core/long_vector.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/columns/categories.h"
@@ -86,28 +90,33 @@ std::optional<Moment> parse_clock(std::string text) {
 }
 
 /// The cells of a column, up to the first that is no time.
-std::vector<Moment> moments_of(const std::vector<std::string>& cells, Times reading, DateOrder order) {
+LongVector<Moment> moments_of(const TimeCells& cells, Times reading, DateOrder order) {
   reading.order = order;
-  std::vector<Moment> moments;
-  for (const std::string& cell : cells) {
-    const std::optional<Moment> moment = reading.parse(cell);
+  LongVector<Moment> moments;
+  moments.reserve(cells.count);
+  std::string_view last;
+  std::optional<Moment> moment = Moment{NAN, NAN};
+  for (int64_t i = 0; i < cells.count; ++i) {
+    const std::string_view cell = cells.at(i);
+    if (cell != std::exchange(last, cell)) moment = cell.empty() ? Moment{NAN, NAN} : reading.parse(cell);
     if (!moment) break;
     moments.push_back(*moment);
   }
   return moments;
 }
 
-Times reading_of_numbers(const std::vector<std::string>& cells) {
+Times reading_of_numbers(const TimeCells& cells) {
   const auto all_are_dates_with = [&](const char* day) {
-    return std::ranges::all_of(cells, [&](const std::string& cell) {
-      return parse_integer(cell) && parse_moment(cell + day, DateOrder::year_first);
+    return std::ranges::all_of(std::views::iota(int64_t{0}, cells.count), [&](int64_t i) {
+      const std::string_view cell = cells.at(i);
+      return cell.empty() || (parse_integer(cell) && parse_moment(std::string(cell) + day, DateOrder::year_first));
     });
   };
   if (all_are_dates_with("")) return {.numbers = Times::Numbers::days};
   if (all_are_dates_with("01")) return {.numbers = Times::Numbers::months};
   Times reading;
-  for (const std::string& cell : cells) {
-    const double size = std::abs(parse_real(cell).value_or(0));
+  for (int64_t i = 0; i < cells.count; ++i) {
+    const double size = std::abs(parse_real(cells.at(i)).value_or(0));
     while (std::isfinite(size) && size / reading.ticks >= 1e11) reading.ticks *= 1000;
   }
   return reading;
@@ -141,17 +150,27 @@ std::optional<Moment> Times::parse(std::string_view text) const {
   return std::isfinite(*number) ? std::optional(Moment{*number / ticks, *number / ticks}) : std::nullopt;
 }
 
-Times times_of(const Dataset& dataset, const Column& column, std::optional<DateOrder> order) {
-  const Categories cells = categorize(dataset, column);
-  Times times = reading_of_numbers(cells.names);
-  const auto is_whole = [&](const std::vector<Moment>& moments) { return moments.size() == cells.names.size(); };
-  std::vector<Moment> moments = moments_of(cells.names, times, order.value_or(DateOrder::day_first));
+std::optional<Moment> Times::parse_option(const std::string& text) const {
+  return parse(text.size() == 4 && parse_integer(text) && is_calendar ? text + "-01" : text);
+}
+
+std::string Times::spelt(double moment) const {
+  if (!is_calendar) return fmt::to_string(moment);
+  const std::tm fields = fmt::gmtime(static_cast<std::time_t>(std::floor(moment)));
+  return std::fmod(moment, 86400) == 0 ? fmt::format("{:%F}", fields) : fmt::format("{:%F %T}", fields);
+}
+
+Times times_of(const TimeCells& cells, std::optional<DateOrder> order) {
+  Times times = reading_of_numbers(cells);
+  const auto is_whole = [&](const LongVector<Moment>& moments) { return std::ssize(moments) == cells.count; };
+  LongVector<Moment> moments = moments_of(cells, times, order.value_or(DateOrder::day_first));
   if (!order && (!is_whole(moments) || std::ranges::any_of(moments, &Moment::depends_on_order))) {
-    std::vector<Moment> month_first = moments_of(cells.names, times, DateOrder::month_first);
-    const auto differs = std::ranges::mismatch(moments, month_first, {}, &Moment::utc, &Moment::utc).in1;
-    if (is_whole(moments) && is_whole(month_first) && differs != moments.end()) {
+    LongVector<Moment> month_first = moments_of(cells, times, DateOrder::month_first);
+    const auto agree = [](const Moment& a, const Moment& b) { return a.utc == b.utc || std::isnan(a.utc); };
+    const int64_t differs = std::ranges::mismatch(moments, month_first, agree).in1 - moments.begin();
+    if (is_whole(moments) && is_whole(month_first) && differs < cells.count) {
       fail("{}: in column \"{}\", {} may have its day or its month first. Set data.dates to day_first or month_first.",
-           dataset.name, column.name, excerpt(cells.names[differs - moments.begin()]));
+           cells.place(differs), cells.column, excerpt(cells.at(differs)));
     }
     if (month_first.size() > moments.size()) {
       moments = std::move(month_first);
@@ -162,17 +181,42 @@ Times times_of(const Dataset& dataset, const Column& column, std::optional<DateO
     fail(
         "{0}: column \"{1}\" holds times, but {2} is not one. Write it like 2024-03-05 14:30, list it in "
         "data.missing.{1}, or check data.dates.",
-        dataset.name, column.name, excerpt(cells.names[moments.size()]));
+        cells.place(std::ssize(moments)), cells.column, excerpt(cells.at(std::ssize(moments))));
   }
-  const auto of_rows = [&](double Moment::* member) {
-    std::vector<double> values{NAN};
-    for (const Moment& moment : moments) values.push_back(moment.*member);
-    return to_tensor(values).index_select(0, cells.codes + 1);
+
+  const auto listed = [&](double Moment::* member) {
+    Tensor values = at::empty({cells.count}, at::kDouble);
+    std::ranges::transform(moments, values.data_ptr<double>(), member);
+    return values;
   };
-  times.utc = of_rows(&Moment::utc);
-  times.local = of_rows(&Moment::local);
+  const bool has_zones = std::ranges::any_of(moments, [](const Moment& own) { return std::abs(own.utc - own.local) > 0; });
+  times.utc = listed(&Moment::utc);
+  times.local = has_zones ? listed(&Moment::local) : times.utc;
   times.order = order.value_or(DateOrder::day_first);
+  times.is_calendar = std::ranges::any_of(moments, [](const Moment& own) { return std::abs(own.utc) > 1e8; });
   return times;
+}
+
+Times times_of(const Dataset& dataset, const Column& column, std::optional<DateOrder> order) {
+  const Categories cells = categorize(dataset, column);
+  Times times = times_of({std::ssize(cells.names), [&](int64_t i) -> std::string_view { return cells.names[i]; },
+                          [&](int64_t /*i*/) { return dataset.name; }, column.name},
+                         order);
+  for (Tensor* values : {&times.utc, &times.local})
+    *values = at::constant_pad_nd(*values, {1, 0}, NAN).index_select(0, cells.codes + 1);
+  return times;
+}
+
+std::optional<double> parse_duration(std::string_view text) {
+  const size_t digits = std::min(text.find_first_not_of("0123456789. "), text.size());
+  const std::optional<double> number = parse_real(trim(text.substr(0, digits)));
+  std::string unit = lower_case(trim(text.substr(digits)));
+  if (!number || unit.empty()) return number;
+  if (unit.size() > 2 && unit.ends_with('s')) unit.pop_back();
+  static const std::map<std::string, double> seconds{
+      {"s", 1},     {"second", 1},  {"min", 60},   {"minute", 60},   {"h", 3600},        {"hour", 3600},
+      {"d", 86400}, {"day", 86400}, {"w", 604800}, {"week", 604800}, {"month", 2629746}, {"year", 31556952}};
+  return seconds.contains(unit) ? std::optional(*number * seconds.at(unit)) : std::nullopt;
 }
 
 }  // namespace graphfit

@@ -65,7 +65,7 @@ class SeveralHeads final : public LearningTask, public TaskRules {
     if (fits) steps.fit_inputs();
     std::vector<std::string> leaks;
     for (const Schema& head : steps.schema().heads) {
-      std::ranges::copy(find_leaks(dataset, steps.schema().features, head, head.task->encode_targets(dataset, head),
+      std::ranges::copy(find_leaks(dataset, steps.own_features(), head, head.task->encode_targets(dataset, head),
                                    training.at(static_cast<size_t>(head.task->level()))),
                         std::back_inserter(leaks));
     }
