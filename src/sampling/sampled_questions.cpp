@@ -14,10 +14,12 @@ namespace {
 /// The most that a sample has, in doubles since fan-outs multiply.
 struct SampleBound {
   double edges = 0;
+  double in_blocks = 0;  ///< the same, once for each layer that reads an edge
   double tokens = 0;
 
-  /// `count` edges, each to a row with that much beyond it.
-  void add(int64_t count, const SampleBound& each) {
+  /// `count` edges that so many `layers` read, each to a row with that much beyond it.
+  void add(int64_t count, size_t layers, const SampleBound& each) {
+    in_blocks += static_cast<double>(count) * (static_cast<double>(layers) + each.in_blocks);
     edges += static_cast<double>(count) * (1 + each.edges);
     tokens += static_cast<double>(count) * each.tokens;
   }
@@ -39,7 +41,7 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
       bounds_[hop] = alone;
       for (int32_t type = 0; type < static_cast<int32_t>(types); ++type) {
         for (const Pasts::Way& way : pasts_.into(type))
-          bounds_[hop][type].add(most_drawn(way.longest, options_.fanout[hop], false), bounds_[hop + 1][way.source_type]);
+          bounds_[hop][type].add(most_drawn(way.longest, options_.fanout[hop], false), options_.fanout.size() - hop, bounds_[hop + 1][way.source_type]);
       }
     }
     all_.nodes = tables().first_node(static_cast<int32_t>(types));
@@ -52,7 +54,7 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
                                          std::min(time_of(question), tables().history_until));
     const auto at_most = [](double count, int64_t all) { return static_cast<int64_t>(std::min(count, static_cast<double>(all))); };
     return QuestionExamples::size(example) + PackSize{.nodes = at_most(bound.edges, all_.nodes - 1),
-                                                      .edges = at_most(bound.edges, all_.edges),
+                                                      .edges = at_most(bound.in_blocks, all_.edges * std::ssize(options_.fanout)),
                                                       .tokens = at_most(bound.tokens, all_.tokens),
                                                       .longest = all_.longest};
   }
@@ -99,7 +101,7 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
     for (const Pasts::Way& way : hop < options_.fanout.size() ? pasts_.into(type) : std::span<const Pasts::Way>()) {
       const int64_t count = most_drawn(way.before(row, moment).count, options_.fanout[hop], /*replacement=*/false);
       const bool is_link = way.offsets == nullptr && count == 1;
-      bound.add(count, is_link ? bound_from(hop + 1, way.source_type, way.sources[row], moment) : bounds_[hop + 1][way.source_type]);
+      bound.add(count, options_.fanout.size() - hop, is_link ? bound_from(hop + 1, way.source_type, way.sources[row], moment) : bounds_[hop + 1][way.source_type]);
     }
     return bound;
   }

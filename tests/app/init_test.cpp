@@ -29,7 +29,14 @@ TEST(Init, ALedgerGetsItsKeyTimesIdsAndRareClass) {
                              i % 18, 100000 + account, amount, i % 7 == 0 ? "" : "0.5", category,
                              random.below(20) == 0);
         })}});
-  const Config config = first_for(folder / "ledger.csv");
+  const Config linked = first_for(folder / "ledger.csv");
+  EXPECT_EQ(linked.data.tables.at("ledger").key, "transaction_id");
+  EXPECT_EQ(linked.data.tables.at("ledger").links.at("account_id"), "accounts");
+  EXPECT_EQ(linked.data.split->time, "timestamp");
+  expect_a_quiet_start(linked);
+
+  const Config config =
+      parse_config(first_config({.path = folder / "ledger.csv", .nodes = TableOptions()}, {}), {"device=cpu"});
   const DataOptions& data = config.data;
   EXPECT_THAT(data.target, ElementsAre("is_fraud"));
   EXPECT_EQ(data.nodes->id, "transaction_id");

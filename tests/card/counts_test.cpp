@@ -4,6 +4,7 @@
 #include "large/large.h"
 #include "ops/recurrence.h"
 #include "pretrained/tiny_bert.h"
+#include "related/shop.h"
 #include "sequences/sequences.h"
 #include "simulated/card.h"
 #include "support/jobs.h"
@@ -85,6 +86,23 @@ TEST_P(CardCounts, OfAStepStayWithinTheirLimits) {
   }
   for (const Counts& epoch : counter.epochs) EXPECT_LE(epoch.waits, 2) << epoch.json();
   RecordProperty("launches", std::to_string(counter.steps.back().launches));
+}
+
+TEST(CardCount, OfLayersOverTypesDoesNotDependOnHowManyRelationsThereAre) {
+  const ScopedVariable quick("GRAPHFIT_SIMULATED_KERNELS", "cpu");
+  const Scratch folder(Shop().files());
+  const std::string two_relations = "tables: {customers: {key: customer_id}, orders: {links: {customer_id: customers}, time: day}}";
+  for (const std::string layer : {"sage", "hgt", "simple_hgn"}) {
+    const auto step_on = [&](const std::string& tables) {
+      return Counter(Trainer(shop_job(folder.path(), tables + about_customers,
+                                      {"device=cuda", "model.layers.0.type=" + layer, "batch.size=16", "train.precision=float32"})))
+          .steps.at(0);
+    };
+    const Counts of_ten = step_on(shop_tables());
+    EXPECT_EQ(of_ten.launches, step_on(two_relations).launches) << layer;
+    EXPECT_EQ(of_ten.waits, 0) << layer;
+    RecordProperty(layer, of_ten.json());
+  }
 }
 
 TEST(CardCount, OfAttentionDoesNotDependOnHowManySizesThereAre) {

@@ -59,6 +59,8 @@ std::vector<PygCase> pyg_cases() {
           {"cheb-four_hops", with<Cheb>({.hops = 4})},
           {"rgcn-plain", with<Rgcn>({})},
           {"rgcn-bases", with<Rgcn>({.bases = 2})},
+          {"hgt-gated", with<Hgt>({.heads = 2}), 0, 6},
+          {"simple_hgn-plain", with<SimpleHgn>({.heads = 2})},
           {"edge_conditioned-sum", with<EdgeConditioned>({.hidden = 5}), 3},
           {"edge_conditioned-mean", with<EdgeConditioned>({.reduce = Reduce::mean}), 3},
           {"gps-layer", with<Gps>({.heads = 2}), 3, 6},

@@ -23,8 +23,9 @@ class Case:
             name: tensor.requires_grad_() for name, tensor in tensors.items() if not name.startswith("graph.")
         }
         self.x, self.edge = self.leaves["input.node"], self.leaves.get("input.edge")
-        self.edges, self.batch = tensors["graph.edges"], tensors["graph.batch"]
-        self.weights, self.types = tensors["graph.weights"], tensors["graph.types"]
+        self.edges, self.batch = tensors["graph.edges"], tensors.get("graph.batch")
+        self.weights, self.types = tensors.get("graph.weights"), tensors["graph.types"]
+        self.node_types = tensors.get("graph.node_types")
         self.width, self.out = self.x.size(1), int(tensors["graph.out"])
         self.edge_width = None if self.edge is None else self.edge.size(1)
 
@@ -194,6 +195,38 @@ def rgcn(c):
     return call(layer, weights, c.x, c.edges, c.types)
 
 
+def hgt_weights(c, node_types, edge_types):
+    weights = {f"{part}_rel.weight": c["turns"][:, i].transpose(0, 1).flatten(0, 1) for i, part in enumerate("kv")}
+    weights |= {f"p_rel.{'__'.join(name)}": c["prior"][i][None] for i, name in enumerate(edge_types)}
+    for i, name in enumerate(node_types):
+        for part, ending in (("weight", ""), ("bias", "_bias")):
+            key, value = c["key_value" + ending][i].chunk(2)
+            weights[f"kqv_lin.lins.{name}.{part}"] = torch.cat([key, c["query" + ending][i], value])
+            weights[f"out_lin.lins.{name}.{part}"] = c["output" + ending][i]
+        weights[f"skip.{name}"] = c["gate"][i] if "gate" in c.leaves else torch.ones(1)
+    return weights
+
+
+def hgt(c):
+    edges = {("node", f"r{own}", "node"): c.edges[:, c.types == own] for own in range(3)}
+    metadata = ["node"], list(edges)
+    return call(gnn.HGTConv(c.width, c.out, metadata, heads=2), hgt_weights(c, *metadata), {"node": c.x}, edges)["node"]
+
+
+def simple_hgn(c):
+    """PyG lacks it, but it is GAT with a residual, whose edge features are the types and one more for loops."""
+    is_loop = c.edges[0] == c.edges[1]
+    edges = torch.cat([c.edges[:, ~is_loop], torch.arange(len(c.x)).expand(2, -1)], 1)
+    types = nn.functional.one_hot(torch.cat([c.types[~is_loop], torch.full([len(c.x)], 3)])).float()
+    channels = c.out // 2
+    weights = {"lin.weight": c["value.weight"], "res.weight": c["self.weight"], "bias": c["self.bias"]}
+    weights |= {"att_dst": c["attention"][0][None], "att_src": c["attention"][1][None]}
+    weights["lin_edge.weight"] = c["relation"].T.repeat_interleave(channels, 0)
+    weights["att_edge"] = torch.full([1, 2, channels], 1 / channels)
+    layer = gnn.GATConv(**heads_of(c), edge_dim=4, add_self_loops=False, negative_slope=0.05, residual=True)
+    return call(layer, weights, c.x, edges, types)
+
+
 def edge_conditioned(c):
     matrices = c["weight"].transpose(1, 2).flatten(1)
     weights = c.linear("nn.0", "edge") | {"nn.2.weight": matrices[1:].T, "nn.2.bias": matrices[0]}
@@ -229,13 +262,17 @@ def set2set(c):
     return call(gnn.Set2Set(c.width, 3), lstm_weights(c, "lstm", "input", "hidden"), c.x, c.batch)
 
 
-if __name__ == "__main__":
-    for path in sorted(Path(sys.argv[1]).glob("*.case")):
+def write_expected(folder, layers):
+    for path in sorted(Path(folder).glob("*.case")):
         case = Case(path)
-        outputs = globals()[case.kind](case)
+        outputs = layers[case.kind](case)
         gradients = torch.autograd.grad(outputs.sin().sum(), list(case.leaves.values()))
         results = dict(zip(case.leaves, gradients, strict=True)) | {"outputs": outputs}
         save_file(
             {name: tensor.detach().contiguous().clone() for name, tensor in results.items()},
             path.with_suffix(".expected"),
         )
+
+
+if __name__ == "__main__":
+    write_expected(sys.argv[1], globals())

@@ -68,7 +68,7 @@ std::string config_of_related(const Draft& draft) {
   int64_t rows = 0;
   for (const RelatedData::Nodes& table : data.tables) rows += table.rows();
   ConfigText config;
-  config.line(fmt::format("# For {} with {}. `graphfit inspect` on this file draws their links.", counted(std::ssize(data.tables), "table"), counted(rows, "row")));
+  config.line(fmt::format("# For {} with {}. `graphfit inspect` draws their links.", counted(std::ssize(data.tables), "table"), counted(rows, "row")));
   if (draft.guess.target != nullptr) {
     write_data(draft, config);
     config.line("task: " + name_of(draft.guess.task), draft.guess.reason);
@@ -94,7 +94,7 @@ std::string first_config(const DataOptions& source, const std::optional<std::str
   choose_files_and_task(draft, target);
   if (choose_related(draft, target)) return config_of_related(draft);  // the files said so themselves
   choose_examples(draft);
-  if (choose_ledger(draft)) return config_of_related(draft);
+  if (!source.nodes && choose_ledger(draft)) return config_of_related(draft);
   choose_columns(draft);
 
   ConfigText config;

@@ -188,20 +188,22 @@ void write_related_model(const Draft& draft, ConfigText& config) {
   int64_t elements = 0;
   for (const RelatedData::Relation& relation : data.relations) elements += relation.edges.edges();
   const bool samples = data.has_times() || elements > 3'000'000;
+  // Through an id, a row hears mostly of rare labels, which takes many rows and little decay.
+  const bool is_ledger = std::ranges::count(data.tables, false, &RelatedData::Nodes::is_implied) == 1;
 
   config.line("model:");
   if (!draft.texts.empty()) config.line("  encoder:");
   for (const std::string& text : draft.texts) config.line(fmt::format("    - {{type: mean, input: {}, width: 32, max_length: 64}}", yaml_text(text)));
   config.line("  layers:");
-  config.line(fmt::format("    - {{type: sage, width: 64, repeat: {}}}", samples ? 2 : 3), "each layer follows one more link, with weights for each relation");
-  config.line("  norm: layer");
+  config.line("    - {type: sage, width: 64, repeat: 2}", "each layer follows one more link, with weights for each relation");
+  if (samples) config.line("  norm: layer");
   config.line(fmt::format("  dropout: {}", samples ? 0.1 : 0.5));
   if (samples) {
-    config.line(fmt::format("sampler: {{type: neighbor, fanout: 32{}}}", data.has_times() ? ", pick: latest" : ""), "the most rows that a row hears from through each link");
+    config.line(fmt::format("sampler: {{type: neighbor, fanout: {}{}}}", is_ledger ? 32 : 10, data.has_times() ? ", pick: latest" : ""), "the most rows that a row hears from through each link");
     config.line("batch: {size: 256}", "questions in a step");
   }
   config.line("memory: {budget: auto}", "or a size such as 2GiB; graphfit plan shows what the job needs");
-  config.line(fmt::format("optimizer: {{type: adamw, lr: {}}}", samples ? 0.003 : 0.005));
+  config.line(fmt::format("optimizer: {{type: adam, lr: {}{}}}", samples ? 0.003 : 0.01, is_ledger ? "" : ", weight_decay: 0.003"));
   const int64_t epochs = std::clamp<int64_t>(1'000'000 / (draft.training_examples + 1), 2, 10);
   config.line(samples ? fmt::format("train: {{epochs: {}, warmup: 0.5, schedule: cosine}}", epochs) : "train: {epochs: 200, patience: 30}", "the best epoch is kept");
 }

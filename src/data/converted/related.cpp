@@ -91,6 +91,7 @@ RelatedData::Nodes map_table(const std::filesystem::path& folder, size_t number,
   table.time_column = entry.at("time");
   table.times = files.map_times(entry, table.rows());
   table.is_implied = entry.at("is_implied");
+  entry.at("header").get_to(table.header);
   return table;
 }
 
@@ -134,7 +135,7 @@ void write_related(const std::filesystem::path& folder, const RelatedData& data)
     std::filesystem::create_directory(folder / own);
     write_dataset(folder / own, table.columns);
     manifest["tables"].push_back(
-        {{"name", table.name}, {"key", table.key_column}, {"time", table.time_column}, {"clock", clock_of(table.times)}, {"is_implied", table.is_implied},
+        {{"name", table.name}, {"key", table.key_column}, {"time", table.time_column}, {"clock", clock_of(table.times)}, {"is_implied", table.is_implied}, {"header", table.header},
          {"arrays", ArrayFiles(folder, own).write(with_times({{"key_bytes", table.keys.bytes}, {"key_ends", table.keys.ends}}, table.times))}});
   }
   for (const auto& [name, source, target, edges] : data.relations) {

@@ -94,7 +94,7 @@ class RelatedReader {
     for (const auto& [column, to] : options.links) listed.links.push_back({column, columns.keys(columns.take(column, key + ".links"))});
     const auto name_of_column = [&](size_t column) { return columns.table().header()[column]; };
 
-    RelatedData::Nodes nodes{name};
+    RelatedData::Nodes nodes{.name = name, .header = columns.table().header()};
     if (options.time && !options.time->is_link) {
       const size_t column = columns.take(options.time->column, key + ".time");
       nodes.time_column = name_of_column(column);

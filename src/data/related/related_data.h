@@ -31,6 +31,8 @@ struct RelatedData {
     Times times{};              ///< `utc` is undefined if it has none, and infinite for a row that is never seen
     bool is_implied = false;    ///< by the ids in other tables. A row then has the time of the first that names it.
 
+    std::vector<std::string> header{};  ///< all columns of its file, whether or not they were read
+
     int64_t rows() const { return columns.graph.num_nodes(); }
     bool has_times() const { return times.utc.defined(); }
   };

@@ -43,7 +43,7 @@ void fit_scale(Schema::Feature& feature, const Tensor& values, const Tensor& is_
 class RelatedFitter {
  public:
   RelatedFitter(Schema& schema, const Dataset& dataset, const DataOptions& options, const Tensor& split)
-      : schema_(schema), data_(*dataset.related), options_(options), trains_(split.eq(static_cast<int>(train_part))) {
+      : schema_(schema), questions_(dataset), data_(*dataset.related), options_(options), trains_(split.eq(static_cast<int>(train_part))) {
     if (has_timed_questions(dataset) && trains_.any().item<bool>())
       end_ = std::min(end_, data_.questions.times.utc.masked_select(trains_).max().item<double>());
   }
@@ -96,24 +96,22 @@ class RelatedFitter {
 
   /// A misspelt exclusion would let a leak in.
   void check_names() const {
-    std::vector<std::string> known;
+    std::vector<std::string> known = column_names(questions_);
     for (const RelatedData::Nodes& table : data_.tables) {
-      std::vector<std::string> own = column_names(table.columns);
-      if (!table.time_column.empty()) own.push_back(table.time_column);
-      const std::optional<std::vector<std::string>> listed = options_of(table).features;
-      for (const std::string& name : listed.value_or(std::vector<std::string>())) {
-        if (!is_among(name, own)) {
-          fail("data.tables.{}.features: has no column {} beside its key and links. {}", table.name, excerpt(name), suggest(name, own));
-        }
+      std::vector<std::string> read = column_names(table.columns);
+      if (!table.time_column.empty()) read.push_back(table.time_column);
+      const std::vector<std::string>& all = table.header.empty() ? read : table.header;
+      for (const std::string& name : options_of(table).features.value_or(std::vector<std::string>())) {
+        if (is_among(name, read)) continue;
+        fail("data.tables.{}.features: the table has no column {}{}", table.name, excerpt(name),
+             is_among(name, all) ? " beside its key and links, or was converted without it." : ". " + suggest(name, all));
       }
-      if (listed) own.insert(own.end(), options_.exclude.begin(), options_.exclude.end());  // they were not read
-      for (const std::string& name : own) known.insert(known.end(), {name, table.name + '.' + name});
+      for (const std::string& name : all) known.insert(known.end(), {name, table.name + '.' + name});
     }
     for (const auto& [key, names] : {std::pair("exclude", options_.exclude), {"skewed", options_.skewed},
                                      {"features", options_.features.value_or(std::vector<std::string>())}}) {
       for (const std::string& name : names) {
-        const bool is_of_questions = !data_.questions.file.empty() && key == std::string_view("exclude") && name.find('.') == std::string::npos;
-        if (!is_among(name, known) && !is_of_questions) fail("data.{}: no table has the column {}. {}", key, excerpt(name), suggest(name, known));
+        if (!is_among(name, known)) fail("data.{}: no table has the column {}. {}", key, excerpt(name), suggest(name, known));
       }
     }
   }
@@ -220,6 +218,7 @@ class RelatedFitter {
   }
 
   Schema& schema_;
+  const Dataset& questions_;
   const RelatedData& data_;
   const DataOptions& options_;
   Tensor trains_;  // bool [questions]

@@ -226,7 +226,7 @@ void add_words(DatasetBuilder& builder, const Table& table, Level level, size_t 
   Categories categories = categorize_texts(std::ssize(order), [&](int64_t row) {
     const std::string_view cell = table.cell(order[row], column);
     if (is_sequence || !marks_missing_category(cell)) return cell;
-    marker = cell;
+    if (cell != "\\N") marker = cell;  // which no one means as a value
     return std::string_view();
   });
   if (!marker.empty())
