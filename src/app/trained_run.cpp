@@ -74,7 +74,7 @@ Trained open_trained(StoredRun& stored, const PredictOptions& options) {
   Trained run = with_one_head({stored.config, std::move(schema), [stored] { return stored.load_weights(); }}, options);
   if (options.at && (!run.schema.related || options.split))
     fail("--at: {}.", options.split ? "asks new questions, which are in no part. Leave --split out" : "is for related tables or edges with times. Leave it out");
-  if (auto& examples = stored.config.data.examples; examples && options.at) examples = {examples->table};
+  if (auto& examples = stored.config.data.examples; examples && options.at && !examples->file.empty()) examples = {examples->table};
   if (!rules_of(run.schema.task).reads_series())
     ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());
   return run;

@@ -69,7 +69,7 @@ void describe_related(Fields& f, DataOptions& data) {
   f("history_until", data.history_until);
   f("label_delay", data.label_delay);
   f.check(!data.label_delay || parse_duration(*data.label_delay), "label_delay",
-          "needs a length of time, such as 30 days, 12 hours, or a number in the units of the times.");
+          "needs a length of time, such as 30 days, 12 hours, or a number where the times are numbers.");
   f.check(data.tables.empty() || (!data.nodes && !data.edges && !data.labels), "tables",
           "does not go with data.nodes, data.edges or data.labels. List those tables here.");
 }

@@ -96,10 +96,13 @@ std::optional<std::string> SqliteFile::primary_key(const std::string& table) con
   return query.next() ? std::optional<std::string>(query.text(0)) : std::nullopt;
 }
 
-std::map<std::string, std::string> SqliteFile::foreign_keys(const std::string& table) const {
-  const Query query(*this, R"(SELECT "from", "table" FROM pragma_foreign_key_list(?1) GROUP BY id HAVING count(*) = 1)", table);
-  std::map<std::string, std::string> links;
-  while (query.next()) links.emplace(query.text(0), query.text(1));
+std::vector<SqliteFile::ForeignKey> SqliteFile::foreign_keys(const std::string& table) const {
+  const Query query(*this, R"(SELECT "from", "table", "to" FROM pragma_foreign_key_list(?1) GROUP BY id HAVING count(*) = 1)", table);
+  std::vector<ForeignKey> links;
+  while (query.next()) {
+    ForeignKey& link = links.emplace_back(ForeignKey{std::string(query.text(0)), std::string(query.text(1)), std::string(query.text(2))});
+    if (link.key.empty()) link.key = primary_key(link.table).value_or("");
+  }
   return links;
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
+#include <memory>
 
 #include "io/table.h"
 
@@ -24,8 +24,12 @@ class SqliteFile {
 
   /// What the schema declares, of single columns.
   std::optional<std::string> primary_key(const std::string& table) const;
-  /// By column, the table that it refers to.
-  std::map<std::string, std::string> foreign_keys(const std::string& table) const;
+  struct ForeignKey {
+    std::string column;
+    std::string table;
+    std::string key;  ///< of that table
+  };
+  std::vector<ForeignKey> foreign_keys(const std::string& table) const;
 
  private:
   class Query;

@@ -3,32 +3,46 @@
 #include <bit>
 
 #include "core/tensors.h"
+#include "gpu/parcel.h"
 #include "ops/dense_product.h"
 #include "ops/first_order.h"
-#include "ops/shortcuts.h"
 
 namespace graphfit {
 namespace {
 
-/// Runs are cut into tiles of equal height, which one batched product multiplies by copies of their weights. A row
-/// past the last fills up the tiles that are short.
+/// Runs are cut into tiles of equal height, which one batched product multiplies by copies of their weights. Rows go
+/// there and back by `index_copy`, whose gradient needs no atomics, and what has no place goes to a spare last row.
 Tensor grouped_by_tiles(const Tensor& x, const RowRuns& runs, const Tensor& weight, const Tensor& bias) {
   const int64_t rows = x.size(0);
   const auto height = static_cast<int64_t>(std::bit_ceil(std::clamp<size_t>(rows / (4 * runs.size() + 1), 8, 512)));
-  std::vector<int64_t> tiles;  // group, first row and end of its run
+  std::vector<int64_t> groups;  // of the tiles
+  std::vector<int64_t> row_of_slot;
   for (const auto& [group, first, count] : runs) {
-    for (int64_t row = first; row < first + count; row += height) tiles.insert(tiles.end(), {group, row, first + count});
+    for (int64_t row = first; row < first + count; ++row) row_of_slot.push_back(row);
+    groups.resize((row_of_slot.size() + height - 1) / height, group);
+    row_of_slot.resize(groups.size() * height, rows);
   }
-  if (tiles.empty()) tiles = {0, 0, 0};
-  const std::vector<Tensor> listed = transfer(to_tensor(tiles).view({-1, 3}).t().contiguous(), x.device()).unbind();
-  Tensor places = listed[1].unsqueeze(1) + at::arange(height, listed[1].options());
-  places = places.masked_fill_(places.ge(listed[2].unsqueeze(1)), rows).flatten();
+  const int64_t slots = std::ssize(row_of_slot);
+  std::vector<int64_t> slot_of_row(rows + 1, slots);
+  for (int64_t slot = 0; slot < slots; ++slot) slot_of_row[row_of_slot[slot]] = slot;
+  slot_of_row.pop_back();
 
-  const Tensor tiled = at::constant_pad_nd(x, {0, 0, 0, 1}).index_select(0, places).unflatten(0, {-1, height});
-  const Tensor weights = look_up_rows(weight.flatten(1), listed[0]).unflatten(1, weight.sizes().slice(1)).mT();
-  const Tensor mapped =
-      bias.defined() ? at::baddbmm(look_up_rows(bias, listed[0]).unsqueeze(1), tiled, weights) : at::bmm(tiled, weights);
-  return mapped.new_zeros({rows + 1, weight.size(1)}).index_copy(0, places, mapped.flatten(0, 1)).narrow(0, 0, rows);
+  Tensor into_tiles;
+  Tensor into_rows;
+  Tensor choice;  // [tiles, groups], one-hot
+  Parcel parcel(x.device());
+  parcel.add(to_tensor(slot_of_row), into_tiles);
+  parcel.add(to_tensor(row_of_slot), into_rows);
+  parcel.add(to_tensor(groups).unsqueeze(1).eq(at::arange(weight.size(0))).to(weight.scalar_type()), choice);
+  parcel.deliver();
+
+  const auto moved = [](const Tensor& values, const Tensor& places, int64_t count) {
+    return values.new_zeros({count + 1, values.size(1)}).index_copy_(0, places, values).narrow(0, 0, count);
+  };
+  const Tensor tiled = moved(x, into_tiles, slots).unflatten(0, {slots / height, height});
+  const Tensor weights = choice.mm(weight.flatten(1)).unflatten(1, weight.sizes().slice(1)).mT();
+  const Tensor mapped = bias.defined() ? at::baddbmm(choice.mm(bias).unsqueeze(1), tiled, weights) : at::bmm(tiled, weights);
+  return moved(mapped.flatten(0, 1), into_rows, rows);
 }
 
 /// [rows, width], with zeros where no run lies. The runs rise.

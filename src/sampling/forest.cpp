@@ -45,9 +45,8 @@ Forest::Place Forest::reach(int64_t hop, int32_t type, int32_t row, double time)
   if (!is_new) return place;
 
   const EncodedTables::Nodes& table = tables_.tables[type];
-  const GraphTypes::NodeType& kind = tables_.types->nodes[type];
-  const bool shows_label = hop > 0 && kind.label_numbers + kind.label_categories > 0 &&
-                           table.times.const_data_ptr<double>()[row] + tables_.label_delay < sees_before_ &&
+  const bool shows_label = hop > 0 && table.labelled_at.defined() &&
+                           table.labelled_at.const_data_ptr<double>()[row] + tables_.label_delay < sees_before_ &&
                            (!table.parts.defined() || table.parts.const_data_ptr<int8_t>()[row] <= question_->part);
   const double age = std::isfinite(time) ? std::max(question_->time - time, 0.0) / tables_.period : INFINITY;
   nodes.push_back({row, static_cast<float>(age), next_key_++, 0, shows_label});

@@ -82,6 +82,9 @@ TEST(RelatedReading, TimesMayBeSpeltInAnyWay) {
   EXPECT_EQ(times_of("2024-03-05", "2024-03-25T08:00:00+02:00"), expected);
   EXPECT_EQ(times_of("3/5/2024", "3/25/2024 6:00 AM"), expected);
   EXPECT_EQ(times_of("1709596800000", "1711346400000"), expected);
+  const Scratch mixed({{"log.csv", "at,who\n45000,a\n"}, {"asked.csv", "at,who,label\n2024-03-05,a,1\n"}});
+  EXPECT_THAT(error_of([&] { load_with(mixed.path(), "tables: {log: {links: {who: people}, time: at}}, examples: {table: people, file: asked, time: at}"); }),
+              Mentions("asked.csv", "cannot be compared"));
   EXPECT_THAT(error_of([&] { times_of("03/05/2024", "04/05/2024"); }), Mentions("log.csv:2", "data.dates"));
   EXPECT_THAT(error_of([&] { times_of("2024-03-05", "soon"); }), Mentions("log.csv:3", "soon"));
 }
@@ -136,6 +139,9 @@ TEST(RelatedReading, WhatIsWrongIsNamedWithTheWayOut) {
       {"data.exclude=[orders.amuont]", "data.exclude", "orders.amount"},
       {"data.history_until=never", "data.history_until", "never"},
       {"data.label_delay=3 fortnights", "data.label_delay", "30 days"},
+      {"data.label_delay=3 days", "data.label_delay", "no unit"},
+      {"data.label_delay=100", "data.label_delay", "Lower it"},
+      {"data.types={orders.totl: categorical}", "data.types", "totl"},
       {"data.transforms=[degree]", "data.transforms", "related tables"},
       {"task=graph_classification", "task", "task on nodes"},
       {"sampler.replacement=true", "sampler.replacement", "related tables"},
@@ -209,13 +215,13 @@ TEST(RelatedInit, FindsEveryKeyAndLinkOfFormulaOneAndThreeLinesTrain) {
 TEST(RelatedInit, TakesWhatADatabaseDeclaresAndFindsItsQuestions) {
   const Scratch folder;
   const fs::path database = write_database(folder, R"(
-CREATE TABLE people (code TEXT PRIMARY KEY, age REAL, photo BLOB);
-CREATE TABLE "sales 2024" (buyer REFERENCES people, sold_on TEXT, total REAL);
-CREATE TABLE churn (who REFERENCES people, asked_on TEXT, is_gone INTEGER);
+CREATE TABLE people (id INTEGER PRIMARY KEY, code TEXT UNIQUE, age REAL, photo BLOB);
+CREATE TABLE "sales 2024" (buyer REFERENCES people(code), sold_on TEXT, total REAL);
+CREATE TABLE churn (who REFERENCES people(code), asked_on TEXT, is_gone INTEGER);
 CREATE TABLE settings (name, value);
 WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 199)
 INSERT INTO "sales 2024" SELECT 'p' || (i % 30), date('2024-01-01', i || ' days'), i * 0.5 FROM n;
-INSERT INTO people SELECT DISTINCT buyer, length(buyer), x'00ff' FROM "sales 2024";
+INSERT INTO people (code, age, photo) SELECT DISTINCT buyer, length(buyer), x'00ff' FROM "sales 2024";
 INSERT INTO churn SELECT buyer, sold_on, total > 30 AND total < 70 OR total > 90 FROM "sales 2024";
 )");
   const Config config = parse_config(first_config({database}, {}), {"train.epochs=1", "device=cpu"});
@@ -225,6 +231,21 @@ INSERT INTO churn SELECT buyer, sold_on, total > 30 AND total < 70 OR total > 90
   const ExampleOptions& examples = config.data.examples.value();
   EXPECT_THAT((std::array{examples.table, examples.file, examples.id.value(), examples.time.value()}), ElementsAre("people", "churn", "who", "asked_on"));
   EXPECT_TRUE(std::isfinite(Trainer(config).fit().test.of("loss")));
+}
+
+TEST(RelatedInit, GivesAnEventItsOwnDateEvenWithBlanksAndKnowsShortNames) {
+  const Scratch folder(
+      {{"customers.csv", lines_of("id,joined,manager_id,label", 60, [](int i) { return fmt::format("{},{}-01-01,{},{}", i, 1950 + i, i / 7, i % 2); })},
+       {"sales.csv", lines_of("cust_id,sold_on,total", 90, [](int i) { return fmt::format("{},{},1.5", i % 60, i % 8 == 0 ? "" : "2020-03-04"); })},
+       {"invoices.csv", lines_of("customer_id,due_date,total", 90, [](int i) { return fmt::format("{},2020-03-04,1.5", i % 60); })},
+       {"notes.csv", "topic,words\na,b\n"}});
+  const std::string text = first_config({folder.path()}, {});
+  const std::map<std::string, RelatedTable> tables = parse_config(text).data.tables;
+  EXPECT_EQ(tables.at("sales").time.value().column, "sold_on");
+  EXPECT_EQ(tables.at("invoices").time.value().column, "due_date");
+  EXPECT_EQ(tables.at("sales").links.at("cust_id"), "customers");
+  EXPECT_EQ(tables.at("customers").links.at("manager_id"), "customers");
+  EXPECT_THAT(text, Mentions("no link was found to them: notes", "check that a row was known by its due_date"));
 }
 
 TEST(RelatedInit, LinksALedgerByItsIdsAndThatHelps) {

@@ -151,6 +151,31 @@ TEST(RelatedTime, ALabelReachesLaterQuestionsOnceItIsKnown) {
   }
 }
 
+TEST(RelatedTime, ALabelIsNotKnownBeforeItsOwnQuestionIsAsked) {
+  Shop shop;
+  shop.orders.header += ",asked_on";
+  for (auto& order : shop.orders.rows) order.push_back(std::to_string(std::stoi(order[order_day]) + 5));
+  const Scratch folder(shop.files());
+  Trainer trainer(shop_job(folder.path(), shop_tables() + about_orders, {"sampler.fanout=-1", "data.examples={table: orders, time: asked_on}"}));
+  int64_t soonest = INT64_MAX;
+  for (size_t order = 0; order < shop.orders.rows.size(); ++order) {
+    const int64_t day = std::stoi(shop.orders.rows[order].back());
+    if (day < 36 || day > 38) continue;
+    for (const std::string& question : reached_by_label(trainer, shop, order)) soonest = std::min(soonest, day_of(question) - day);
+  }
+  EXPECT_EQ(soonest, 1);
+
+  const std::string twice = "data.examples={table: customers, file: orders.csv, time: asked_on}";
+  EXPECT_THAT(error_of([&] { Trainer(shop_job(folder.path(), shop_tables() + about_orders, {twice})); }), Mentions("data.tables.orders.time", "own labels"));
+}
+
+TEST(RelatedTime, RowsThatNoQuestionCanSeeAreNamed) {
+  const Scratch folder(Shop().files());
+  const Warnings warnings;
+  const Trainer trainer(shop_job(folder.path(), shop_tables() + about_orders));
+  EXPECT_THAT(warnings.text(), AllOf(HasSubstr("sees a row through returns.order_id>orders"), Not(HasSubstr("through cards"))));
+}
+
 TEST(RelatedTime, ALabelThatComesTooLateTrainsNothing) {
   const Shop shop;
   const Scratch folder(shop.files());

@@ -207,7 +207,7 @@ def to_json(value: Any) -> str:
         if hasattr(own, "isoformat") and not hasattr(own, "total_seconds"):
             return own.isoformat()
         if hasattr(own, "total_seconds"):
-            return own.total_seconds()
+            return f"{own.total_seconds()} seconds"
         if hasattr(own, "tolist"):
             return own.tolist()
         raise InputError(f"a config holds numbers, texts, lists and dictionaries, but got a {type(own).__name__}.")

@@ -20,7 +20,7 @@ Setting without_defaults(Setting given, const Setting* usual) {
 }
 
 void write_tables(const Draft& draft, const Setting& tables, ConfigText& config) {
-  config.line("  tables:", "each row is a node, and each link a relation in both directions");
+  config.line("  tables:", draft.reasons.contains("tables") ? draft.reasons.at("tables") : "each row is a node, and each link a relation in both directions");
   for (const Setting& table : tables.items) {
     const auto reason = draft.reasons.find("tables." + table.key);
     config.line(fmt::format("    {}:{}", yaml_text(table.key), table.items.empty() ? " {}" : ""), reason == draft.reasons.end() ? "" : reason->second);

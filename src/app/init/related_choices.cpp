@@ -21,6 +21,7 @@ void take_tables(FoundTables found, DataOptions& data, std::map<std::string, std
   // Questions that the model could also read would give their labels away before those are known.
   if (data.examples) data.tables.erase(table_name(data.examples->file));
   for (const auto& [table, reason] : found.reasons) reasons["tables." + table] = reason;
+  if (!found.left_out.empty()) reasons["tables"] = fmt::format("left out, since no link was found to them: {}", fmt::join(found.left_out, ", "));
 }
 
 /// The table and the name of the column to predict, if there is just one that it could be.
@@ -100,7 +101,7 @@ void choose_related_examples(Draft& draft, const std::optional<std::string>& tar
   choose_examples(draft);
   const RelatedData& data = *draft.dataset.related;
   if (has_timed_questions(draft.dataset) && data.questions.file.empty() && !draft.data.label_delay) {
-    draft.data.label_delay = "0";
+    draft.data.label_delay = data.clock().is_calendar ? "0 days" : "0";
     draft.explain("label_delay", "later rows see earlier labels; say how long one takes to be known, such as 30 days");
   }
 }

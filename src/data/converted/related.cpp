@@ -15,6 +15,15 @@
 namespace graphfit {
 namespace {
 
+nlohmann::json clock_of(const Times& times) {
+  return {{"order", times.order}, {"numbers", times.numbers}, {"ticks", times.ticks}, {"is_calendar", times.is_calendar}};
+}
+
+Times clock_in(const nlohmann::json& entry) {
+  const nlohmann::json& clock = entry.at("clock");
+  return {{}, {}, clock.at("order"), clock.at("numbers"), clock.at("ticks"), clock.at("is_calendar")};
+}
+
 /// The arrays of one table, relation or set of questions. An undefined one has no file.
 class ArrayFiles {
  public:
@@ -56,10 +65,11 @@ class ArrayFiles {
   }
 
   Times map_times(const nlohmann::json& entry, int64_t rows) const {
-    const nlohmann::json& clock = entry.at("clock");
-    const Tensor utc = map(entry, "times", at::kDouble, rows);
-    const Tensor local = map(entry, "local_times", at::kDouble, rows);
-    return {utc, local.defined() ? local : utc, clock.at("order"), clock.at("numbers"), clock.at("ticks"), clock.at("is_calendar")};
+    Times times = clock_in(entry);
+    times.utc = map(entry, "times", at::kDouble, rows);
+    times.local = map(entry, "local_times", at::kDouble, rows);
+    if (!times.local.defined()) times.local = times.utc;
+    return times;
   }
 
  private:
@@ -69,10 +79,6 @@ class ArrayFiles {
   std::filesystem::path folder_;
   std::string prefix_;
 };
-
-nlohmann::json clock_of(const Times& times) {
-  return {{"order", times.order}, {"numbers", times.numbers}, {"ticks", times.ticks}, {"is_calendar", times.is_calendar}};
-}
 
 TensorMap with_times(TensorMap arrays, const Times& times) {
   arrays["times"] = times.utc;
@@ -108,7 +114,7 @@ RelatedData::Relation map_relation(const ArrayFiles& files, const nlohmann::json
 
 RelatedData map_tables(const std::filesystem::path& folder, int64_t questions) {
   const nlohmann::json manifest = read_json(folder / converted_file::related);
-  RelatedData data{.is_mapped = true};
+  RelatedData data{.table_clock = clock_in(manifest), .is_mapped = true};
   for (const auto& entry : manifest.at("tables")) data.tables.push_back(map_table(folder, data.tables.size(), entry));
   for (const auto& entry : manifest.at("relations"))
     data.relations.push_back(map_relation({folder, fmt::format("relation-{}", data.relations.size())}, entry, data));
@@ -129,7 +135,7 @@ RelatedData map_tables(const std::filesystem::path& folder, int64_t questions) {
 
 void write_related(const std::filesystem::path& folder, const RelatedData& data) {
   const auto none = nlohmann::json::array();
-  nlohmann::json manifest = {{"tables", none}, {"relations", none}, {"links", none}};
+  nlohmann::json manifest = {{"tables", none}, {"relations", none}, {"links", none}, {"clock", clock_of(data.table_clock)}};
   for (const RelatedData::Nodes& table : data.tables) {
     const std::string own = table_folder(manifest["tables"].size());
     std::filesystem::create_directory(folder / own);

@@ -93,6 +93,10 @@ void check_related(const Dataset& dataset, const DataOptions& options, const Sch
   }
   if (data == nullptr && options.examples) fail("data.examples: is for data.tables. graphfit init writes those.");
   if (data == nullptr) return;
+  if (const std::string delay = options.label_delay.value_or("0"); parse_duration(delay) > 0 && parse_real(delay).has_value() == data->clock().is_calendar) {
+    fail("data.label_delay: {}", parse_real(delay) ? fmt::format("needs a unit, since the times are dates. Write it like {} days.", delay)
+                                                   : "takes no unit, since the times are plain numbers. Write it as one of those.");
+  }
   if (schema.task->level() != Level::node || schema.task->kind() == TargetKind::none || rules_of(schema.task).reads_series())
     fail("task: {} does not go with related tables or edges with times, whose examples are rows. Use a task on nodes.", schema.task.name());
   if (data->questions.table < 0) {

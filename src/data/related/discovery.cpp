@@ -119,7 +119,10 @@ class TableFinder {
     for (SeenTable& table : tables_) find_other_key(table);
     for (SeenTable& table : tables_) {
       for (const SeenColumn& column : table.columns) find_link(table, column);
-      find_own_time(table);
+      // A row that links to others is mostly an event, which without a time would be seen too early.
+      for (const bool at_need : {false, !table.found.links.empty()}) {
+        if (!table.found.time) find_own_time(table, at_need);
+      }
     }
     for (size_t round = 0; round < tables_.size(); ++round) {
       for (SeenTable& table : tables_) find_linked_time(table);
@@ -128,7 +131,10 @@ class TableFinder {
     FoundTables found;
     const bool any_is_linked = std::ranges::any_of(tables_, [&](const SeenTable& table) { return is_pointed_to(table); });
     for (SeenTable& table : tables_) {
-      if (any_is_linked && table.found.links.empty() && !is_pointed_to(table)) continue;
+      if (any_is_linked && table.found.links.empty() && !is_pointed_to(table)) {
+        found.left_out.push_back(table.name);
+        continue;
+      }
       find_edges(table);
       found.tables[table.name] = table.found;
       found.reasons[table.name] = fmt::to_string(fmt::join(table.reasons, "; "));
@@ -149,14 +155,19 @@ class TableFinder {
     });
   }
 
-  /// One table of nodes, whose others each have a row for a node or for a pair of them.
-  bool are_one_graph() const {
-    const auto is_labels_or_edges = [](const SeenTable& table) {
+  /// One table of nodes, and others with a row for each node or for a pair of things.
+  bool are_one_graph() {
+    const auto is_nodes_labels_or_edges = [&](const SeenTable& table) {
       const auto& links = table.found.links;
-      return links.size() == 1 ? table.is_unique(*std::ranges::find(table.columns, links.begin()->first, &SeenColumn::name)) : links.size() <= 2;
+      const auto is_real = [&](const auto& link) { return named(link.second) != nullptr; };
+      const int64_t real = std::ranges::count_if(links, is_real);
+      if (is_pointed_to(table) || real == 0) return real == 0;
+      const auto column = std::ranges::find(table.columns, std::ranges::find_if(links, is_real)->first, &SeenColumn::name);
+      if (real == 1 && column != table.columns.end() && table.is_unique(*column)) return true;
+      return links.size() == 2 && (real == 2 || !table.found.key);
     };
     return std::ranges::count_if(tables_, [&](const SeenTable& table) { return is_pointed_to(table); }) == 1 &&
-           std::ranges::all_of(tables_, is_labels_or_edges);
+           std::ranges::all_of(tables_, is_nodes_labels_or_edges);
   }
 
   static void find_named_key(SeenTable& table) {
@@ -180,7 +191,9 @@ class TableFinder {
   static bool is_named_for(const SeenColumn& column, const SeenTable& table) {
     if (!table.found.key) return false;
     const std::string key = squeezed(*table.found.key);
-    return ends_in_name_of(stem_of(column.name), table.name) || (!stem_of(key).empty() && squeezed(column.name).ends_with(key));
+    const std::string stem = stem_of(column.name);
+    const bool abbreviates = is_named_like_an_id(column.name) && stem.size() >= 3 && squeezed(table.name).starts_with(stem);
+    return abbreviates || ends_in_name_of(stem, table.name) || (!stem_of(key).empty() && squeezed(column.name).ends_with(key));
   }
 
   void find_link(SeenTable& table, const SeenColumn& column) {
@@ -189,7 +202,9 @@ class TableFinder {
     for (const SeenTable& other : tables_) {
       if (other.key() == nullptr) continue;
       // Small numbers lie among the keys of any table, so only words tell without a name.
-      const bool is_named = is_named_for(column, other) || (&other == &table && stem_of(column.name).starts_with("parent"));
+      if (&other == &table && table.is_unique(column) && column.filled == table.rows()) continue;  // a second key
+      const bool names_a_superior = has_word(squeezed(column.name), {"parent", "manager", "supervisor", "reportsto"});
+      const bool is_named = is_named_for(column, other) || (&other == &table && names_a_superior);
       const bool is_cut_short = other.cells->rows() >= rows_to_judge_by;
       const double share = column.share_in(*other.key());
       const bool fits = is_named ? is_cut_short || share >= 0.5 : column.numbers == 0 && column.values.size() > 1 && share >= 0.9;
@@ -223,14 +238,16 @@ class TableFinder {
     table.reasons.push_back(fmt::format("the ids in {} stand for a table", column.name));
   }
 
-  static void find_own_time(SeenTable& table) {
+  /// The fullest column of dates. One that is named for a later event, or is mostly blank, counts only `at_need`.
+  static void find_own_time(SeenTable& table, bool at_need) {
     const SeenColumn* best = nullptr;
     for (const SeenColumn& column : table.columns) {
-      const bool tells_of_another_event = has_word(column.name, {"birth", "born", "dob", "updat", "modif", "last", "expir", "due"});
-      if (!column.has_dates || tells_of_another_event || 10 * column.filled < 9 * table.rows()) continue;
+      const bool is_doubtful = has_word(column.name, {"updat", "modif", "last", "expir", "due"}) || 2 * column.filled < table.rows();
+      if (!column.has_dates || has_word(column.name, {"birth", "born", "dob"}) || (is_doubtful && !at_need)) continue;
       if (best == nullptr || column.filled > best->filled) best = &column;
     }
     if (best != nullptr) table.found.time = {best->name};
+    if (best != nullptr && at_need) table.reasons.push_back(fmt::format("check that a row was known by its {}", best->name));
   }
 
   /// Of several, the table with the most rows: an order rather than its customer.

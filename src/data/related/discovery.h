@@ -9,6 +9,7 @@ namespace graphfit {
 struct FoundTables {
   std::map<std::string, RelatedTable> tables{};
   std::map<std::string, std::string> reasons{};  ///< by table
+  std::vector<std::string> left_out{};
   /// Whether they are more than nodes, edges and labels, which one graph holds as well.
   bool are_a_database = false;
 };

@@ -144,6 +144,10 @@ void check_same_tables(const RelatedData& data, const RelatedSchema& schema) {
     fail("the model was trained on the tables and relations {}, {} times, but this data has {}. Give it the same.",
          fmt::join(before, ", "), schema.period > 0 ? "with" : "without", fmt::join(now, ", "));
   }
+  if (data.has_times() && data.clock().is_calendar != schema.has_dates) {
+    fail("the model was trained on times that are {}, but this data's are not. Write them in the same way.",
+         schema.has_dates ? "dates" : "plain numbers");
+  }
 }
 
 bool removes_edges(const DataOptions& options) {
@@ -167,7 +171,11 @@ EncodedTables encode_related(const RelatedData& data, const Schema& schema, cons
     const RelatedData::Nodes& nodes = data.tables[table];
     types.nodes.push_back(TableEncoder(nodes, related.tables[table], data.is_mapped).store(table, encoded.pools));
     const bool has_parts = split.defined() && holds_questions(data, table) && nodes.rows() == split.numel();
-    encoded.tables.push_back({nodes.rows(), nodes.times.utc, has_parts ? split : Tensor()});
+    Tensor labelled_at = related.tables[table].labels.empty() ? Tensor() : nodes.times.utc;
+    if (const Tensor& asked_at = data.questions.times.utc; labelled_at.defined() && asked_at.defined() && table == data.questions.table &&
+                                                           data.questions.file.empty() && !asked_at.is_same(labelled_at))
+      labelled_at = at::maximum(labelled_at, asked_at);
+    encoded.tables.push_back({nodes.rows(), nodes.times.utc, labelled_at, has_parts ? split : Tensor()});
   }
   const bool has_no_edges = removes_edges(options);
   for (const auto& [name, source, target, edges] : data.relations) {

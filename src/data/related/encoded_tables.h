@@ -10,6 +10,7 @@ struct EncodedTables {
   struct Nodes {
     int64_t rows = 0;
     Tensor times{};  ///< float64, or undefined
+    Tensor labelled_at{};  ///< Where it has labels: the later of a row's time and its question's.
     Tensor parts{};  ///< int8 Where it holds the questions, so that no label reaches an earlier part.
   };
   /// What one encoder reads.

@@ -32,6 +32,7 @@ Dataset read_questions(RelatedData& data, const TableSource& source, const ReadO
   const KeyIndex index(table, options.repair);
   questions.file = table_name(*spelling);
   TableColumns file(source, *spelling, questions.file, options);
+  if (file.rows() == 0) fail("{}: has no questions, but only a header.", file.table().name());
   const Keys ids = file.keys(file.take(examples.id.value_or(table.key_column), "data.examples.id"));
   RelatedData::Link report;
   questions.rows = index.rows_of(ids, report);
@@ -97,6 +98,7 @@ Dataset dataset_of_questions(RelatedData data, Dataset columns) {
     columns.graph = columns.graph.with_attributes(std::move(attributes));
     columns.columns.push_back({questions.time_column});
   }
+  if (questions.times.utc.defined() && data.has_times()) check_same_clock(questions.times, columns.name, data.table_clock);
   if (questions.table >= 0) columns.id_column = data.tables[questions.table].key_column;
   columns.related = std::make_shared<RelatedData>(std::move(data));
   return columns;

@@ -99,6 +99,9 @@ class RelatedReader {
       const size_t column = columns.take(options.time->column, key + ".time");
       nodes.time_column = name_of_column(column);
       listed.times = columns.times(column);
+      if (has_clock_) check_same_clock(listed.times, columns.table().name(), data_.table_clock);
+      if (!has_clock_) data_.table_clock = {{}, {}, listed.times.order, listed.times.numbers, listed.times.ticks, listed.times.is_calendar};
+      has_clock_ = has_clock_ || listed.times.utc.isfinite().any().item<bool>();
     }
     if (!options.edge.empty()) return;
     if (options.key) {
@@ -230,6 +233,7 @@ class RelatedReader {
   const ReadOptions& options_;
   RelatedData data_;
   std::vector<Listed> listed_;
+  bool has_clock_ = false;
   Times asked_at_;  // where a table's own rows are asked about at another time than theirs
 };
 

@@ -58,10 +58,15 @@ bool RelatedData::has_times() const {
 }
 
 Times RelatedData::clock() const {
-  const auto timed = std::ranges::find_if(tables, &Nodes::has_times);
-  Times own = questions.times.utc.defined() || timed == tables.end() ? questions.times : timed->times;
+  Times own = questions.times.utc.defined() ? questions.times : table_clock;
   own.utc = own.local = Tensor();
   return own;
+}
+
+void check_same_clock(const Times& times, const std::string& name, const Times& others) {
+  if (times.is_calendar == others.is_calendar || !times.utc.isfinite().any().item<bool>()) return;
+  fail("{}: its times are {}, but other tables have {}, and the two cannot be compared. Write all of them as dates, like 2024-03-05.",
+       name, times.is_calendar ? "dates" : "plain numbers", times.is_calendar ? "plain numbers" : "dates");
 }
 
 std::string table_name(const std::string& file) {

@@ -69,6 +69,7 @@ struct RelatedData {
   std::vector<Relation> relations{};
   std::vector<Link> links{};
   Questions questions{};
+  Times table_clock{};     ///< how the tables' times are written, with no values
   bool is_mapped = false;  ///< its tensors lie in files
 
   /// In any letter case.
@@ -83,6 +84,9 @@ struct RelatedData {
 inline bool has_timed_questions(const Dataset& dataset) {
   return dataset.related && dataset.related->questions.times.utc.defined();
 }
+
+/// Throws unless both are dates or both plain numbers, which could not be compared.
+void check_same_clock(const Times& times, const std::string& name, const Times& others);
 
 /// "results" for "Data/results.csv.gz", and for "results".
 std::string table_name(const std::string& file);

@@ -1,5 +1,7 @@
 #include "data/related/related_schema.h"
 
+#include <ranges>
+
 #include "core/fail.h"
 #include "core/statistics.h"
 #include "core/tensors.h"
@@ -13,6 +15,7 @@
 #include "data/related/table_columns.h"
 #include "data/sequences/sequence_columns.h"
 #include "data/splits/split.h"
+#include "graph/storage.h"
 
 namespace graphfit {
 namespace {
@@ -49,12 +52,14 @@ class RelatedFitter {
   }
 
   void fit() {
-    check_names();
     for (const SequenceOptions& sequence : options_.sequences) fit_encoder(sequence);
+    check_names();
+    warn_of_unseen_relations();
     auto related = std::make_shared<RelatedSchema>();
     for (int32_t table = 0; table < std::ssize(data_.tables); ++table) related->tables.push_back(fit_table(table));
     for (const RelatedData::Relation& relation : data_.relations) related->relations.push_back(relation.name);
     related->period = period();
+    related->has_dates = data_.clock().is_calendar;
     const RelatedData::Nodes& asked = data_.tables[data_.questions.table];
     related->asks_at_own_times = asked.has_times() && asked.times.utc.is_same(data_.questions.times.utc) && !data_.questions.rows.defined();
     schema_.related = std::move(related);
@@ -108,11 +113,45 @@ class RelatedFitter {
       }
       for (const std::string& name : all) known.insert(known.end(), {name, table.name + '.' + name});
     }
+    for (const auto& [name, table] : options_.tables) {
+      if (table.time) known.insert(known.end(), {table.time->column, table_name(name) + '.' + table.time->column});
+    }
+    for (const RelatedData::Link& link : data_.links) known.insert(known.end(), {link.column, link.table + '.' + link.column});
+    for (const std::string& name : column_names(questions_)) known.push_back(data_.questions.file + '.' + name);
+    known.insert(known.end(), {"*", options_.examples.value_or(ExampleOptions()).id.value_or("*")});
+    const auto names_of = [&](const auto& mapping) {
+      const auto names = std::views::keys(mapping);
+      return options_.tables.empty() ? std::vector<std::string>() : std::vector(names.begin(), names.end());
+    };
     for (const auto& [key, names] : {std::pair("exclude", options_.exclude), {"skewed", options_.skewed},
+                                     {"types", names_of(options_.types)}, {"missing", names_of(options_.missing)},
                                      {"features", options_.features.value_or(std::vector<std::string>())}}) {
       for (const std::string& name : names) {
         if (!is_among(name, known)) fail("data.{}: no table has the column {}. {}", key, excerpt(name), suggest(name, known));
       }
+    }
+  }
+
+  /// Such as an order's items, which have its time.
+  void warn_of_unseen_relations() const {
+    const RelatedData::Questions& questions = data_.questions;
+    if (!questions.times.utc.defined()) return;
+    const Tensor training = trains_.nonzero().flatten();
+    for (const auto& [name, source, target, edges] : data_.relations) {
+      const Tensor& times = data_.tables[source].times.utc;
+      if (target != questions.table || (!edges.times.defined() && !times.defined())) continue;
+      int64_t linked = 0;
+      const auto sees_one = [&, &own = edges](int64_t question) {
+        const int64_t row = questions.row(question);
+        const int64_t first = own.offsets.defined() ? index_at(own.offsets, row) : row;
+        if (own.offsets.defined() ? index_at(own.offsets, row + 1) == first : index_at(own.sources, row) < 0) return false;
+        ++linked;
+        const double earliest = own.times.defined() ? own.times.const_data_ptr<double>()[first] : times.const_data_ptr<double>()[index_at(own.sources, first)];
+        return earliest < std::min(questions.times.utc.const_data_ptr<double>()[question], end_);
+      };
+      if (std::ranges::any_of(elements<const int64_t>(training), sees_one) || linked == 0) continue;
+      warn(fmt::format("no training question sees a row through {}, since none is from strictly before its time{}. To use them, "
+                       "ask later, in data.examples.time.", name, options_.history_until ? " and data.history_until" : ""));
     }
   }
 
@@ -166,12 +205,16 @@ class RelatedFitter {
   void add_label(RelatedSchema::Inputs& inputs, int32_t table, const Column& column, const Schema::Feature& target) const {
     const RelatedData::Nodes& nodes = data_.tables[table];
     // Without a time, nothing tells that a label was known before a question.
-    if (!nodes.has_times() || !data_.questions.times.utc.defined()) return;
+    if (!nodes.has_times() || !data_.questions.times.utc.defined() || !holds_questions(data_, table)) return;
+    if (!data_.questions.file.empty() && !is_among(nodes.time_column, {data_.questions.time_column})) {
+      fail("data.tables.{}.time: must be {}, as in data.examples, or else questions would see their own labels. Or leave {} out of its features.",
+           nodes.name, data_.questions.time_column, column.name);
+    }
     if (!target.column.categories.empty()) {
       inputs.labels.push_back({{column.name, Level::node, ColumnType::categorical, target.column.categories}});
     } else if (column.type == ColumnType::numeric) {
       fit_scale(inputs.labels.emplace_back(Column{column.name}), nodes.columns.values(column),
-                holds_questions(data_, table) && nodes.rows() == trains_.numel() ? trains_ : training_rows_of(table), false);
+                nodes.rows() == trains_.numel() ? trains_ : training_rows_of(table), false);
     }
   }
 

@@ -21,6 +21,7 @@ struct RelatedSchema {
   std::vector<std::string> relations{};
   double period = 0;               ///< from the first row to the last training question; 0 without times
   bool asks_at_own_times = false;  ///< the questions are the rows of a table with times, as in a ledger
+  bool has_dates = false;          ///< otherwise any times are plain numbers
 };
 
 /// Fills in `schema.related` and `schema.sequences`, for a schema that has its targets. `split` is of the questions.

@@ -59,10 +59,26 @@ class DatabaseTables final : public TableSource {
     return std::make_shared<Table>(is_own ? database_.read(table, most_rows) : beside_.read({.file = table}, Level::node, most_rows));
   }
   RelatedTable declared(const std::string& table) const override {
-    return {database_.primary_key(table), database_.foreign_keys(table)};
+    RelatedTable own{key_of(table)};
+    for (const auto& [column, other, key] : database_.foreign_keys(table)) {
+      if (lower_case(key) == lower_case(key_of(other).value_or(""))) own.links[column] = other;
+    }
+    return own;
   }
 
  private:
+  /// The column that the most links refer to, which need not be the primary key.
+  std::optional<std::string> key_of(const std::string& table) const {
+    std::map<std::string, int> references;
+    for (const std::string& other : tables()) {
+      for (const SqliteFile::ForeignKey& link : database_.foreign_keys(other)) {
+        if (lower_case(link.table) == lower_case(table) && !link.key.empty()) ++references[link.key];
+      }
+    }
+    if (references.empty()) return database_.primary_key(table);
+    return std::ranges::max_element(references, {}, [](const auto& entry) { return entry.second; })->first;
+  }
+
   SqliteFile database_;
   TableFiles beside_;
 };

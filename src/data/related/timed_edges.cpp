@@ -34,7 +34,7 @@ Dataset read_timed_edges(const DataOptions& options) {
   const std::vector ends{end(of_edges.source, 0), end(of_edges.target, 1)};
   named_column(*edges, of_edges.time.value(), "data.edges.time");
 
-  reading.tables = {{"nodes", {.key = std::to_string(*id)}},
+  reading.tables = {{"nodes", {.key = nodes->header()[*id]}},
                     {"edges",
                      {.links = {{ends[0], "nodes"}, {ends[1], "nodes"}},
                       .time = RelatedTable::Time{*of_edges.time},

@@ -103,7 +103,11 @@ Tensor without_late_labels(const Tensor& split, const Tensor& times, double dela
     warn("the split is not in time order, so the model trains on the future of held-out questions. Use data.split: {time: COLUMN}.");
     return split;
   }
-  return delay > 0 ? split.masked_fill(trains & (times + delay).ge(start), -1) : split;
+  if (delay == 0) return split;
+  const Tensor is_late = trains & (times + delay).ge(start);
+  if (is_late.equal(trains) && trains.any().item<bool>())
+    fail("data.label_delay: no training label would be known by the first held-out question. Lower it, or split later.");
+  return split.masked_fill(is_late, -1);
 }
 
 }  // namespace

@@ -194,6 +194,7 @@ Times times_of(const TimeCells& cells, std::optional<DateOrder> order) {
   times.local = has_zones ? listed(&Moment::local) : times.utc;
   times.order = order.value_or(DateOrder::day_first);
   times.is_calendar = std::ranges::any_of(moments, [](const Moment& own) { return std::abs(own.utc) > 1e8; });
+  for (int64_t i = 0; i < cells.count && !times.is_calendar; ++i) times.is_calendar = !cells.at(i).empty() && !parse_real(trim(cells.at(i)));
   return times;
 }
 
