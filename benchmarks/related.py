@@ -39,7 +39,10 @@ def dblp(program: str, data: Path) -> None:
 def f1(program: str, data: Path, python: str) -> None:
     folder, questions = str(data / "related/f1"), str(data / "related/f1-questions/driver-dnf.csv.gz")
     settings = [f"data.path={folder}", f"data.examples.file={questions}", "seed=0", "train={epochs: 3}"]
-    settings += ["model={layers: [{type: sage, width: 128, repeat: 2, reduce: sum}], norm: layer}", "memory.budget=auto"]
+    settings += [
+        "model={layers: [{type: sage, width: 128, repeat: 2, reduce: sum}], norm: layer}",
+        "memory.budget=auto",
+    ]
     settings += ["sampler={type: neighbor, fanout: [128, 64]}", "batch={size: 512}"]
     compare("f1", train(program, ROOT / "configs/f1_dnf.yaml", *settings)[0], python, "f1", folder, questions)
 

@@ -93,8 +93,10 @@ Dataset HeldDataset::read(const ReadOptions& options) {
   MemoryAccount* job = MemoryAccount::switch_to(&EngineCall::programs_account());
   const auto back_to_the_job = c10::make_scope_exit([job] { MemoryAccount::switch_to(job); });
   latest_.reset();
-  if (related_ && options.tables.empty()) fail("data.tables: is empty, but the data is related tables. List them, or leave the key out.");
-  if (tables_ && !options.tables.empty()) fail("data.tables: is for related tables. Make the data with Dataset.from_tables.");
+  if (related_ && options.tables.empty())
+    fail("data.tables: is empty, but the data is related tables. List them, or leave the key out.");
+  if (tables_ && !options.tables.empty())
+    fail("data.tables: is for related tables. Make the data with Dataset.from_tables.");
   return latest_
       .emplace(std::move(key), related_  ? read_related(*related_, options)
                                : tables_ ? join_held_tables(*tables_, options)

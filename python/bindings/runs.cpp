@@ -97,8 +97,8 @@ void bind_stored_runs(py::module_& module) {
                        const std::string& head, const std::optional<std::string>& at) {
         const Registry parts = registry();
         const EngineCall call;
-        return std::make_unique<OpenRun>(directory,
-                                         PredictOptions{embeddings, split, pairs, max_length, overrides, head, at}, parts);
+        return std::make_unique<OpenRun>(
+            directory, PredictOptions{embeddings, split, pairs, max_length, overrides, head, at}, parts);
       }))
       .def("predict", [](OpenRun& run, const DataArgument& data) {
         const Predictions predictions = [&] {

@@ -174,7 +174,9 @@ class Run:
             pyarrow.parquet.write_table(pyarrow.table(as_arrow("pairs", pairs)), file.name)
             return self._rows(data, overrides, head, at, False, split, os.fsencode(file.name), max_length)
 
-    def embed(self, data: Any = None, *, head: str | None = None, at: Any = None, overrides: Overrides = None) -> DataFrame:
+    def embed(
+        self, data: Any = None, *, head: str | None = None, at: Any = None, overrides: Overrides = None
+    ) -> DataFrame:
         """What the head reads, for each node or graph: its `id`, and `embedding_0` onwards."""
         return self._rows(data, overrides, head, at, True, None, b"", 1)
 

@@ -78,7 +78,10 @@ def train(
 
 
 # `init` has to know these before it reads the data.
-_READING = [f"data.{key}" for key in ("types", "missing", "repair", "exclude", "nodes", "edges", "split", "format", "tables", "examples")]
+_READING = [
+    f"data.{key}"
+    for key in ("types", "missing", "repair", "exclude", "nodes", "edges", "split", "format", "tables", "examples")
+]
 
 
 def _section_in(config: Mapping[str, Any] | StrPath) -> Any:

@@ -120,8 +120,9 @@ Registry builtins() {
   add_training_parts(registry);
   add_data_parts(registry);
   // These came after the first release, so a program may already have given their names to parts of its own.
-  const std::set<std::string_view> later{"contrastive",   "focal",     "gexf",   "pajek",
-                                         "content_cites", "precision", "recall", "f1", "hgt", "simple_hgn", "hgb"};
+  const std::set<std::string_view> later{"contrastive",   "focal",      "gexf",   "pajek",
+                                         "content_cites", "precision",  "recall", "f1",
+                                         "hgt",           "simple_hgn", "hgb"};
   for (Registry::Entry& entry : registry.entries_) entry.gives_way = later.contains(entry.name);
   return registry;
 }

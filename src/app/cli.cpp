@@ -77,7 +77,8 @@ void add_commands(CLI::App& app, cli::Arguments& arguments, const Registry& regi
   command->add_flag("--embeddings", arguments.predict.embeddings, "Embeddings in place of predictions");
   command->add_option("--head", arguments.predict.head, "Which of the config's heads to predict with");
   command->add_option("--split", arguments.predict.split, "Only train, val or test, as the run split the data");
-  command->add_option("--at", arguments.predict.at, "Of related tables: a time at which to ask about each row that exists by then");
+  command->add_option("--at", arguments.predict.at,
+                      "Of related tables: a time at which to ask about each row that exists by then");
   command->add_option("--pairs", arguments.predict.pairs,
                       "In a task on links or edges, a table of source and target to score");
   command->add_option("--threshold", arguments.threshold,
@@ -99,7 +100,9 @@ void add_commands(CLI::App& app, cli::Arguments& arguments, const Registry& regi
   take_rest(command, "After DATA come overrides, such as memory.budget=1GiB.");
 
   command = add("convert", "Write a dataset that opens at once and need not fit in memory", cli::convert_command);
-  command->add_option("DATA", arguments.path, "A folder with features.npy and an edge list, any other dataset, or a config that names one")
+  command
+      ->add_option("DATA", arguments.path,
+                   "A folder with features.npy and an edge list, any other dataset, or a config that names one")
       ->required();
   command->add_option("DIR", arguments.directory, "A new folder")->required();
   command->add_flag("--undirected", arguments.undirected, "Add the reverse edges that are missing");

@@ -206,10 +206,12 @@ void convert_command(const Arguments& arguments, const Registry& registry) {
     convert(dataset, arguments.directory);
   }
   const Dataset written = read_dataset(arguments.directory);
-  std::cerr << fmt::format("{} and {} are in {}\n",
-                           written.related ? counted(std::ssize(written.related->tables), "table") : counted(written.graph.num_nodes(), "node"),
-                           written.related ? counted(written.graph.num_nodes(), "question") : counted(written.graph.num_edges(), "edge"),
-                           arguments.directory);
+  std::cerr << fmt::format(
+      "{} and {} are in {}\n",
+      written.related ? counted(std::ssize(written.related->tables), "table")
+                      : counted(written.graph.num_nodes(), "node"),
+      written.related ? counted(written.graph.num_nodes(), "question") : counted(written.graph.num_edges(), "edge"),
+      arguments.directory);
 }
 
 void list_command(const Arguments& arguments, const Registry& registry) {

@@ -13,7 +13,8 @@ namespace {
 Json describe_table(const RelatedData::Nodes& table) {
   Json json = {{"name", table.name}, {"rows", table.rows()}, {"implied", table.is_implied}, {"columns", Json::array()}};
   if (!table.key_column.empty()) json["key"] = table.key_column;
-  const ColumnStatistics times = table.has_times() ? column_statistics(table.times.utc.unsqueeze(1), {})[0] : ColumnStatistics();
+  const ColumnStatistics times =
+      table.has_times() ? column_statistics(table.times.utc.unsqueeze(1), {})[0] : ColumnStatistics();
   if (times.count > 0) json["time"] = {{"first", table.times.spelt(times.min)}, {"last", table.times.spelt(times.max)}};
   for (const Column& column : table.columns.columns) json["columns"].push_back(describe_column(table.columns, column));
   return json;
@@ -23,7 +24,8 @@ std::string draw_link(const Json& link) {
   std::string line = fmt::format("  {} --> {}", link.at("column").get<std::string>(), link.at("to").get<std::string>());
   if (const int64_t blanks = link.at("blanks"); blanks > 0) line += ", " + counted(blanks, "blank");
   if (const int64_t unknown = link.at("unknown"); unknown > 0)
-    line += fmt::format(", {} pointing nowhere, such as {}", counted(unknown, "key"), excerpt(link.at("first_unknown").get<std::string>()));
+    line += fmt::format(", {} pointing nowhere, such as {}", counted(unknown, "key"),
+                        excerpt(link.at("first_unknown").get<std::string>()));
   return line + '\n';
 }
 
@@ -54,8 +56,12 @@ void add_related(Json& report, const RelatedData& data) {
     degree = std::max(degree, relation.edges.offsets.defined() ? longest_row(relation.edges.offsets) : 1);
   }
   for (const RelatedData::Link& link : data.links) {
-    report["links"].push_back({{"table", link.table}, {"column", link.column}, {"to", link.to}, {"blanks", link.blanks},
-                               {"unknown", link.unknown}, {"first_unknown", link.first_unknown}});
+    report["links"].push_back({{"table", link.table},
+                               {"column", link.column},
+                               {"to", link.to},
+                               {"blanks", link.blanks},
+                               {"unknown", link.unknown},
+                               {"first_unknown", link.first_unknown}});
     unknown += link.unknown;
   }
   for (const char* key : {"nodes", "max_nodes", "median_nodes"}) report[key] = nodes;
@@ -69,9 +75,11 @@ std::string draw_schema(const Json& report) {
   std::string text;
   for (const Json& table : report.at("tables")) {
     text += fmt::format("\n{}: {}", table.at("name").get<std::string>(), counted(table.at("rows"), "row"));
-    if (table.contains("key")) text += (table.at("implied") ? ", from the ids in " : ", key ") + table.at("key").get<std::string>();
+    if (table.contains("key"))
+      text += (table.at("implied") ? ", from the ids in " : ", key ") + table.at("key").get<std::string>();
     if (table.contains("time"))
-      text += fmt::format(", from {} to {}", table["time"]["first"].get<std::string>(), table["time"]["last"].get<std::string>());
+      text += fmt::format(", from {} to {}", table["time"]["first"].get<std::string>(),
+                          table["time"]["last"].get<std::string>());
     text += '\n' + draw_links_of(report, table.at("name"));
     std::map<std::string, std::vector<std::string>> by_type;
     for (const Json& column : table.at("columns")) by_type[column.at("type")].push_back(column.at("name"));
@@ -79,7 +87,8 @@ std::string draw_schema(const Json& report) {
   }
   for (const auto& [name, count] : report.at("edge_types").items()) {
     const bool is_of_a_link = std::ranges::any_of(report.at("links"), [&, own = name](const Json& link) {
-      return own.find(link.at("table").get<std::string>() + '.' + link.at("column").get<std::string>()) != std::string::npos;
+      return own.find(link.at("table").get<std::string>() + '.' + link.at("column").get<std::string>()) !=
+             std::string::npos;
     });
     if (!is_of_a_link) text += fmt::format("\n{}: {}\n{}", name, counted(count, "edge"), draw_links_of(report, name));
   }

@@ -9,10 +9,11 @@
 namespace graphfit {
 namespace {
 
-constexpr std::array free_on_resume{
-    "device",         "memory",         "checkpoint",   "batch.max_nodes", "batch.max_edges",  "batch.max_tokens",
-    "batch.oversize", "batch.prefetch", "train.epochs", "train.patience",  "train.start_from", "data.path",
-    "output",         "threshold",      "data.nodes",   "data.edges",      "data.labels",      "data.encoding", "data.examples.file"};
+constexpr std::array free_on_resume{"device",          "memory",           "checkpoint",        "batch.max_nodes",
+                                    "batch.max_edges", "batch.max_tokens", "batch.oversize",    "batch.prefetch",
+                                    "train.epochs",    "train.patience",   "train.start_from",  "data.path",
+                                    "output",          "threshold",        "data.nodes",        "data.edges",
+                                    "data.labels",     "data.encoding",    "data.examples.file"};
 
 bool is_free_on_resume(const std::string& key) {
   // An encoder's warm-up is by default a share of the epochs.

@@ -35,12 +35,15 @@ RowNames::RowNames(Dataset dataset, const Unlabelled& input) {
     const RelatedData::Questions& questions = dataset.related->questions;
     std::vector<int64_t> own(rows->size());
     std::ranges::transform(*rows, own.begin(), [&](int64_t question) { return questions.row(question); });
-    id_ = [own = std::move(own), keys = dataset.related->tables.at(questions.table).keys](int64_t row) { return keys.name(own[row]); };
-    if (!dataset.id_column.empty() && lower_case(dataset.id_column) != "id") context_.emplace_back(dataset.id_column, id_);
+    id_ = [own = std::move(own), keys = dataset.related->tables.at(questions.table).keys](int64_t row) {
+      return keys.name(own[row]);
+    };
+    if (!dataset.id_column.empty() && lower_case(dataset.id_column) != "id")
+      context_.emplace_back(dataset.id_column, id_);
     if (!input.times.utc.defined()) return;
-    context_.emplace_back("time", [clock = dataset.related->clock(), times = to_vector<double>(input.times.utc.take(input.rows))](int64_t row) {
-      return clock.spelt(times[row]);
-    });
+    context_.emplace_back(
+        "time", [clock = dataset.related->clock(), times = to_vector<double>(input.times.utc.take(input.rows))](
+                    int64_t row) { return clock.spelt(times[row]); });
     return;
   }
   if (input.are_steps) {

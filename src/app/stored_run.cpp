@@ -19,11 +19,13 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
     fail("{}: is empty, so nothing tells how the run was set up. Put it back.",
          (directory / run_file::config).string());
   for (const std::string& assignment : overrides) {
-    constexpr std::array free_keys{"device",         "metrics",      "batch",           "memory",
-                                   "data.path",      "data.format",  "data.types",      "data.repair",
-                                   "data.adjacency", "data.time",    "train.precision", "train.deterministic",
-                                   "threshold",      "data.nodes",   "data.edges",      "data.labels",
-                                   "data.encoding",  "data.missing", "data.dates", "data.examples", "data.history_until"};
+    constexpr std::array free_keys{"device",      "metrics",         "batch",
+                                   "memory",      "data.path",       "data.format",
+                                   "data.types",  "data.repair",     "data.adjacency",
+                                   "data.time",   "train.precision", "train.deterministic",
+                                   "threshold",   "data.nodes",      "data.edges",
+                                   "data.labels", "data.encoding",   "data.missing",
+                                   "data.dates",  "data.examples",   "data.history_until"};
     if (std::ranges::any_of(free_keys, [&](const char* free) { return assignment.starts_with(free); })) continue;
     // A pretrained model may have moved. Whether it is still the same is checked later.
     const std::string key = assignment.substr(0, assignment.find('='));
@@ -35,7 +37,8 @@ StoredRun::StoredRun(std::filesystem::path folder, const std::vector<std::string
     return std::ranges::any_of(overrides, [&](const std::string& given) { return given.starts_with(key); });
   };
   keeps_format_ = changes("data.format");
-  keeps_files_ = changes("data.nodes.file") || changes("data.edges.file") || changes("data.labels.file") || changes("data.examples");
+  keeps_files_ = changes("data.nodes.file") || changes("data.edges.file") || changes("data.labels.file") ||
+                 changes("data.examples");
   keeps_adjacency_ = !changes("data.adjacency");
   std::vector<std::string> all{"train.monitor=null"};  // it may name a metric that an override leaves out
   all.insert(all.end(), overrides.begin(), overrides.end());

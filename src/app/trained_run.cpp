@@ -73,8 +73,10 @@ Trained open_trained(StoredRun& stored, const PredictOptions& options) {
   }
   Trained run = with_one_head({stored.config, std::move(schema), [stored] { return stored.load_weights(); }}, options);
   if (options.at && (!run.schema.related || options.split))
-    fail("--at: {}.", options.split ? "asks new questions, which are in no part. Leave --split out" : "is for related tables or edges with times. Leave it out");
-  if (auto& examples = stored.config.data.examples; examples && options.at && !examples->file.empty()) examples = {examples->table};
+    fail("--at: {}.", options.split ? "asks new questions, which are in no part. Leave --split out"
+                                    : "is for related tables or edges with times. Leave it out");
+  if (auto& examples = stored.config.data.examples; examples && options.at && !examples->file.empty())
+    examples = {examples->table};
   if (!rules_of(run.schema.task).reads_series())
     ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());
   return run;
@@ -96,9 +98,10 @@ Unlabelled questions_in(const Dataset& dataset, const Trained& run, const Predic
                     is_on_edges ? ", and the questions with --pairs" : ""));
   }
   return rules_of(run.schema.task)
-      .prepare_unlabelled(dataset, run.config.data, run.schema,
-                          {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
-                           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data), options.at});
+      .prepare_unlabelled(
+          dataset, run.config.data, run.schema,
+          {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
+           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data), options.at});
 }
 
 std::shared_ptr<Model> trained_model(const Trained& run, PreparedData& data) {

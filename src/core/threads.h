@@ -23,7 +23,8 @@ void share_range(int64_t count, int64_t least, c10::function_ref<void(int64_t, i
 /// never started. Beside the pool's workers, that team would sleep after each op, which can triple a small step's time.
 void share_torchs_threads();
 
-/// While any lives, such a process uses the pool after all: PyTorch's threads then sleep, and the pool is quicker to wake.
+/// While any lives, such a process uses the pool after all: PyTorch's threads then sleep, and the pool is quicker to
+/// wake.
 class EngineLeads {
  public:
   EngineLeads();

@@ -28,7 +28,8 @@ const Column* Dataset::find(Level level, std::string_view column) const {
 }
 
 std::string Dataset::id(Level level, int64_t row) const {
-  if (related && level == Level::node) return related->tables.at(related->questions.table).keys.name(related->questions.row(row));
+  if (related && level == Level::node)
+    return related->tables.at(related->questions.table).keys.name(related->questions.row(row));
   const std::vector<std::string>& ids = level == Level::graph ? graph_ids : node_ids;
   return ids.empty() || level == Level::edge ? std::to_string(row) : ids.at(row);
 }

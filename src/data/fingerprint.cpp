@@ -15,7 +15,8 @@ constexpr std::string_view sparse_mark = "-sparse";
 
 std::string fingerprint_of(const Dataset& dataset) {
   const Graph& graph = dataset.graph;
-  const int64_t most_rows = graph.storage().is_mapped || (dataset.related && dataset.related->is_mapped) ? 4096 : INT64_MAX;
+  const int64_t most_rows =
+      graph.storage().is_mapped || (dataset.related && dataset.related->is_mapped) ? 4096 : INT64_MAX;
   Digest digest;
   std::string_view mark;
   const auto add = [&](const Tensor& values) {
@@ -43,7 +44,8 @@ std::string fingerprint_of(const Dataset& dataset) {
       add_any(table.keys.bytes);
     }
     for (const RelatedData::Relation& relation : related->relations) {
-      for (const Tensor& values : {relation.edges.offsets, relation.edges.sources, relation.edges.times}) add_any(values);
+      for (const Tensor& values : {relation.edges.offsets, relation.edges.sources, relation.edges.times})
+        add_any(values);
     }
     add_any(related->questions.rows);
   }

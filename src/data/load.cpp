@@ -45,7 +45,8 @@ Dataset read_or_generate(const DataOptions& options, bool keeps_sparse) {
 
 Dataset load(const DataOptions& options, bool keeps_sparse) {
   Dataset dataset = read_or_generate(options, keeps_sparse);
-  if (!dataset.related && options.features && std::ranges::count(*options.features, "id") > 0 && dataset.find(Level::node, "id") == nullptr)
+  if (!dataset.related && options.features && std::ranges::count(*options.features, "id") > 0 &&
+      dataset.find(Level::node, "id") == nullptr)
     add_id_column(dataset);
   return dataset;
 }
@@ -53,9 +54,20 @@ Dataset load(const DataOptions& options, bool keeps_sparse) {
 }  // namespace
 
 ReadOptions read_options(const DataOptions& options) {
-  return {options.types,     options.repair,  options.nodes,   options.edges,    options.labels,
-          options.bipartite, options.exclude, options.missing, options.encoding, options.has_plain_tables,
-          false, options.tables, options.examples, options.dates};
+  return {options.types,
+          options.repair,
+          options.nodes,
+          options.edges,
+          options.labels,
+          options.bipartite,
+          options.exclude,
+          options.missing,
+          options.encoding,
+          options.has_plain_tables,
+          false,
+          options.tables,
+          options.examples,
+          options.dates};
 }
 
 Dataset load_dataset(const DataOptions& options) { return load(options, /*keeps_sparse=*/false); }

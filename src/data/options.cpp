@@ -58,10 +58,13 @@ void describe_related(Fields& f, DataOptions& data) {
   if (data.tables.empty()) f.record("tables", {});
   f("examples", data.examples);
   // A file of questions is looked for in the data, and then beside the config.
-  if (const Field file = f.field().member("examples").member("file"); data.examples && file.is(Setting::Shape::scalar) && !file.text().empty()) {
+  if (const Field file = f.field().member("examples").member("file");
+      data.examples && file.is(Setting::Shape::scalar) && !file.text().empty()) {
     std::error_code absent;
-    const std::filesystem::path folder = std::filesystem::is_directory(data.path, absent) ? data.path : data.path.parent_path();
-    if (!data.in_memory && !std::filesystem::exists(folder / file.text(), absent) && std::filesystem::exists(file.file(), absent)) {
+    const std::filesystem::path folder =
+        std::filesystem::is_directory(data.path, absent) ? data.path : data.path.parent_path();
+    if (!data.in_memory && !std::filesystem::exists(folder / file.text(), absent) &&
+        std::filesystem::exists(file.file(), absent)) {
       data.examples->file = file.file();
       f.record("examples", check_options(data.examples));
     }
@@ -154,10 +157,12 @@ void RelatedTable::describe(Fields& f) {
   const auto is_link = [&](const std::string& column) {
     return std::ranges::count(links, lower_case(column), [](const auto& link) { return lower_case(link.first); }) > 0;
   };
-  f.check(!time || !time->is_link || is_link(time->column), "time", "comes from a column that is not among the links. Add it there.");
+  f.check(!time || !time->is_link || is_link(time->column), "time",
+          "comes from a column that is not among the links. Add it there.");
   f.check(edge.empty() || (edge.size() == 2 && edge[0] != edge[1] && std::ranges::all_of(edge, is_link)), "edge",
           "needs two columns that are among the links: the source, and then the target.");
-  f.check(edge.empty() || (!features && !vectors), "edge", "makes edges of the rows, which then have no features or vectors.");
+  f.check(edge.empty() || (!features && !vectors), "edge",
+          "makes edges of the rows, which then have no features or vectors.");
   f.check(reverse || !edge.empty(), "reverse", "is for a table with the key \"edge\".");
 }
 

@@ -56,7 +56,8 @@ RowRuns wanted_target_runs(const Graph& graph, const GraphTypes& types) {
   RowRuns runs;
   for (const auto& [type, first, count] : types.nodes.size() > 1 ? type_runs(graph) : RowRuns{{0, 0, INT64_MAX}}) {
     if (first >= graph.num_targets() || !types.nodes.at(type).is_wanted) continue;
-    runs.push_back({std::ranges::find(wanted, type) - wanted.begin(), first, std::min(count, graph.num_targets() - first)});
+    runs.push_back(
+        {std::ranges::find(wanted, type) - wanted.begin(), first, std::min(count, graph.num_targets() - first)});
   }
   return runs;
 }

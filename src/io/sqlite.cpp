@@ -11,7 +11,8 @@ namespace graphfit {
 class SqliteFile::Query {
  public:
   /// A `parameter` takes the place of ?1.
-  Query(const SqliteFile& file, const std::string& text, const std::optional<std::string>& parameter = {}) : file_(file) {
+  Query(const SqliteFile& file, const std::string& text, const std::optional<std::string>& parameter = {})
+      : file_(file) {
     sqlite3_stmt* prepared = nullptr;
     if (sqlite3_prepare_v2(file.database_.get(), text.c_str(), -1, &prepared, nullptr) != SQLITE_OK) refuse();
     statement_.reset(prepared, &sqlite3_finalize);
@@ -62,15 +63,17 @@ SqliteFile::SqliteFile(const std::filesystem::path& path) : name_(path.string())
 }
 
 std::vector<std::string> SqliteFile::names(bool with_views) const {
-  const Query query(*this, "SELECT name FROM sqlite_master WHERE type IN ('table', ?1) AND name NOT GLOB 'sqlite_*' ORDER BY name",
-                    with_views ? "view" : "table");
+  const Query query(
+      *this, "SELECT name FROM sqlite_master WHERE type IN ('table', ?1) AND name NOT GLOB 'sqlite_*' ORDER BY name",
+      with_views ? "view" : "table");
   std::vector<std::string> names;
   while (query.next()) names.emplace_back(query.text(0));
   return names;
 }
 
 Table SqliteFile::read(const std::string& table, int64_t most_rows) const {
-  const std::unique_ptr<char, void (*)(void*)> text(sqlite3_mprintf("SELECT * FROM \"%w\"", table.c_str()), &sqlite3_free);
+  const std::unique_ptr<char, void (*)(void*)> text(sqlite3_mprintf("SELECT * FROM \"%w\"", table.c_str()),
+                                                    &sqlite3_free);
   const Query query(*this, text.get());
   std::vector<std::string> header;
   header.reserve(query.columns());
@@ -92,15 +95,18 @@ Table SqliteFile::read(const std::string& table, int64_t most_rows) const {
 }
 
 std::optional<std::string> SqliteFile::primary_key(const std::string& table) const {
-  const Query query(*this, "SELECT min(name) FROM pragma_table_info(?1) WHERE pk > 0 GROUP BY 1 > 0 HAVING count(*) = 1", table);
+  const Query query(
+      *this, "SELECT min(name) FROM pragma_table_info(?1) WHERE pk > 0 GROUP BY 1 > 0 HAVING count(*) = 1", table);
   return query.next() ? std::optional<std::string>(query.text(0)) : std::nullopt;
 }
 
 std::vector<SqliteFile::ForeignKey> SqliteFile::foreign_keys(const std::string& table) const {
-  const Query query(*this, R"(SELECT "from", "table", "to" FROM pragma_foreign_key_list(?1) GROUP BY id HAVING count(*) = 1)", table);
+  const Query query(
+      *this, R"(SELECT "from", "table", "to" FROM pragma_foreign_key_list(?1) GROUP BY id HAVING count(*) = 1)", table);
   std::vector<ForeignKey> links;
   while (query.next()) {
-    ForeignKey& link = links.emplace_back(ForeignKey{std::string(query.text(0)), std::string(query.text(1)), std::string(query.text(2))});
+    ForeignKey& link = links.emplace_back(
+        ForeignKey{std::string(query.text(0)), std::string(query.text(1)), std::string(query.text(2))});
     if (link.key.empty()) link.key = primary_key(link.table).value_or("");
   }
   return links;

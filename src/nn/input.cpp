@@ -90,7 +90,8 @@ InputStage::InputStage(DataShape shape, const ModelOptions& options, bool with_e
 }
 
 std::shared_ptr<Stage> make_input(const DataShape& shape, bool with_edges) {
-  if (shape.types) fail("make_input: related tables have features of several widths. Describe the model with model.layers.");
+  if (shape.types)
+    fail("make_input: related tables have features of several widths. Describe the model with model.layers.");
   return std::make_shared<InputStage>(shape, ModelOptions(), with_edges);
 }
 

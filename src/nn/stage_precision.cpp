@@ -31,7 +31,8 @@ bool has_own_products(torch::nn::Module& module) {
     return is_one_of<MeanEncoder, RnnEncoder, GruEncoder, LstmEncoder>(stage->encoder());
   return is_one_of<InputStage, InputMap, GraphNorm, VirtualNode, Appnp, Cheb, EdgeConditioned, Gat, GatV2, GatedGcn,
                    ResGatedGcn, GcnII, Gine, Pna, Rgcn, Sgc, GraphTransformer, SumReadout, MeanReadout, MaxReadout,
-                   AttentionReadout, Set2SetReadout, LinearHead, EdgeHead, LinkHead, TargetUnits, TypedInput, RelationalSage, Hgt, SimpleHgn>(module);
+                   AttentionReadout, Set2SetReadout, LinearHead, EdgeHead, LinkHead, TargetUnits, TypedInput,
+                   RelationalSage, Hgt, SimpleHgn>(module);
 }
 
 }  // namespace

@@ -41,7 +41,8 @@ Tensor grouped_by_tiles(const Tensor& x, const RowRuns& runs, const Tensor& weig
   };
   const Tensor tiled = moved(x, into_tiles, slots).unflatten(0, {slots / height, height});
   const Tensor weights = choice.mm(weight.flatten(1)).unflatten(1, weight.sizes().slice(1)).mT();
-  const Tensor mapped = bias.defined() ? at::baddbmm(choice.mm(bias).unsqueeze(1), tiled, weights) : at::bmm(tiled, weights);
+  const Tensor mapped =
+      bias.defined() ? at::baddbmm(choice.mm(bias).unsqueeze(1), tiled, weights) : at::bmm(tiled, weights);
   return moved(mapped.flatten(0, 1), into_rows, rows);
 }
 
@@ -50,7 +51,8 @@ Tensor empty_in_runs(int64_t rows, int64_t width, const RowRuns& runs) {
   Tensor result = at::empty({rows, width}, at::kFloat);
   float* cells = result.data_ptr<float>();
   int64_t done = 0;
-  for (const RowRun& run : runs) std::fill(cells + std::exchange(done, run.first + run.count) * width, cells + run.first * width, 0.0F);
+  for (const RowRun& run : runs)
+    std::fill(cells + std::exchange(done, run.first + run.count) * width, cells + run.first * width, 0.0F);
   std::fill(cells + done * width, cells + rows * width, 0.0F);
   return result;
 }
@@ -60,7 +62,8 @@ Tensor rows_in(const Tensor& matrix, const RowRun& run) { return matrix.narrow(0
 Tensor grouped_forward(const RowRuns& runs, const Tensor& x, const Tensor& weight, const Tensor& bias) {
   Tensor y = empty_in_runs(x.size(0), weight.size(1), runs);
   for (const RowRun& run : runs)
-    product_into(rows_in(y, run), rows_in(x, run), weight[run.group].t(), {.bias = bias.defined() ? bias[run.group] : bias});
+    product_into(rows_in(y, run), rows_in(x, run), weight[run.group].t(),
+                 {.bias = bias.defined() ? bias[run.group] : bias});
   return y;
 }
 

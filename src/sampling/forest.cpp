@@ -1,7 +1,7 @@
 #include "sampling/forest.h"
 
-#include <ranges>
 #include <numeric>
+#include <ranges>
 
 #include "core/fail.h"
 #include "graph/block.h"
@@ -103,11 +103,13 @@ Graph Forest::as_graph(const TensorMap& of_questions) const {
     edges += std::ssize(shelf.edges);
   }
   const int64_t nodes = starts.back();
-  if (nodes + edges > INT32_MAX) fail<DoesNotFit>("a sample has {} edges, and may have 2^31. Lower batch.size or the fan-out.", edges);
+  if (nodes + edges > INT32_MAX)
+    fail<DoesNotFit>("a sample has {} edges, and may have 2^31. Lower batch.size or the fan-out.", edges);
 
   Attributes attributes{.pools = tables_.pools};
   const auto add = [&]<class T>(T /*type*/, Level level, const std::string& name) {
-    const Tensor& values = attributes.at(level)[name] = at::empty({level == Level::node ? nodes : edges}, c10::CppTypeToScalarType<T>::value);
+    const Tensor& values = attributes.at(level)[name] =
+        at::empty({level == Level::node ? nodes : edges}, c10::CppTypeToScalarType<T>::value);
     return values.data_ptr<T>();
   };
   auto* types = add(int32_t{}, Level::node, attribute::node_type);
@@ -142,7 +144,8 @@ Graph Forest::as_graph(const TensorMap& of_questions) const {
     const Tensor& own = attributes.node[attribute::sequence(i)] = at::zeros({nodes, 2}, at::kLong);
     for (size_t shelf = table; shelf < shelves_.size(); shelf += types_) {
       auto* out = own.data_ptr<int64_t>() + 2 * starts[shelf];
-      for (const Node& node : shelves_[shelf].nodes) out = std::copy_n(spans.const_data_ptr<int64_t>() + 2 * int64_t{node.row}, 2, out);
+      for (const Node& node : shelves_[shelf].nodes)
+        out = std::copy_n(spans.const_data_ptr<int64_t>() + 2 * int64_t{node.row}, 2, out);
     }
   }
   for (const auto& [name, values] : of_questions) {
@@ -160,7 +163,8 @@ std::vector<Graph> Forest::pieces(const TensorMap& of_questions) const {
   std::partial_sum(within.begin(), within.end(), within.begin());
   std::vector<Graph> pieces{prefix_rows(whole, within.back())};
   for (size_t hop = within.size() - 1; hop > 0; --hop)
-    pieces.insert(pieces.end(), {prefix_block(whole, within[hop - 1], within[hop]), prefix_rows(whole, within[hop - 1])});
+    pieces.insert(pieces.end(),
+                  {prefix_block(whole, within[hop - 1], within[hop]), prefix_rows(whole, within[hop - 1])});
   return pieces;
 }
 

@@ -35,7 +35,8 @@ class Pasts {
     Entries before(int32_t row, double moment) const {
       if (offsets == nullptr) return {row, sources[row] >= 0 && time(row) < moment ? 1 : 0};
       const auto all = std::views::iota(offsets[row], offsets[row + 1]);
-      return {offsets[row], std::ranges::partition_point(all, [&](int32_t entry) { return time(entry) < moment; }) - all.begin()};
+      return {offsets[row],
+              std::ranges::partition_point(all, [&](int32_t entry) { return time(entry) < moment; }) - all.begin()};
     }
   };
 

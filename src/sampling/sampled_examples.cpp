@@ -247,8 +247,10 @@ class SampledExamples final : public Examples,
 std::shared_ptr<const Examples> sample_neighbors(const std::shared_ptr<const Examples>& examples,
                                                  NeighborOptions options) {
   check_options(NeighborSampler::Options{.neighbors = options}, "sampler");
-  if (const auto* questions = dynamic_cast<const QuestionExamples*>(examples.get())) return sample_questions(*questions, std::move(options));
-  if (options.pick == Pick::latest) fail("sampler.pick: latest needs times, from data.tables or data.edges.time. Add those, or remove it.");
+  if (const auto* questions = dynamic_cast<const QuestionExamples*>(examples.get()))
+    return sample_questions(*questions, std::move(options));
+  if (options.pick == Pick::latest)
+    fail("sampler.pick: latest needs times, from data.tables or data.edges.time. Add those, or remove it.");
   auto whole = std::dynamic_pointer_cast<const LoneGraphExamples>(examples);
   if (!whole) {
     fail(

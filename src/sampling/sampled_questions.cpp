@@ -41,7 +41,8 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
       bounds_[hop] = alone;
       for (int32_t type = 0; type < static_cast<int32_t>(types); ++type) {
         for (const Pasts::Way& way : pasts_.into(type))
-          bounds_[hop][type].add(most_drawn(way.longest, options_.fanout[hop], false), options_.fanout.size() - hop, bounds_[hop + 1][way.source_type]);
+          bounds_[hop][type].add(most_drawn(way.longest, options_.fanout[hop], false), options_.fanout.size() - hop,
+                                 bounds_[hop + 1][way.source_type]);
       }
     }
     all_.nodes = tables().first_node(static_cast<int32_t>(types));
@@ -50,13 +51,17 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
 
   PackSize size(int64_t example) const override {
     const int64_t question = row(example);
-    const SampleBound bound = bound_from(0, tables().types->asked, static_cast<int32_t>(asked().questions.row(question)),
-                                         std::min(time_of(question), tables().history_until));
-    const auto at_most = [](double count, int64_t all) { return static_cast<int64_t>(std::min(count, static_cast<double>(all))); };
-    return QuestionExamples::size(example) + PackSize{.nodes = at_most(bound.edges, all_.nodes - 1),
-                                                      .edges = at_most(bound.in_blocks, all_.edges * std::ssize(options_.fanout)),
-                                                      .tokens = at_most(bound.tokens, all_.tokens),
-                                                      .longest = all_.longest};
+    const SampleBound bound =
+        bound_from(0, tables().types->asked, static_cast<int32_t>(asked().questions.row(question)),
+                   std::min(time_of(question), tables().history_until));
+    const auto at_most = [](double count, int64_t all) {
+      return static_cast<int64_t>(std::min(count, static_cast<double>(all)));
+    };
+    return QuestionExamples::size(example) +
+           PackSize{.nodes = at_most(bound.edges, all_.nodes - 1),
+                    .edges = at_most(bound.in_blocks, all_.edges * std::ssize(options_.fanout)),
+                    .tokens = at_most(bound.tokens, all_.tokens),
+                    .longest = all_.longest};
   }
 
   std::future<Pack> collate(std::span<const Draw> draws, const StepKey& step, std::launch policy) const override {
@@ -67,8 +72,10 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
       examples.push_back(example);
       const double time = time_of(rows.emplace_back(row(example)));
       // An answer must not depend on which other questions there are, so only training draws by the step.
-      const RandomKey key = part() == train_part ? step.key.with("neighbors").with(position) : RandomKey(std::bit_cast<uint64_t>(time));
-      questions.push_back({static_cast<int32_t>(asked().questions.row(rows.back())), time, part(), key, detail::mix_bits(position)});
+      const RandomKey key =
+          part() == train_part ? step.key.with("neighbors").with(position) : RandomKey(std::bit_cast<uint64_t>(time));
+      questions.push_back(
+          {static_cast<int32_t>(asked().questions.row(rows.back())), time, part(), key, detail::mix_bits(position)});
     }
     auto forest = std::async(policy, [self = shared_from_this(), questions = std::move(questions), policy] {
       const BackgroundWork beside(policy == std::launch::async);
@@ -76,8 +83,8 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
       for (const Forest::Question& question : questions) own.grow(question);
       return own;
     });
-    return std::async(std::launch::deferred, [self = shared_from_this(), forest = std::move(forest), examples = std::move(examples),
-                                              rows = std::move(rows)]() mutable {
+    return std::async(std::launch::deferred, [self = shared_from_this(), forest = std::move(forest),
+                                              examples = std::move(examples), rows = std::move(rows)]() mutable {
       TensorMap carried;
       for (const auto& [name, values] : self->asked().carried) carried[name] = values.index_select(0, to_tensor(rows));
       const std::vector<Graph> pieces = forest.get().pieces(carried);
@@ -101,7 +108,9 @@ class SampledQuestions final : public QuestionExamples, public std::enable_share
     for (const Pasts::Way& way : hop < options_.fanout.size() ? pasts_.into(type) : std::span<const Pasts::Way>()) {
       const int64_t count = most_drawn(way.before(row, moment).count, options_.fanout[hop], /*replacement=*/false);
       const bool is_link = way.offsets == nullptr && count == 1;
-      bound.add(count, options_.fanout.size() - hop, is_link ? bound_from(hop + 1, way.source_type, way.sources[row], moment) : bounds_[hop + 1][way.source_type]);
+      bound.add(
+          count, options_.fanout.size() - hop,
+          is_link ? bound_from(hop + 1, way.source_type, way.sources[row], moment) : bounds_[hop + 1][way.source_type]);
     }
     return bound;
   }

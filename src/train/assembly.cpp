@@ -186,7 +186,8 @@ Loader make_evaluation_loader(const Config& config, std::shared_ptr<const Exampl
                               const std::optional<Budget>& budget, std::optional<int64_t> most_at_once) {
   BatchOptions options = config.batch;
   // Each step runs the whole graph again.
-  if (examples->level() != Level::graph && !examples->samples_neighbors()) options.size = most_at_once ? *most_at_once : BatchSize::all();
+  if (examples->level() != Level::graph && !examples->samples_neighbors())
+    options.size = most_at_once ? *most_at_once : BatchSize::all();
   Loader loader(std::move(examples), nullptr, options, 0, budget ? budget->evaluation() : nullptr);
   warn_of_skips(loader, part);
   return loader;

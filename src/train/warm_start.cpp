@@ -59,7 +59,8 @@ PreparedData prepare_for(const Config& config, const Dataset& dataset) {
       std::ranges::is_permutation(schema.features, earlier->features, {}, name_of_column, name_of_column) &&
       std::ranges::equal(schema.sequences, earlier->sequences, {}, &Schema::Sequence::columns,
                          &Schema::Sequence::columns) &&
-      schema.transforms.size() == earlier->transforms.size() && (schema.related == nullptr) == (earlier->related == nullptr);
+      schema.transforms.size() == earlier->transforms.size() &&
+      (schema.related == nullptr) == (earlier->related == nullptr);
   if (!reads_the_same) {
     fail(
         "train.start_from: {} had {}, but this run has {}. Set data.features, data.transforms and model.encoder to "

@@ -164,13 +164,15 @@ TEST(Manual, EveryConfigTrains) {
                        [](int i) {
                          return fmt::format("{},{}", i, i % 5 == 0 ? "fraud" : i % 5 == 1 ? "unknown" : "legit");
                        })},
-             {"payments.csv", lines_of("payment_id,paid_at,account_id,merchant_id,is_fraud", 100,
-                                       [](int i) { return fmt::format("{},{}-01-01,{},{},{}", i, 1920 + i, i % 7, i % 5, i % 2); })},
+             {"payments.csv",
+              lines_of("payment_id,paid_at,account_id,merchant_id,is_fraud", 100,
+                       [](int i) { return fmt::format("{},{}-01-01,{},{},{}", i, 1920 + i, i % 7, i % 5, i % 2); })},
              {"shop/customers.csv", "customer_id\n0\n1\n"},
              {"shop/products.csv", "product_id,price,brand\n0,2.5,a\n"},
              {"shop/orders.csv", "order_id,customer_id,placed_at\n0,1,1950-01-01\n"},
              {"shop/items.csv", "order_id,product_id\n0,0\n"},
-             {"shop/churn.csv", lines_of("customer_id,asked_on,is_gone", 100, [](int i) { return fmt::format("{0},{1}-01-01,{0}", i % 2, 1920 + i); })},
+             {"shop/churn.csv", lines_of("customer_id,asked_on,is_gone", 100,
+                                         [](int i) { return fmt::format("{0},{1}-01-01,{0}", i % 2, 1920 + i); })},
              {"roads.csv", "0,1\n1,0\n"},
              {"packages/nodes.csv", packages},
              {"packages/edges.csv", "source,target\n0,2\n"},

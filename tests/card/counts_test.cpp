@@ -91,11 +91,13 @@ TEST_P(CardCounts, OfAStepStayWithinTheirLimits) {
 TEST(CardCount, OfLayersOverTypesDoesNotDependOnHowManyRelationsThereAre) {
   const ScopedVariable quick("GRAPHFIT_SIMULATED_KERNELS", "cpu");
   const Scratch folder(Shop().files());
-  const std::string two_relations = "tables: {customers: {key: customer_id}, orders: {links: {customer_id: customers}, time: day}}";
+  const std::string two_relations =
+      "tables: {customers: {key: customer_id}, orders: {links: {customer_id: customers}, time: day}}";
   for (const std::string layer : {"sage", "hgt", "simple_hgn"}) {
     const auto step_on = [&](const std::string& tables) {
-      return Counter(Trainer(shop_job(folder.path(), tables + about_customers,
-                                      {"device=cuda", "model.layers.0.type=" + layer, "batch.size=16", "train.precision=float32"})))
+      return Counter(Trainer(shop_job(
+                         folder.path(), tables + about_customers,
+                         {"device=cuda", "model.layers.0.type=" + layer, "batch.size=16", "train.precision=float32"})))
           .steps.at(0);
     };
     const Counts of_ten = step_on(shop_tables());

@@ -35,7 +35,11 @@ def shop():
     orders["placed_on"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(orders.order_id // 60 * 7, unit="D")
     orders["returned"] = rng.integers(0, 2, 1200)
     churn = orders[["customer_id"]].assign(asked_on=orders.placed_on + pd.Timedelta(days=1), is_gone=orders.returned)
-    return {"customers": pd.DataFrame({"customer_id": range(60), "age": rng.integers(18, 80, 60)}), "orders": orders, "churn": churn}
+    return {
+        "customers": pd.DataFrame({"customer_id": range(60), "age": rng.integers(18, 80, 60)}),
+        "orders": orders,
+        "churn": churn,
+    }
 
 
 def test_frames_find_their_links_and_train_as_their_files_do():
@@ -45,7 +49,12 @@ def test_frames_find_their_links_and_train_as_their_files_do():
     assert repr(data) == "Dataset(1200 questions, tables customers, orders)"
     run = gf.train(JOB, data=data)
     assert run.summary["test_accuracy"] > 0.9
-    assert losses(gf.train(JOB, data=gf.Dataset.from_tables({name: pl.from_pandas(own) for name, own in frames.items()}, examples=EXAMPLES))) == losses(run)
+    assert losses(
+        gf.train(
+            JOB,
+            data=gf.Dataset.from_tables({name: pl.from_pandas(own) for name, own in frames.items()}, examples=EXAMPLES),
+        )
+    ) == losses(run)
 
     Path("shop").mkdir()
     frames["orders"].to_parquet("shop/orders.parquet")
@@ -100,7 +109,9 @@ def test_hetero_data_trains_with_a_layer_written_in_python():
 
     gf.register("summing_by_relation", Summing)
     job = {"device": "cpu", "task": "node_classification", "train": {"epochs": 40}}
-    run = gf.train(job | {"model": {"layers": [{"type": "summing_by_relation", "width": 8}]}}, data=gf.Dataset.from_pyg(papers()))
+    run = gf.train(
+        job | {"model": {"layers": [{"type": "summing_by_relation", "width": 8}]}}, data=gf.Dataset.from_pyg(papers())
+    )
     assert run.summary["test_accuracy"] == 1
 
 

@@ -56,7 +56,11 @@ def sage(c):
 
     def weights(relation, target):
         share = 1 / targets.count(target)
-        return {"lin_l.weight": c["neighbors"][relation], "lin_l.bias": c["bias"][target] * share, "lin_r.weight": c["self"][target] * share}
+        return {
+            "lin_l.weight": c["neighbors"][relation],
+            "lin_l.bias": c["bias"][target] * share,
+            "lin_r.weight": c["self"][target] * share,
+        }
 
     return per_relation(c, gnn.SAGEConv(c.width, c.out, aggr=c.variant), weights)
 

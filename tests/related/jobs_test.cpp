@@ -18,9 +18,13 @@ std::vector<std::string> operator+(std::vector<std::string> overrides, const std
 TEST(RelatedJobs, TrainAlikeAtTheLeastBudget) {
   const Scratch folder(Shop().files());
   for (const bool has_times : {true, false}) {
-    const std::vector<std::string> job = with_batch_norm + std::vector<std::string>{"model.layers.0.width=128", has_times ? "sampler.fanout=20" : "sampler=shuffle", "batch.size=96"};
+    const std::vector<std::string> job =
+        with_batch_norm + std::vector<std::string>{"model.layers.0.width=128",
+                                                   has_times ? "sampler.fanout=20" : "sampler=shuffle",
+                                                   "batch.size=96"};
     const auto config = [&](const std::string& budget) {
-      return shop_job(folder.path(), shop_tables(has_times) + about_orders, job + std::vector{"memory.budget=" + budget});
+      return shop_job(folder.path(), shop_tables(has_times) + about_orders,
+                      job + std::vector{"memory.budget=" + budget});
     };
     const int64_t least = plan(config("1GiB")).min_budget_bytes;
     const History roomy{Trainer(config("1GiB"))};
@@ -35,7 +39,8 @@ TEST(RelatedJobs, TrainAlikeAtTheLeastBudget) {
 TEST(RelatedJobs, NoSamplePassesItsBound) {
   const Scratch folder(Shop().files());
   for (const std::string& questions : {about_customers, about_orders}) {
-    const Trainer trainer(shop_job(folder.path(), shop_tables() + questions, {"model.layers.0.repeat=3", "sampler.fanout=[4, 2, -1]"}));
+    const Trainer trainer(
+        shop_job(folder.path(), shop_tables() + questions, {"model.layers.0.repeat=3", "sampler.fanout=[4, 2, -1]"}));
     for (const Step& step : Loader(trainer.data().train, nullptr, {.size = 1}).epoch(1)) {
       EXPECT_LE(step.pack(0).graph.num_nodes(), step.size().nodes);
       int64_t edges = 0;
@@ -50,7 +55,8 @@ TEST(RelatedJobs, ResumeToTheSameBitsAndRefuseChangedTables) {
   const Scratch folder(shop.files());
   const auto job = [&](const char* run) {
     return shop_job(folder.path(), shop_tables() + about_orders,
-                    with_batch_norm + std::vector<std::string>{"output=" + (folder / run).string(), "train.epochs=2", "checkpoint.seconds=0", "memory.trace=true"});
+                    with_batch_norm + std::vector<std::string>{"output=" + (folder / run).string(), "train.epochs=2",
+                                                               "checkpoint.seconds=0", "memory.trace=true"});
   };
   resume(job("whole"));
   crash_at(job("broken"), 2);
@@ -62,7 +68,8 @@ TEST(RelatedJobs, ResumeToTheSameBitsAndRefuseChangedTables) {
   folder.write("customers.csv", customers);
   resume(job("broken"));
   expect_same_run(folder / "broken", folder / "whole");
-  EXPECT_NEAR(evaluate_run(folder / "whole").of("test_loss"), Json::parse(read_file(folder / "whole/summary.json"))["test_loss"], 1e-6);
+  EXPECT_NEAR(evaluate_run(folder / "whole").of("test_loss"),
+              Json::parse(read_file(folder / "whole/summary.json"))["test_loss"], 1e-6);
 }
 
 TEST(RelatedJobs, TwoRanksTrainAsOne) {
@@ -80,14 +87,17 @@ TEST(RelatedJobs, TwoRanksTrainAsOne) {
 TEST(RelatedJobs, AnEncoderReadsTheTextOfOneTable) {
   Shop shop;
   const Scratch folder(shop.files());
-  const std::vector<std::string> encoded{"model.encoder={type: gru, input: products.description, width: 4, word_dropout: 0.2}", "model.norm=batch"};
+  const std::vector<std::string> encoded{
+      "model.encoder={type: gru, input: products.description, width: 4, word_dropout: 0.2}", "model.norm=batch"};
   Trainer trainer(shop_job(folder.path(), shop_tables() + about_customers, encoded));
   expect_same_in_eight_packs(trainer, 48);
   const Tensor before = answers_on(trainer, shop.files()).begin()->second;
   for (auto& product : shop.products.rows) product[1] = "pen pen pen";
   EXPECT_GT(relative_error(answers_on(trainer, shop.files()).begin()->second, before), 1e-6);
 
-  train(shop_job(folder.path(), shop_tables(false) + about_orders, encoded + std::vector<std::string>{"sampler=shuffle", "output=" + (folder / "run").string()}), {.progress = false});
+  train(shop_job(folder.path(), shop_tables(false) + about_orders,
+                 encoded + std::vector<std::string>{"sampler=shuffle", "output=" + (folder / "run").string()}),
+        {.progress = false});
   EXPECT_EQ(predict(folder / "run", folder.path(), {.embeddings = true}).values.sizes(), at::IntArrayRef({160, 8}));
 }
 
@@ -97,7 +107,8 @@ TEST(RelatedJobs, ATableWithNoFeaturesLearnsAVectorForEachKey) {
   const Scratch folder(shop.files());
   const auto accuracy = [&](const std::string& vectors) {
     return Trainer(shop_job(folder.path(), shop_tables(false) + about_orders,
-                            {"model.layers.0.repeat=1", "train.epochs=40", "sampler=shuffle", "data.tables.products.vectors=" + vectors}))
+                            {"model.layers.0.repeat=1", "train.epochs=40", "sampler=shuffle",
+                             "data.tables.products.vectors=" + vectors}))
         .fit()
         .test.of("accuracy");
   };
@@ -108,9 +119,11 @@ TEST(RelatedJobs, ATableWithNoFeaturesLearnsAVectorForEachKey) {
 TEST(RelatedJobs, SeveralHeadsSplitExactlyAndPredict) {
   const Scratch folder(Shop().files());
   for (const bool has_times : {true, false}) {
-    const Config config = shop_job(folder.path(), shop_tables(has_times) + ", examples: orders",
-                                   {"task=null", "heads=[{name: is_fraud, task: node_classification}, {name: amount, task: node_regression, weight: 0.001}]",
-                                    has_times ? "sampler.pick=latest" : "sampler=shuffle", "output=" + (folder / "run").string()});
+    const Config config = shop_job(
+        folder.path(), shop_tables(has_times) + ", examples: orders",
+        {"task=null",
+         "heads=[{name: is_fraud, task: node_classification}, {name: amount, task: node_regression, weight: 0.001}]",
+         has_times ? "sampler.pick=latest" : "sampler=shuffle", "output=" + (folder / "run").string()});
     if (has_times) expect_same_in_eight_packs(Trainer(config), 64);
     train(config, {.overwrite = true, .progress = false});
     EXPECT_EQ(predict(folder / "run", folder.path(), {.head = "amount"}).ids.size(), 160);
@@ -118,13 +131,17 @@ TEST(RelatedJobs, SeveralHeadsSplitExactlyAndPredict) {
 }
 
 class RelatedOnAGpu : public EachOnAGpu {};
-INSTANTIATE_TEST_SUITE_P(, RelatedOnAGpu, ::testing::Values("sage", "hgt", "simple_hgn", "gcn"), [](const auto& layer) { return layer.param; });
+INSTANTIATE_TEST_SUITE_P(, RelatedOnAGpu, ::testing::Values("sage", "hgt", "simple_hgn", "gcn"),
+                         [](const auto& layer) { return layer.param; });
 
 TEST_P(RelatedOnAGpu, GivesTheCpuLossesSampledSplitWholeAndStreamed) {
   const Scratch folder(Shop().files());
   const auto run = [&](bool has_times, const std::vector<std::string>& more) {
-    return expect_cpu_losses(shop_job(folder.path(), shop_tables(has_times) + about_orders,
-                                      with_batch_norm + std::vector<std::string>{"model.layers.0.type=" + GetParam(), "batch.size=64"} + more)).last;
+    return expect_cpu_losses(
+               shop_job(folder.path(), shop_tables(has_times) + about_orders,
+                        with_batch_norm +
+                            std::vector<std::string>{"model.layers.0.type=" + GetParam(), "batch.size=64"} + more))
+        .last;
   };
   run(true, {"model.encoder={type: mean, input: description, width: 4}"});
   const EpochReport split = run(true, {"batch.max_nodes=500"});

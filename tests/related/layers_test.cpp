@@ -22,11 +22,14 @@ TEST(GroupedAffine, IsEachRunsOwnMapWithItsGradients) {
   at::manual_seed(0);
   const RowRuns runs{{2, 1, 5}, {0, 6, 1}, {2, 9, 700}, {3, 709, 40}};
   for (const at::ScalarType dtype : {at::kFloat, at::kDouble}) {
-    const std::vector<Tensor> given{at::randn({752, 7}, dtype).requires_grad_(), at::randn({4, 5, 7}, dtype).requires_grad_(),
+    const std::vector<Tensor> given{at::randn({752, 7}, dtype).requires_grad_(),
+                                    at::randn({4, 5, 7}, dtype).requires_grad_(),
                                     at::randn({4, 5}, dtype).requires_grad_()};
     const Tensor expected = at::zeros({752, 5}, at::kDouble);
     for (const auto& [group, first, count] : runs) {
-      expected.narrow(0, first, count).copy_(at::linear(given[0].narrow(0, first, count).to(at::kDouble), given[1][group].to(at::kDouble), given[2][group].to(at::kDouble)));
+      expected.narrow(0, first, count)
+          .copy_(at::linear(given[0].narrow(0, first, count).to(at::kDouble), given[1][group].to(at::kDouble),
+                            given[2][group].to(at::kDouble)));
     }
     const Tensor actual = grouped_affine(given[0], runs, given[1], given[2]);
     const double tolerance = dtype == at::kFloat ? 1e-5 : 1e-12;
@@ -70,7 +73,8 @@ TEST(RelatedLayers, GivePygsOutputsAndGradientsFromTheSameWeights) {
     ours[name]["outputs"] = outputs.detach();
     for (const auto& [own, tensor] : leaves) ours[name][own] = tensor.grad();
   }
-  const Outcome python = run_program("python", {"-B", source_path("tests/references/pyg_types.py"), folder.path()}, folder.path());
+  const Outcome python =
+      run_program("python", {"-B", source_path("tests/references/pyg_types.py"), folder.path()}, folder.path());
   ASSERT_EQ(python.status, 0) << python.err;
 
   double worst = 0;
@@ -78,7 +82,8 @@ TEST(RelatedLayers, GivePygsOutputsAndGradientsFromTheSameWeights) {
     const TensorMap theirs = load_safetensors(folder / (name + ".expected"));
     ASSERT_EQ(theirs.size(), results.size()) << name;
     for (const auto& [part, expected] : theirs)
-      worst = std::max(worst, (results.at(part) - expected).norm().item<double>() / std::max(expected.norm().item<double>(), 1.0));
+      worst = std::max(
+          worst, (results.at(part) - expected).norm().item<double>() / std::max(expected.norm().item<double>(), 1.0));
     EXPECT_LT(worst, 1e-4) << name;
   }
   RecordProperty("worst_error", fmt::to_string(worst));
@@ -87,7 +92,9 @@ TEST(RelatedLayers, GivePygsOutputsAndGradientsFromTheSameWeights) {
 /// The others need edge features, or all nodes at once.
 std::vector<std::string> layers_for_tables() {
   std::vector<std::string> names = test_registry().names(Stage::kind_name);
-  std::erase_if(names, [](const std::string& name) { return name == "gine" || name == "edge_conditioned" || name == "gated_gcn" || name == "gps"; });
+  std::erase_if(names, [](const std::string& name) {
+    return name == "gine" || name == "edge_conditioned" || name == "gated_gcn" || name == "gps";
+  });
   return names;
 }
 
@@ -96,7 +103,8 @@ class RelatedLayer : public ::testing::TestWithParam<std::string> {
   ModelOptions model(Norm norm, double dropout) const {
     std::vector<std::string> overrides{"model.layers.0.type=" + GetParam()};
     if (GetParam() == "appnp") overrides.emplace_back("model.layers.0.hops=2");
-    if (GetParam() == "gat" || GetParam() == "simple_hgn") overrides.push_back(fmt::format("model.layers.0.dropout={}", dropout));
+    if (GetParam() == "gat" || GetParam() == "simple_hgn")
+      overrides.push_back(fmt::format("model.layers.0.dropout={}", dropout));
     ModelOptions options = shop_job(folder.path(), shop_tables(), overrides).model;
     options.norm = norm;
     options.dropout = dropout;
@@ -105,7 +113,8 @@ class RelatedLayer : public ::testing::TestWithParam<std::string> {
 
   Scratch folder{Shop().files()};
 };
-INSTANTIATE_TEST_SUITE_P(, RelatedLayer, ::testing::ValuesIn(layers_for_tables()), [](const auto& layer) { return layer.param; });
+INSTANTIATE_TEST_SUITE_P(, RelatedLayer, ::testing::ValuesIn(layers_for_tables()),
+                         [](const auto& layer) { return layer.param; });
 
 TEST_P(RelatedLayer, StreamsToTheSameGradient) {
   const PreparedData data = prepared_shop(folder, /*samples=*/false);
@@ -134,7 +143,8 @@ TEST(RelatedLayers, GiveTheWholeGraphsGradientOnSamplesOfEverything) {
     SCOPED_TRACE(layer);
     const ModelOptions options = model_of(layer, 8, 3);
     const Stepped expected(options, whole, first_step(whole.train, {.size = 16}));
-    Stepped(options, sampled, first_step(sample_neighbors(sampled.train, {{-1, -1, -1}}), {.size = 16})).expect_same_as(expected);
+    Stepped(options, sampled, first_step(sample_neighbors(sampled.train, {{-1, -1, -1}}), {.size = 16}))
+        .expect_same_as(expected);
   }
 }
 
@@ -156,8 +166,11 @@ TEST(RelatedLayers, RunInFloat32AndBfloat16AsInFloat64) {
     ModelOptions options = model_of(layer, 32, 2);
     options.activation = Activation::gelu;
     const Stepped exact(options, data, first_step(data.train));
-    EXPECT_LT(relative_error(Stepped(options, data, first_step(data.train), at::kFloat).gradient, exact.gradient), 1e-4) << layer;
-    EXPECT_LT(relative_error(Stepped(options, data, first_step(data.train), at::kBFloat16).gradient, exact.gradient), 0.1) << layer;
+    EXPECT_LT(relative_error(Stepped(options, data, first_step(data.train), at::kFloat).gradient, exact.gradient), 1e-4)
+        << layer;
+    EXPECT_LT(relative_error(Stepped(options, data, first_step(data.train), at::kBFloat16).gradient, exact.gradient),
+              0.1)
+        << layer;
   }
 }
 

@@ -15,7 +15,8 @@ struct Sheet {
   std::vector<std::vector<std::string>> rows{};
 
   std::string text() const {
-    return lines_of(header, static_cast<int>(rows.size()), [&](int row) { return fmt::to_string(fmt::join(rows[row], ",")); });
+    return lines_of(header, static_cast<int>(rows.size()),
+                    [&](int row) { return fmt::to_string(fmt::join(rows[row], ",")); });
   }
 };
 
@@ -23,13 +24,16 @@ struct Shop {
   static constexpr int days = 40;
 
   explicit Shop(uint64_t seed = 0) : random(RandomKey(seed)) {
-    for (int i = 0; i < 12; ++i) customers.rows.push_back({fmt::format("c{}", i), number(60), one_of({"north", "south"})});
-    for (int i = 0; i < 6; ++i) products.rows.push_back({std::to_string(i), one_of({"a red mug", "a blue pen", "a red pen"})});
+    for (int i = 0; i < 12; ++i)
+      customers.rows.push_back({fmt::format("c{}", i), number(60), one_of({"north", "south"})});
+    for (int i = 0; i < 6; ++i)
+      products.rows.push_back({std::to_string(i), one_of({"a red mug", "a blue pen", "a red pen"})});
     for (int i = 0; i < 160; ++i) orders.rows.push_back(order(random.below(days)));
     for (int i = 0; i < 50; ++i) returns.rows.push_back({fmt::format("o{}", random.below(160)), number(9)});
     for (int i = 0; i < 40; ++i) follows.rows.push_back({customer(), customer(), number(days)});
     for (int day = 4; day < days; day += 4) {
-      for (int i = 0; i < 12; ++i) asked.rows.push_back({fmt::format("c{}", i), std::to_string(day), number(2), part_on(day)});
+      for (int i = 0; i < 12; ++i)
+        asked.rows.push_back({fmt::format("c{}", i), std::to_string(day), number(2), part_on(day)});
     }
   }
 
@@ -38,7 +42,9 @@ struct Shop {
   std::string one_of(const std::vector<std::string>& words) { return words[random.below(std::ssize(words))]; }
   std::string customer() { return "c" + number(12); }
   std::vector<std::string> order(int64_t day) {
-    return {fmt::format("o{}", next_order++), customer(), number(6), "k" + number(20), std::to_string(day), number(500), one_of({"web", "app"}), number(2), part_on(day)};
+    return {
+        fmt::format("o{}", next_order++), customer(), number(6),   "k" + number(20), std::to_string(day), number(500),
+        one_of({"web", "app"}),           number(2),  part_on(day)};
   }
 
   Files files() const {
@@ -98,7 +104,8 @@ inline std::map<std::string, Tensor> answers_on(const Trainer& trainer, const Fi
   std::map<std::string, Tensor> answers;
   for (const Step& step : Loader(examples, nullptr, {.size = 7}).epoch(0)) {
     trainer.executor().infer(step, [&](const Tensor& outputs, const Pack& pack) {
-      for (int64_t row = 0; const Draw& draw : pack.draws) answers[examples->name(draw.example)] = outputs[row++].clone();
+      for (int64_t row = 0; const Draw& draw : pack.draws)
+        answers[examples->name(draw.example)] = outputs[row++].clone();
     });
   }
   return answers;

@@ -31,10 +31,13 @@ Shop with_another_future(Shop shop, int64_t day, const std::string& kept = "") {
     orders.back()[0] = order[0];
   }
   shop.orders.rows = orders;
-  std::erase_if(shop.returns.rows, [&](const auto& row) { return later_orders.contains(row[0]) && shop.random.below(2) == 0; });
-  std::erase_if(shop.follows.rows, [&](const auto& row) { return std::stoi(row[2]) >= day && shop.random.below(2) == 0; });
+  std::erase_if(shop.returns.rows,
+                [&](const auto& row) { return later_orders.contains(row[0]) && shop.random.below(2) == 0; });
+  std::erase_if(shop.follows.rows,
+                [&](const auto& row) { return std::stoi(row[2]) >= day && shop.random.below(2) == 0; });
   for (int i = 0; i < 10; ++i)
-    shop.follows.rows.insert(shop.follows.rows.begin() + 2L * i, {shop.customer(), shop.customer(), std::to_string(later_day())});
+    shop.follows.rows.insert(shop.follows.rows.begin() + 2L * i,
+                             {shop.customer(), shop.customer(), std::to_string(later_day())});
   return shop;
 }
 
@@ -50,9 +53,11 @@ TEST(RelatedTime, NoRowFromAQuestionsTimeOnChangesItsAnswer) {
     const bool is_ledger = seed >= 6;
     const Shop shop(seed);
     const Scratch folder(shop.files());
-    Trainer trainer(shop_job(folder.path(), shop_tables() + (is_ledger ? about_orders : about_customers),
-                             {"model.layers.0.type=" + layers[seed % layers.size()], seed % 4 < 2 ? "sampler.pick=latest" : "sampler.pick=uniform",
-                              fmt::format("model.layers.0.repeat={}", 2 + seed % 2), "model.norm=batch", "model.dropout=0.1"}));
+    Trainer trainer(
+        shop_job(folder.path(), shop_tables() + (is_ledger ? about_orders : about_customers),
+                 {"model.layers.0.type=" + layers[seed % layers.size()],
+                  seed % 4 < 2 ? "sampler.pick=latest" : "sampler.pick=uniform",
+                  fmt::format("model.layers.0.repeat={}", 2 + seed % 2), "model.norm=batch", "model.dropout=0.1"}));
     trainer.fit();
     const std::map<std::string, Tensor> before = answers_on(trainer, shop.files());
 
@@ -81,7 +86,8 @@ TEST(RelatedTime, NoRowFromAQuestionsTimeOnChangesItsAnswer) {
 TEST(RelatedTime, TheSchemaAndTheWeightsHoldNothingFromAfterTraining) {
   const auto trained_on = [](const Shop& shop) {
     const Scratch folder(shop.files());
-    Trainer trainer(shop_job(folder.path(), shop_tables() + about_customers, {"model.layers.0.type=pna", "model.dropout=0.1"}));
+    Trainer trainer(
+        shop_job(folder.path(), shop_tables() + about_customers, {"model.layers.0.type=pna", "model.dropout=0.1"}));
     trainer.fit_epoch();
     return std::pair(schema_to_text(trainer.data().schema), weights_of(trainer.model()));
   };
@@ -101,15 +107,22 @@ double auroc_when_told(int shift) {
       {{"events.csv", lines_of("customer,day,sign", 2 * count,
                                [&](int row) {
                                  const int i = row / 2;
-                                 return row % 2 == 0 ? fmt::format("{},{},{}", i, day(i) + shift, label(i))
-                                                     : fmt::format("{},{},{}", i, day(i) - 5, 0.5 + 0.01 * static_cast<double>(RandomKey(row).with(1).bits() % 9));
+                                 return row % 2 == 0
+                                            ? fmt::format("{},{},{}", i, day(i) + shift, label(i))
+                                            : fmt::format(
+                                                  "{},{},{}", i, day(i) - 5,
+                                                  0.5 + 0.01 * static_cast<double>(RandomKey(row).with(1).bits() % 9));
                                })},
-       {"asked.csv", lines_of("customer,day,label", count, [&](int i) { return fmt::format("{},{},{}", i, day(i), label(i)); })}});
-  return Trainer(job_on(folder.path(),
-                        "tables: {events: {links: {customer: customers}, time: day}, customers: {vectors: false}}, "
-                        "examples: {table: customers, file: asked.csv, time: day}, split: {time: day, train: 0.3, val: 0.1, test: 0.6}",
-                        "task: node_classification, metrics: [roc_auc], model: {layers: [{type: sage, width: 8, repeat: 2}]}, "
-                        "batch: {size: 128}, optimizer: {type: adam, lr: 0.02}, train: {epochs: 3}"))
+       {"asked.csv",
+        lines_of("customer,day,label", count, [&](int i) { return fmt::format("{},{},{}", i, day(i), label(i)); })}});
+  return Trainer(
+             job_on(
+                 folder.path(),
+                 "tables: {events: {links: {customer: customers}, time: day}, customers: {vectors: false}}, "
+                 "examples: {table: customers, file: asked.csv, time: day}, split: {time: day, train: 0.3, val: 0.1, "
+                 "test: 0.6}",
+                 "task: node_classification, metrics: [roc_auc], model: {layers: [{type: sage, width: 8, repeat: 2}]}, "
+                 "batch: {size: 128}, optimizer: {type: adam, lr: 0.02}, train: {epochs: 3}"))
       .fit()
       .test.of("roc_auc");
 }
@@ -139,13 +152,15 @@ TEST(RelatedTime, ALabelReachesLaterQuestionsOnceItIsKnown) {
   const Shop shop;
   const Scratch folder(shop.files());
   for (const int delay : {0, 3}) {
-    Trainer trainer(shop_job(folder.path(), shop_tables() + about_orders, {"sampler.fanout=-1", fmt::format("data.label_delay={}", delay)}));
+    Trainer trainer(shop_job(folder.path(), shop_tables() + about_orders,
+                             {"sampler.fanout=-1", fmt::format("data.label_delay={}", delay)}));
     trainer.fit();
     int64_t soonest = INT64_MAX;
     for (size_t order = 0; order < shop.orders.rows.size(); ++order) {
       const int64_t day = std::stoi(shop.orders.rows[order][order_day]);
       if (day < 30 || day > 32) continue;
-      for (const std::string& question : reached_by_label(trainer, shop, order)) soonest = std::min(soonest, day_of(question) - day);
+      for (const std::string& question : reached_by_label(trainer, shop, order))
+        soonest = std::min(soonest, day_of(question) - day);
     }
     EXPECT_EQ(soonest, delay + 1);
   }
@@ -156,31 +171,39 @@ TEST(RelatedTime, ALabelIsNotKnownBeforeItsOwnQuestionIsAsked) {
   shop.orders.header += ",asked_on";
   for (auto& order : shop.orders.rows) order.push_back(std::to_string(std::stoi(order[order_day]) + 5));
   const Scratch folder(shop.files());
-  Trainer trainer(shop_job(folder.path(), shop_tables() + about_orders, {"sampler.fanout=-1", "data.examples={table: orders, time: asked_on}"}));
+  Trainer trainer(shop_job(folder.path(), shop_tables() + about_orders,
+                           {"sampler.fanout=-1", "data.examples={table: orders, time: asked_on}"}));
   int64_t soonest = INT64_MAX;
   for (size_t order = 0; order < shop.orders.rows.size(); ++order) {
     const int64_t day = std::stoi(shop.orders.rows[order].back());
     if (day < 36 || day > 38) continue;
-    for (const std::string& question : reached_by_label(trainer, shop, order)) soonest = std::min(soonest, day_of(question) - day);
+    for (const std::string& question : reached_by_label(trainer, shop, order))
+      soonest = std::min(soonest, day_of(question) - day);
   }
   EXPECT_EQ(soonest, 1);
 
   const std::string twice = "data.examples={table: customers, file: orders.csv, time: asked_on}";
-  EXPECT_THAT(error_of([&] { Trainer(shop_job(folder.path(), shop_tables() + about_orders, {twice})); }), Mentions("data.tables.orders.time", "own labels"));
+  EXPECT_THAT(error_of([&] { Trainer(shop_job(folder.path(), shop_tables() + about_orders, {twice})); }),
+              Mentions("data.tables.orders.time", "own labels"));
 }
 
 TEST(RelatedTime, RowsThatNoQuestionCanSeeAreNamed) {
   const Scratch folder(Shop().files());
   const Warnings warnings;
   const Trainer trainer(shop_job(folder.path(), shop_tables() + about_orders));
-  EXPECT_THAT(warnings.text(), AllOf(HasSubstr("sees a row through returns.order_id>orders"), Not(HasSubstr("through cards"))));
+  EXPECT_THAT(warnings.text(),
+              AllOf(HasSubstr("sees a row through returns.order_id>orders"), Not(HasSubstr("through cards"))));
 }
 
 TEST(RelatedTime, ALabelThatComesTooLateTrainsNothing) {
   const Shop shop;
   const Scratch folder(shop.files());
-  const auto known_by = [&](int day) { return std::ranges::count_if(shop.orders.rows, [&](const auto& row) { return std::stoi(row[order_day]) < day; }); };
-  const auto trained = [&](const char* delay) { return Trainer(shop_job(folder.path(), shop_tables() + about_orders, {delay})).data().train->count(); };
+  const auto known_by = [&](int day) {
+    return std::ranges::count_if(shop.orders.rows, [&](const auto& row) { return std::stoi(row[order_day]) < day; });
+  };
+  const auto trained = [&](const char* delay) {
+    return Trainer(shop_job(folder.path(), shop_tables() + about_orders, {delay})).data().train->count();
+  };
   EXPECT_EQ(trained("data.label_delay=0"), known_by(24));
   EXPECT_EQ(trained("data.label_delay=5"), known_by(19));
 }
@@ -218,7 +241,8 @@ TEST(RelatedTime, HistoryEndsWhereTheConfigSays) {
   const auto most_change = [&](int64_t day) {
     const std::map<std::string, Tensor> after = answers_on(trainer, with_another_future(shop, day).files());
     double most = 0;
-    for (const auto& [question, answer] : answers_on(trainer, shop.files())) most = std::max(most, difference(answer, after.at(question)));
+    for (const auto& [question, answer] : answers_on(trainer, shop.files()))
+      most = std::max(most, difference(answer, after.at(question)));
     return most;
   };
   EXPECT_LT(most_change(26), 1e-9);
@@ -226,14 +250,19 @@ TEST(RelatedTime, HistoryEndsWhereTheConfigSays) {
 }
 
 TEST(RelatedTime, ASampleHasTheLatestRowsOrAnyEarlierOnesWithTheirAges) {
-  const Scratch folder({{"events.csv", lines_of("customer,day", 30, [](int i) { return fmt::format("a,{}", 7 * i % 30); })},
-                        {"asked.csv", "customer,day,label,split\na,20,0,train\na,1,1,train\n"}});
-  const DataOptions options = job_on(folder.path(), "tables: {events: {links: {customer: customers}, time: day}}, "
-                                                    "examples: {table: customers, file: asked.csv, time: day}").data;
+  const Scratch folder(
+      {{"events.csv", lines_of("customer,day", 30, [](int i) { return fmt::format("a,{}", 7 * i % 30); })},
+       {"asked.csv", "customer,day,label,split\na,20,0,train\na,1,1,train\n"}});
+  const DataOptions options = job_on(folder.path(),
+                                     "tables: {events: {links: {customer: customers}, time: day}}, "
+                                     "examples: {table: customers, file: asked.csv, time: day}")
+                                  .data;
   const PreparedData data = prepare(load_dataset(options), options, Task::node_classification);
   const auto ages_drawn = [&](Pick pick, uint64_t step) {
     const std::array draws{Draw{0, 0}};
-    const Pack pack = sample_neighbors(data.train, {.fanout = {3}, .pick = pick})->collate(draws, RandomKey(step), std::launch::deferred).get();
+    const Pack pack = sample_neighbors(data.train, {.fanout = {3}, .pick = pick})
+                          ->collate(draws, RandomKey(step), std::launch::deferred)
+                          .get();
     return to_vector<int64_t>((pack.graph.attribute(Level::node, "age").slice(0, 1) * 20).round());
   };
   EXPECT_THAT(ages_drawn(Pick::latest, 0), ElementsAre(1, 2, 3));
@@ -246,13 +275,15 @@ TEST(RelatedTime, ASampleHasTheLatestRowsOrAnyEarlierOnesWithTheirAges) {
   for (const auto& [age, count] : counts) EXPECT_NEAR(count, 150, 50) << age;
 
   const std::array draws{Draw{0, 0}};
-  EXPECT_THAT(error_of([&] { data.train->collate(draws, RandomKey(0), std::launch::deferred); }), HasSubstr("sample_neighbors"));
+  EXPECT_THAT(error_of([&] { data.train->collate(draws, RandomKey(0), std::launch::deferred); }),
+              HasSubstr("sample_neighbors"));
 }
 
 TEST(RelatedTime, PredictAsksAtAnyTimeAndNeedsNoFileOfQuestions) {
   const Shop shop;
   const Scratch folder(shop.files());
-  train(shop_job(folder.path(), shop_tables() + about_customers, {"output=" + (folder / "run").string()}), {.progress = false});
+  train(shop_job(folder.path(), shop_tables() + about_customers, {"output=" + (folder / "run").string()}),
+        {.progress = false});
   const Predictions listed = predict(folder / "run", folder.path());
   ASSERT_EQ(listed.ids.size(), shop.asked.rows.size());
   EXPECT_EQ(listed.context.back().name, "time");
@@ -265,7 +296,8 @@ TEST(RelatedTime, PredictAsksAtAnyTimeAndNeedsNoFileOfQuestions) {
   EXPECT_EQ(asked.ids, std::vector(listed.ids.end() - 12, listed.ids.end()));
   EXPECT_LT(difference(asked.values, listed.values.slice(0, -12)), 1e-7);
   EXPECT_GT(difference(asked.values, predict(folder / "run", other.path(), {.at = "39"}).values), 1e-4);
-  EXPECT_LT(difference(predict(folder / "run", folder.path(), {.split = "test"}).values, listed.values.slice(0, -24)), 1e-7);
+  EXPECT_LT(difference(predict(folder / "run", folder.path(), {.split = "test"}).values, listed.values.slice(0, -24)),
+            1e-7);
 
   EXPECT_THAT(error_of([&] { predict(folder / "run", other.path()); }), Mentions("asked.csv", "--at"));
   EXPECT_THAT(error_of([&] { predict(folder / "run", other.path(), {.at = "soon"}); }), Mentions("--at", "soon"));
@@ -274,23 +306,33 @@ TEST(RelatedTime, PredictAsksAtAnyTimeAndNeedsNoFileOfQuestions) {
 TEST(RelatedTime, PredictAtATimeScoresTheRowsThatALedgerHadThen) {
   const Shop shop;
   const Scratch folder(shop.files());
-  train(shop_job(folder.path(), shop_tables() + about_orders, {"output=" + (folder / "run").string()}), {.progress = false});
+  train(shop_job(folder.path(), shop_tables() + about_orders, {"output=" + (folder / "run").string()}),
+        {.progress = false});
   const Predictions own = predict(folder / "run", folder.path(), {.at = "33"});
-  const Predictions other = predict(folder / "run", Scratch(with_another_future(shop, 33).files()).path(), {.at = "33"});
-  EXPECT_EQ(std::ssize(own.ids), std::ranges::count_if(shop.orders.rows, [](const auto& row) { return std::stoi(row[order_day]) < 33; }));
+  const Predictions other =
+      predict(folder / "run", Scratch(with_another_future(shop, 33).files()).path(), {.at = "33"});
+  EXPECT_EQ(std::ssize(own.ids),
+            std::ranges::count_if(shop.orders.rows, [](const auto& row) { return std::stoi(row[order_day]) < 33; }));
   EXPECT_EQ(own.ids, other.ids);
   EXPECT_LT(difference(own.values, other.values), 1e-7);
 }
 
 TEST(RelatedTime, TheEdgesOfOneGraphObeyTheirTimesToo) {
   const auto files = [](const std::string& more_edges) {
-    return Files{{"nodes.csv", lines_of("id,x,joined,label", 40, [](int i) { return fmt::format("{},{},2024-01-{:02},{}", i, i % 7, 1 + i / 2, i % 2); })},
-                 {"edges.csv", lines_of("source,target,since", 90, [](int i) { return fmt::format("{},{},2024-01-{:02}", i % 40, 7 * i % 39, 1 + i % 25); }) + more_edges}};
+    return Files{{"nodes.csv",
+                  lines_of("id,x,joined,label", 40,
+                           [](int i) { return fmt::format("{},{},2024-01-{:02},{}", i, i % 7, 1 + i / 2, i % 2); })},
+                 {"edges.csv", lines_of("source,target,since", 90, [](int i) {
+                                 return fmt::format("{},{},2024-01-{:02}", i % 40, 7 * i % 39, 1 + i % 25);
+                               }) + more_edges}};
   };
   const Scratch folder(files(""));
-  Trainer trainer(shop_job(folder.path(), "edges: {time: since}, split: {time: joined}, undirected: true", {"sampler.fanout=-1"}));
+  Trainer trainer(
+      shop_job(folder.path(), "edges: {time: since}, split: {time: joined}, undirected: true", {"sampler.fanout=-1"}));
   trainer.fit();
-  const auto answer = [&](const std::string& more_edges) { return answers_on(trainer, files(more_edges)).at("node 39 at 2024-01-20"); };
+  const auto answer = [&](const std::string& more_edges) {
+    return answers_on(trainer, files(more_edges)).at("node 39 at 2024-01-20");
+  };
   EXPECT_EQ(difference(answer("39,3,2024-01-20\n5,39,2024-02-01\n"), answer("")), 0);
   EXPECT_GT(difference(answer("39,3,2024-01-19 23:59\n"), answer("")), 1e-6);
 }

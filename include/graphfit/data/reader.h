@@ -41,7 +41,7 @@ struct TableOptions {
   std::optional<std::string> id{};
   std::optional<std::string> source{};
   std::optional<std::string> target{};
-  std::optional<bool> header{};  ///< without one, the columns are called c0, c1 and so on
+  std::optional<bool> header{};       ///< without one, the columns are called c0, c1 and so on
   std::optional<std::string> time{};  ///< when an edge came to be, or a node is asked about
 
   Setting bind(const Field& field);

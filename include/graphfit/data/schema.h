@@ -74,7 +74,7 @@ struct Schema {
   std::vector<Schema> heads{};
   std::string head_name{};
   std::optional<Decision> decision{};
-  std::optional<int64_t> edges{};  ///< of the dataset that it was fitted to
+  std::optional<int64_t> edges{};                  ///< of the dataset that it was fitted to
   std::shared_ptr<const RelatedSchema> related{};  ///< in place of `features`; opaque outside the library
 
   const std::vector<std::string>& classes() const { return targets.at(0).column.categories; }

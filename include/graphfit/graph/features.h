@@ -50,9 +50,9 @@ struct DataShape {
   std::vector<double> output_deviations{};
 
   bool has_edge_weights = false;
-  int64_t relations = 0;         ///< how many types of edge there are; 0 if edges have none
-  double mean_log_degree = 1;    ///< of log(1 + in-degree), over the training split
-  bool predicts_change = false;  ///< `attribute::last_value` then takes the place of `output_means`
+  int64_t relations = 0;                      ///< how many types of edge there are; 0 if edges have none
+  double mean_log_degree = 1;                 ///< of log(1 + in-degree), over the training split
+  bool predicts_change = false;               ///< `attribute::last_value` then takes the place of `output_means`
   std::shared_ptr<const GraphTypes> types{};  ///< of related tables, whose features are not in `node`
 };
 

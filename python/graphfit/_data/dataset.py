@@ -78,7 +78,9 @@ class Dataset:
         """
         if not isinstance(frames, Mapping) or not frames:
             raise InputError('from_tables needs a dictionary of tables, such as {"orders": orders, "users": users}.')
-        held = engine.HeldDataset({str(name): engine.Table(str(name), as_arrow(name, own), {}) for name, own in frames.items()})
+        held = engine.HeldDataset(
+            {str(name): engine.Table(str(name), as_arrow(name, own), {}) for name, own in frames.items()}
+        )
         dataset = cls._of(held, options, is_checked=False)
         dataset._find_tables()
         dataset._counts()

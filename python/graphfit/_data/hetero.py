@@ -33,7 +33,11 @@ def tables_of(data: Any, *, both_ways: bool) -> tuple[dict[str, Columns], dict[s
             raise InputError(f"from_pyg: {name} needs an edge_index, and both its types need x or num_nodes.")
         columns[name] = {"source": store.edge_index[0], "target": store.edge_index[1]}
         columns[name] |= {"time": store[key] for key in ("time", "edge_time") if key in store}
-        tables[name] = {"links": {"source": source, "target": target}, "edge": ["source", "target"], "reverse": both_ways}
+        tables[name] = {
+            "links": {"source": source, "target": target},
+            "edge": ["source", "target"],
+            "reverse": both_ways,
+        }
         if others := sorted(set(store.keys()) - {"edge_index", "time", "edge_time"}):
             warnings.warn(f"{name}: layers over types read no edge features, so {others} are left out.", stacklevel=3)
     for name, own in columns.items():
@@ -57,5 +61,7 @@ def _columns_of_nodes(name: str, store: Any) -> Columns:
         columns["split"] = parts_of(store)
         # PyG marks a node with no label as -1, and leaves it out of every mask.
         if isinstance(labels := columns.get("label"), Tensor) and labels.dim() == 1:
-            columns["label"] = labels.double().masked_fill(torch.tensor([not own for own in columns["split"]]), torch.nan)
+            columns["label"] = labels.double().masked_fill(
+                torch.tensor([not own for own in columns["split"]]), torch.nan
+            )
     return {"id": torch.arange(store.num_nodes), **columns}

@@ -20,12 +20,17 @@ Setting without_defaults(Setting given, const Setting* usual) {
 }
 
 void write_tables(const Draft& draft, const Setting& tables, ConfigText& config) {
-  config.line("  tables:", draft.reasons.contains("tables") ? draft.reasons.at("tables") : "each row is a node, and each link a relation in both directions");
+  config.line("  tables:", draft.reasons.contains("tables")
+                               ? draft.reasons.at("tables")
+                               : "each row is a node, and each link a relation in both directions");
   for (const Setting& table : tables.items) {
     const auto reason = draft.reasons.find("tables." + table.key);
-    config.line(fmt::format("    {}:{}", yaml_text(table.key), table.items.empty() ? " {}" : ""), reason == draft.reasons.end() ? "" : reason->second);
+    config.line(fmt::format("    {}:{}", yaml_text(table.key), table.items.empty() ? " {}" : ""),
+                reason == draft.reasons.end() ? "" : reason->second);
     for (const Setting& item : table.items)
-      config.line(fmt::format("      {}: {}", item.key, item.shape == Setting::Shape::scalar ? yaml_text(item.text) : write_yaml(item, /*one_line=*/true)));
+      config.line(fmt::format(
+          "      {}: {}", item.key,
+          item.shape == Setting::Shape::scalar ? yaml_text(item.text) : write_yaml(item, /*one_line=*/true)));
   }
 }
 
@@ -68,7 +73,8 @@ std::string config_of_related(const Draft& draft) {
   int64_t rows = 0;
   for (const RelatedData::Nodes& table : data.tables) rows += table.rows();
   ConfigText config;
-  config.line(fmt::format("# For {} with {}. `graphfit inspect` draws their links.", counted(std::ssize(data.tables), "table"), counted(rows, "row")));
+  config.line(fmt::format("# For {} with {}. `graphfit inspect` draws their links.",
+                          counted(std::ssize(data.tables), "table"), counted(rows, "row")));
   if (draft.guess.target != nullptr) {
     write_data(draft, config);
     config.line("task: " + name_of(draft.guess.task), draft.guess.reason);

@@ -21,22 +21,27 @@ void take_tables(FoundTables found, DataOptions& data, std::map<std::string, std
   // Questions that the model could also read would give their labels away before those are known.
   if (data.examples) data.tables.erase(table_name(data.examples->file));
   for (const auto& [table, reason] : found.reasons) reasons["tables." + table] = reason;
-  if (!found.left_out.empty()) reasons["tables"] = fmt::format("left out, since no link was found to them: {}", fmt::join(found.left_out, ", "));
+  if (!found.left_out.empty())
+    reasons["tables"] = fmt::format("left out, since no link was found to them: {}", fmt::join(found.left_out, ", "));
 }
 
 /// The table and the name of the column to predict, if there is just one that it could be.
-std::optional<std::pair<int32_t, std::string>> find_target_table(const RelatedData& data, const std::optional<std::string>& target) {
+std::optional<std::pair<int32_t, std::string>> find_target_table(const RelatedData& data,
+                                                                 const std::optional<std::string>& target) {
   std::vector<std::pair<int32_t, std::string>> found;
   std::vector<std::string> names;
   for (int32_t table = 0; table < std::ssize(data.tables); ++table) {
     for (const Column& column : data.tables[table].columns.columns) {
       names.push_back(data.tables[table].name + '.' + column.name);
-      if (target ? is_among(*target, {column.name, names.back()}) : is_named_like_a_target(column)) found.emplace_back(table, column.name);
+      if (target ? is_among(*target, {column.name, names.back()}) : is_named_like_a_target(column))
+        found.emplace_back(table, column.name);
     }
   }
-  if (target && found.empty()) fail("--target: no table has the column {}. {}", excerpt(*target), suggest(*target, names));
+  if (target && found.empty())
+    fail("--target: no table has the column {}. {}", excerpt(*target), suggest(*target, names));
   if (target && found.size() > 1)
-    fail("--target: several tables have the column \"{}\". Name one, as in {}.{}.", *target, data.tables[found[0].first].name, *target);
+    fail("--target: several tables have the column \"{}\". Name one, as in {}.{}.", *target,
+         data.tables[found[0].first].name, *target);
   return found.size() == 1 ? std::optional(found[0]) : std::nullopt;
 }
 
@@ -46,11 +51,13 @@ void choose_questions(Draft& draft, const RelatedData::Nodes& table) {
   data.examples = {table.name};
   const auto listed = data.tables.find(table.name);
   const size_t others = own_split(table.columns, Level::node) != nullptr ? 2 : 1;
-  if (listed == data.tables.end() || listed->second.links.size() != 1 || listed->second.key || table.columns.columns.size() > others ||
-      data.tables.size() == 1)
-    return draft.explain("examples", table.has_times() ? "each row is asked about at its own time" : "each row is a question");
+  if (listed == data.tables.end() || listed->second.links.size() != 1 || listed->second.key ||
+      table.columns.columns.size() > others || data.tables.size() == 1)
+    return draft.explain("examples",
+                         table.has_times() ? "each row is asked about at its own time" : "each row is a question");
   const auto& [column, about] = *listed->second.links.begin();
-  data.examples = {about, table.name, column, table.time_column.empty() ? std::nullopt : std::optional(table.time_column)};
+  data.examples = {about, table.name, column,
+                   table.time_column.empty() ? std::nullopt : std::optional(table.time_column)};
   draft.explain("examples", "a row of that file for each question");
   data.tables.erase(listed);
 }
@@ -59,7 +66,9 @@ void choose_questions(Draft& draft, const RelatedData::Nodes& table) {
 std::string why_no_feature(const Dataset& table, const Column& column) {
   if (is_sparse(table, column) || column.type == ColumnType::numeric) {
     const bool are_ids = is_named_like_an_id(column.name) && categorize(table, column).names.size() > 1000;
-    return are_ids ? "ids" : width_of(table, column) == 1 && holds_times(table, column) ? "times, which may tell of later events" : "";
+    return are_ids                                                      ? "ids"
+           : width_of(table, column) == 1 && holds_times(table, column) ? "times, which may tell of later events"
+                                                                        : "";
   }
   if (column.categories.empty()) return "blank";
   if (holds_times(table, column)) return "times, which may tell of later events";
@@ -114,12 +123,13 @@ Dataset load_quietly(const DataOptions& data) {
 }  // namespace
 
 void choose_database(DataOptions& data, std::map<std::string, std::string>& reasons) {
-  if (std::error_code absent; !data.tables.empty() || data.format || data.nodes || data.edges || data.labels || data.held ||
-                              !data.adjacency.empty() || !std::filesystem::exists(data.path, absent))
+  if (std::error_code absent; !data.tables.empty() || data.format || data.nodes || data.edges || data.labels ||
+                              data.held || !data.adjacency.empty() || !std::filesystem::exists(data.path, absent))
     return;
   const bool is_sqlite = SqliteFile::recognizes(data.path);
   const auto recognizes = [&](const Recipe<Reader>& reader) { return reader.make()->recognizes(data.path); };
-  if (!is_sqlite && (TableFiles(data.path, {}).names().size() < 2 || std::ranges::any_of(data.readers, recognizes))) return;
+  if (!is_sqlite && (TableFiles(data.path, {}).names().size() < 2 || std::ranges::any_of(data.readers, recognizes)))
+    return;
   FoundTables found = find_related_tables(*TableSource::open(data.path, read_options(data)));
   if (is_sqlite && found.tables.empty()) fail("{}: has no table.", data.path.string());
   if (is_sqlite || found.are_a_database) take_tables(std::move(found), data, reasons);
@@ -156,13 +166,16 @@ bool choose_related(Draft& draft, const std::optional<std::string>& target) {
 
 bool choose_ledger(Draft& draft) {
   const DataOptions& data = draft.data;
-  if (!draft.is_table() || draft.guess.target == nullptr || !data.split || !data.split->time || data.labels || draft.dataset.format != "csv")
+  if (!draft.is_table() || draft.guess.target == nullptr || !data.split || !data.split->time || data.labels ||
+      draft.dataset.format != "csv")
     return false;
   const std::shared_ptr<const TableSource> source = TableSource::open(data.path, read_options(data));
   FoundTables found = source->tables().size() == 1 ? find_related_tables(*source) : FoundTables();
   if (found.tables.size() != 1 || !found.tables.begin()->second.time) return false;
   RelatedTable& table = found.tables.begin()->second;
-  std::erase_if(table.links, [&](const auto& link) { return is_named(*draft.guess.target, link.first) || is_among(link.first, data.exclude); });
+  std::erase_if(table.links, [&](const auto& link) {
+    return is_named(*draft.guess.target, link.first) || is_among(link.first, data.exclude);
+  });
   if (table.links.empty()) return false;
 
   Draft linked{data, draft.reasons};
@@ -194,19 +207,26 @@ void write_related_model(const Draft& draft, ConfigText& config) {
 
   config.line("model:");
   if (!draft.texts.empty()) config.line("  encoder:");
-  for (const std::string& text : draft.texts) config.line(fmt::format("    - {{type: mean, input: {}, width: 32, max_length: 64}}", yaml_text(text)));
+  for (const std::string& text : draft.texts)
+    config.line(fmt::format("    - {{type: mean, input: {}, width: 32, max_length: 64}}", yaml_text(text)));
   config.line("  layers:");
-  config.line("    - {type: sage, width: 64, repeat: 2}", "each layer follows one more link, with weights for each relation");
+  config.line("    - {type: sage, width: 64, repeat: 2}",
+              "each layer follows one more link, with weights for each relation");
   if (samples) config.line("  norm: layer");
   config.line(fmt::format("  dropout: {}", samples ? 0.1 : 0.5));
   if (samples) {
-    config.line(fmt::format("sampler: {{type: neighbor, fanout: {}{}}}", is_ledger ? 32 : 10, data.has_times() ? ", pick: latest" : ""), "the most rows that a row hears from through each link");
+    config.line(fmt::format("sampler: {{type: neighbor, fanout: {}{}}}", is_ledger ? 32 : 10,
+                            data.has_times() ? ", pick: latest" : ""),
+                "the most rows that a row hears from through each link");
     config.line("batch: {size: 256}", "questions in a step");
   }
   config.line("memory: {budget: auto}", "or a size such as 2GiB; graphfit plan shows what the job needs");
-  config.line(fmt::format("optimizer: {{type: adam, lr: {}{}}}", samples ? 0.003 : 0.01, is_ledger ? "" : ", weight_decay: 0.003"));
+  config.line(fmt::format("optimizer: {{type: adam, lr: {}{}}}", samples ? 0.003 : 0.01,
+                          is_ledger ? "" : ", weight_decay: 0.003"));
   const int64_t epochs = std::clamp<int64_t>(1'000'000 / (draft.training_examples + 1), 2, 10);
-  config.line(samples ? fmt::format("train: {{epochs: {}, warmup: 0.5, schedule: cosine}}", epochs) : "train: {epochs: 200, patience: 30}", "the best epoch is kept");
+  config.line(samples ? fmt::format("train: {{epochs: {}, warmup: 0.5, schedule: cosine}}", epochs)
+                      : "train: {epochs: 200, patience: 30}",
+              "the best epoch is kept");
 }
 
 }  // namespace graphfit

@@ -14,8 +14,8 @@ void choose_database(DataOptions& data, std::map<std::string, std::string>& reas
 /// The same for tables that are known to be one.
 void choose_tables_of(const TableSource& source, DataOptions& data, std::map<std::string, std::string>& reasons);
 
-/// Reads related tables, and finds the questions, the task and the features. False for any other data. With no target in
-/// sight, it leaves the questions and the task to the user.
+/// Reads related tables, and finds the questions, the task and the features. False for any other data. With no target
+/// in sight, it leaves the questions and the task to the user.
 bool choose_related(Draft& draft, const std::optional<std::string>& target);
 
 /// Makes related tables of one table that is split by time and has columns of ids. False for any other draft.

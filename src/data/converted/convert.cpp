@@ -69,23 +69,22 @@ void write_array(const fs::path& path, const Tensor& values) {
 }
 
 void write_dataset(const fs::path& folder, const Dataset& dataset) {
-    const Graph& graph = dataset.graph;
-    write_array(folder / converted_file::offsets, graph.incoming().offsets);
-    write_array(folder / converted_file::sources, graph.incoming().indices);
-    write_array(folder / converted_file::graph_offsets, graph.graph_offsets());
-    Dataset described = dataset;
-    for (size_t i = 0; i < dataset.columns.size(); ++i) {
-      Column& column = described.columns[i];
-      Tensor values = dataset.values(column);
-      // A matrix of features is mapped as models read it. A single column may be a class or a time, and stays exact.
-      if (column.type == ColumnType::numeric && values.size(1) > 1 &&
-          values.to(at::kFloat).isfinite().all().item<bool>())
-        values = values.to(at::kFloat);
-      if (values.scalar_type() == at::kFloat && values.numel() > 0 && values.isfinite().all().item<bool>())
-        column.means = to_vector<double>(values.mean(0, false, at::kDouble));
-      write_array(folder / converted_file::column(i), values);
-    }
-    write_manifest(folder, described, graph.outgoing().indices.is_same(graph.incoming().indices));
+  const Graph& graph = dataset.graph;
+  write_array(folder / converted_file::offsets, graph.incoming().offsets);
+  write_array(folder / converted_file::sources, graph.incoming().indices);
+  write_array(folder / converted_file::graph_offsets, graph.graph_offsets());
+  Dataset described = dataset;
+  for (size_t i = 0; i < dataset.columns.size(); ++i) {
+    Column& column = described.columns[i];
+    Tensor values = dataset.values(column);
+    // A matrix of features is mapped as models read it. A single column may be a class or a time, and stays exact.
+    if (column.type == ColumnType::numeric && values.size(1) > 1 && values.to(at::kFloat).isfinite().all().item<bool>())
+      values = values.to(at::kFloat);
+    if (values.scalar_type() == at::kFloat && values.numel() > 0 && values.isfinite().all().item<bool>())
+      column.means = to_vector<double>(values.mean(0, false, at::kDouble));
+    write_array(folder / converted_file::column(i), values);
+  }
+  write_manifest(folder, described, graph.outgoing().indices.is_same(graph.incoming().indices));
 }
 
 void convert(const Dataset& dataset, const fs::path& directory) {

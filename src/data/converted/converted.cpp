@@ -64,8 +64,8 @@ Dataset map_converted(const std::filesystem::path& path, const nlohmann::json& m
 
 void write_manifest(const std::filesystem::path& directory, const Dataset& dataset, bool is_symmetric) {
   nlohmann::ordered_json manifest = {{"version", dataset.related ? 2 : 1}, {"collection", dataset.is_collection},
-                                     {"symmetric", is_symmetric},    {"columns", nlohmann::ordered_json::array()},
-                                     {"node_ids", dataset.node_ids}, {"graph_ids", dataset.graph_ids}};
+                                     {"symmetric", is_symmetric},          {"columns", nlohmann::ordered_json::array()},
+                                     {"node_ids", dataset.node_ids},       {"graph_ids", dataset.graph_ids}};
   for (const Column& column : dataset.columns) {
     manifest["columns"].push_back({{"name", column.name},
                                    {"level", name_of(column.level)},

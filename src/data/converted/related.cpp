@@ -16,7 +16,8 @@ namespace graphfit {
 namespace {
 
 nlohmann::json clock_of(const Times& times) {
-  return {{"order", times.order}, {"numbers", times.numbers}, {"ticks", times.ticks}, {"is_calendar", times.is_calendar}};
+  return {
+      {"order", times.order}, {"numbers", times.numbers}, {"ticks", times.ticks}, {"is_calendar", times.is_calendar}};
 }
 
 Times clock_in(const nlohmann::json& entry) {
@@ -27,7 +28,8 @@ Times clock_in(const nlohmann::json& entry) {
 /// The arrays of one table, relation or set of questions. An undefined one has no file.
 class ArrayFiles {
  public:
-  ArrayFiles(std::filesystem::path folder, std::string prefix) : folder_(std::move(folder)), prefix_(std::move(prefix)) {}
+  ArrayFiles(std::filesystem::path folder, std::string prefix)
+      : folder_(std::move(folder)), prefix_(std::move(prefix)) {}
 
   /// Returns their names.
   nlohmann::json write(const TensorMap& arrays) const {
@@ -49,7 +51,8 @@ class ArrayFiles {
   }
 
   /// Each number must lie from `least` to below `end`.
-  Tensor map_rows(const nlohmann::json& entry, const std::string& name, int64_t rows, int64_t least, int64_t end) const {
+  Tensor map_rows(const nlohmann::json& entry, const std::string& name, int64_t rows, int64_t least,
+                  int64_t end) const {
     Tensor values = map(entry, name, at::kInt, rows);
     const auto is_outside = [&](int32_t row) { return row < least || row >= end; };
     if (values.defined() && std::ranges::any_of(elements<const int32_t>(values), is_outside)) refuse(name);
@@ -73,8 +76,12 @@ class ArrayFiles {
   }
 
  private:
-  std::filesystem::path path(const std::string& name) const { return folder_ / fmt::format("{}-{}.npy", prefix_, name); }
-  [[noreturn]] void refuse(const std::string& name) const { fail("{} does not hold what the manifest says.", path(name).filename().string()); }
+  std::filesystem::path path(const std::string& name) const {
+    return folder_ / fmt::format("{}-{}.npy", prefix_, name);
+  }
+  [[noreturn]] void refuse(const std::string& name) const {
+    fail("{} does not hold what the manifest says.", path(name).filename().string());
+  }
 
   std::filesystem::path folder_;
   std::string prefix_;
@@ -90,7 +97,8 @@ std::string table_folder(size_t table) { return fmt::format("table-{}", table); 
 
 RelatedData::Nodes map_table(const std::filesystem::path& folder, size_t number, const nlohmann::json& entry) {
   const ArrayFiles files(folder, table_folder(number));
-  RelatedData::Nodes table{entry.at("name"), ConvertedReader().read(folder / table_folder(number), {}), entry.at("key")};
+  RelatedData::Nodes table{entry.at("name"), ConvertedReader().read(folder / table_folder(number), {}),
+                           entry.at("key")};
   table.columns.name = fmt::format("{}/{}", folder.string(), table.name);
   table.keys = {files.map(entry, "key_bytes", at::kByte), files.map(entry, "key_ends", at::kLong, table.rows())};
   if (table.keys.are_given()) files.check_ends<int64_t>("key_ends", table.keys.ends, table.keys.bytes.numel());
@@ -106,7 +114,8 @@ RelatedData::Relation map_relation(const ArrayFiles& files, const nlohmann::json
   const int64_t targets = data.tables.at(relation.target).rows();
   auto& [offsets, sources, times] = relation.edges;
   offsets = files.map(entry, "offsets", at::kInt, targets + 1);
-  sources = files.map_rows(entry, "sources", offsets.defined() ? -1 : targets, offsets.defined() ? 0 : -1, data.tables.at(relation.source).rows());
+  sources = files.map_rows(entry, "sources", offsets.defined() ? -1 : targets, offsets.defined() ? 0 : -1,
+                           data.tables.at(relation.source).rows());
   times = files.map(entry, "times", at::kDouble, sources.size(0));
   files.check_ends<int32_t>("offsets", offsets, sources.size(0));
   return relation;
@@ -119,15 +128,17 @@ RelatedData map_tables(const std::filesystem::path& folder, int64_t questions) {
   for (const auto& entry : manifest.at("relations"))
     data.relations.push_back(map_relation({folder, fmt::format("relation-{}", data.relations.size())}, entry, data));
   for (const auto& entry : manifest.at("links"))
-    data.links.push_back({entry.at("table"), entry.at("column"), entry.at("to"), entry.at("blanks"), entry.at("unknown"), entry.at("first_unknown")});
+    data.links.push_back({entry.at("table"), entry.at("column"), entry.at("to"), entry.at("blanks"),
+                          entry.at("unknown"), entry.at("first_unknown")});
 
   const nlohmann::json& entry = manifest.at("questions");
   if (entry.at("table") < 0) return data;
   const ArrayFiles files(folder, "questions");
   const RelatedData::Nodes& table = data.tables.at(entry.at("table"));
-  data.questions = {entry.at("table"), files.map_rows(entry, "rows", questions, 0, table.rows()), entry.at("file"), entry.at("time"),
-                    entry.at("at_own_times") ? table.times : files.map_times(entry, questions)};
-  if (!data.questions.rows.defined() && questions != table.rows()) fail("its questions are not the rows of {}.", table.name);
+  data.questions = {entry.at("table"), files.map_rows(entry, "rows", questions, 0, table.rows()), entry.at("file"),
+                    entry.at("time"), entry.at("at_own_times") ? table.times : files.map_times(entry, questions)};
+  if (!data.questions.rows.defined() && questions != table.rows())
+    fail("its questions are not the rows of {}.", table.name);
   return data;
 }
 
@@ -135,40 +146,64 @@ RelatedData map_tables(const std::filesystem::path& folder, int64_t questions) {
 
 void write_related(const std::filesystem::path& folder, const RelatedData& data) {
   const auto none = nlohmann::json::array();
-  nlohmann::json manifest = {{"tables", none}, {"relations", none}, {"links", none}, {"clock", clock_of(data.table_clock)}};
+  nlohmann::json manifest = {
+      {"tables", none}, {"relations", none}, {"links", none}, {"clock", clock_of(data.table_clock)}};
   for (const RelatedData::Nodes& table : data.tables) {
     const std::string own = table_folder(manifest["tables"].size());
     std::filesystem::create_directory(folder / own);
     write_dataset(folder / own, table.columns);
     manifest["tables"].push_back(
-        {{"name", table.name}, {"key", table.key_column}, {"time", table.time_column}, {"clock", clock_of(table.times)}, {"is_implied", table.is_implied}, {"header", table.header},
-         {"arrays", ArrayFiles(folder, own).write(with_times({{"key_bytes", table.keys.bytes}, {"key_ends", table.keys.ends}}, table.times))}});
+        {{"name", table.name},
+         {"key", table.key_column},
+         {"time", table.time_column},
+         {"clock", clock_of(table.times)},
+         {"is_implied", table.is_implied},
+         {"header", table.header},
+         {"arrays",
+          ArrayFiles(folder, own)
+              .write(with_times({{"key_bytes", table.keys.bytes}, {"key_ends", table.keys.ends}}, table.times))}});
   }
   for (const auto& [name, source, target, edges] : data.relations) {
     const ArrayFiles files(folder, fmt::format("relation-{}", manifest["relations"].size()));
-    manifest["relations"].push_back({{"name", name}, {"source", source}, {"target", target},
-                                     {"arrays", files.write({{"offsets", edges.offsets}, {"sources", edges.sources}, {"times", edges.times}})}});
+    manifest["relations"].push_back(
+        {{"name", name},
+         {"source", source},
+         {"target", target},
+         {"arrays", files.write({{"offsets", edges.offsets}, {"sources", edges.sources}, {"times", edges.times}})}});
   }
   for (const RelatedData::Link& link : data.links) {
-    manifest["links"].push_back({{"table", link.table}, {"column", link.column}, {"to", link.to}, {"blanks", link.blanks},
-                                 {"unknown", link.unknown}, {"first_unknown", link.first_unknown}});
+    manifest["links"].push_back({{"table", link.table},
+                                 {"column", link.column},
+                                 {"to", link.to},
+                                 {"blanks", link.blanks},
+                                 {"unknown", link.unknown},
+                                 {"first_unknown", link.first_unknown}});
   }
   const RelatedData::Questions& questions = data.questions;
-  const bool at_own_times = questions.times.utc.defined() && questions.times.utc.is_same(data.tables.at(questions.table).times.utc);
+  const bool at_own_times =
+      questions.times.utc.defined() && questions.times.utc.is_same(data.tables.at(questions.table).times.utc);
   manifest["questions"] = {
-      {"table", questions.table}, {"file", questions.file}, {"time", questions.time_column}, {"clock", clock_of(questions.times)}, {"at_own_times", at_own_times},
-      {"arrays", ArrayFiles(folder, "questions").write(with_times({{"rows", questions.rows}}, at_own_times ? Times() : questions.times))}};
-  write_atomically(folder / converted_file::related, {manifest.dump(1, ' ', false, nlohmann::json::error_handler_t::replace), "\n"});
+      {"table", questions.table},
+      {"file", questions.file},
+      {"time", questions.time_column},
+      {"clock", clock_of(questions.times)},
+      {"at_own_times", at_own_times},
+      {"arrays", ArrayFiles(folder, "questions")
+                     .write(with_times({{"rows", questions.rows}}, at_own_times ? Times() : questions.times))}};
+  write_atomically(folder / converted_file::related,
+                   {manifest.dump(1, ' ', false, nlohmann::json::error_handler_t::replace), "\n"});
 }
 
 Dataset map_related(const std::filesystem::path& folder, Dataset questions, const ReadOptions& options) {
   RelatedData data = blaming_damage(folder, [&] { return map_tables(folder, questions.graph.num_nodes()); });
   const std::shared_ptr<const TableSource> beside = TableSource::open(folder, options);
   const std::optional<ExampleOptions>& asked = options.examples;
-  const bool are_stored = asked ? data.find(asked->table) == data.questions.table && is_among(table_name(asked->file), {data.questions.file}) &&
+  const bool are_stored = asked ? data.find(asked->table) == data.questions.table &&
+                                      is_among(table_name(asked->file), {data.questions.file}) &&
                                       (asked->file.empty() || !beside->find(asked->file))
                                 : data.questions.table >= 0;
-  Dataset dataset = are_stored ? dataset_of_questions(std::move(data), std::move(questions)) : with_questions(std::move(data), beside.get(), options);
+  Dataset dataset = are_stored ? dataset_of_questions(std::move(data), std::move(questions))
+                               : with_questions(std::move(data), beside.get(), options);
   if (asked && asked->time && !is_among(*asked->time, {dataset.related->questions.time_column}))
     fail("data.examples.time: {} was converted without it. Convert the data again, from this config.", folder.string());
   return dataset;

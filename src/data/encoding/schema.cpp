@@ -105,7 +105,10 @@ Schema::Sequence sequence_from_json(const nlohmann::ordered_json& json) {
 }
 
 nlohmann::ordered_json related_to_json(const RelatedSchema& related) {
-  nlohmann::ordered_json json = {{"relations", related.relations}, {"period", related.period}, {"asks_at_own_times", related.asks_at_own_times}, {"has_dates", related.has_dates}};
+  nlohmann::ordered_json json = {{"relations", related.relations},
+                                 {"period", related.period},
+                                 {"asks_at_own_times", related.asks_at_own_times},
+                                 {"has_dates", related.has_dates}};
   for (const RelatedSchema::Inputs& inputs : related.tables) {
     json["tables"].push_back({{"name", inputs.table},
                               {"features", features_to_json(inputs.features)},
@@ -117,10 +120,12 @@ nlohmann::ordered_json related_to_json(const RelatedSchema& related) {
 }
 
 RelatedSchema related_from_json(const nlohmann::ordered_json& json) {
-  RelatedSchema related{{}, json.at("relations"), json.at("period"), json.at("asks_at_own_times"), json.at("has_dates")};
+  RelatedSchema related{
+      {}, json.at("relations"), json.at("period"), json.at("asks_at_own_times"), json.at("has_dates")};
   for (const auto& own : json.at("tables")) {
-    related.tables.push_back({own.at("name"), features_from_json(own.at("features")), features_from_json(own.at("calendar")),
-                              own.at("keys"), features_from_json(own.at("labels"))});
+    related.tables.push_back({own.at("name"), features_from_json(own.at("features")),
+                              features_from_json(own.at("calendar")), own.at("keys"),
+                              features_from_json(own.at("labels"))});
   }
   return related;
 }
@@ -209,7 +214,8 @@ Schema schema_from_text(std::string_view text, const std::filesystem::path& path
     }
     schema.decision = decision_in(json);
     if (json.contains("edges")) schema.edges = json.at("edges").get<int64_t>();
-    if (json.contains("related")) schema.related = std::make_shared<RelatedSchema>(related_from_json(json.at("related")));
+    if (json.contains("related"))
+      schema.related = std::make_shared<RelatedSchema>(related_from_json(json.at("related")));
     return schema;
   } catch (const std::exception& error) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());

@@ -19,8 +19,11 @@ PackSize QuestionExamples::size(int64_t example) const {
   return {.nodes = 1, .graphs = 1, .targets = count_targets(labelled_.targets, example, example + 1)};
 }
 
-std::future<Pack> QuestionExamples::collate(std::span<const Draw> /*draws*/, const StepKey& /*step*/, std::launch /*policy*/) const {
-  fail("each question to tables with times sees a past of its own. Pass every part of the split through sample_neighbors.");
+std::future<Pack> QuestionExamples::collate(std::span<const Draw> /*draws*/, const StepKey& /*step*/,
+                                            std::launch /*policy*/) const {
+  fail(
+      "each question to tables with times sees a past of its own. Pass every part of the split through "
+      "sample_neighbors.");
 }
 
 }  // namespace graphfit

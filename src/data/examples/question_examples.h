@@ -14,8 +14,8 @@ struct AskedTables {
   TensorMap carried;                 ///< attributes with a row for each question, such as a loss's columns
 };
 
-/// Questions to related tables that each need a sample of their own. They make no pack until `sample_neighbors` has said
-/// how far a sample reaches.
+/// Questions to related tables that each need a sample of their own. They make no pack until `sample_neighbors` has
+/// said how far a sample reaches.
 class QuestionExamples : public Examples {
  public:
   /// `labelled.dataset_rows` are the questions. They see the labels of no part after `part`.

@@ -57,7 +57,8 @@ void warn_of_unread_columns(const Dataset& dataset, const DataOptions& options, 
     }
   }
   if (unread.empty()) return;
-  if (dataset.related) advice = " For a question to have features, list its file in data.tables, and ask about that table.";
+  if (dataset.related)
+    advice = " For a question to have features, list its file in data.tables, and ask about that table.";
   warn(fmt::format("nothing reads the column{} {}. If that is meant, say so in data.exclude.{}",
                    unread.size() > 1 ? "s" : "", fmt::join(unread, ", "), advice));
 }

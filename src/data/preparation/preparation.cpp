@@ -69,7 +69,8 @@ void Preparation::fit_inputs() {
 std::vector<Schema::Feature> Preparation::own_features() const {
   if (!dataset_.related || !dataset_.related->questions.file.empty()) return schema_.features;
   std::vector<Schema::Feature> features = schema_.related->tables.at(dataset_.related->questions.table).features;
-  std::erase_if(features, [&](const Schema::Feature& own) { return dataset_.find(Level::node, own.column.name) == nullptr; });
+  std::erase_if(features,
+                [&](const Schema::Feature& own) { return dataset_.find(Level::node, own.column.name) == nullptr; });
   return features;
 }
 

@@ -31,7 +31,7 @@ class RelatedPreparation {
 void check_related(const Dataset& dataset, const DataOptions& options, const Schema& schema, bool fits);
 
 /// The dataset's questions, or those of `wanted.at`. With a `split`, only those of `part`.
-Unlabelled unlabelled_questions(const Dataset& dataset, const DataOptions& options, Schema schema, const UnlabelledOptions& wanted,
-                                const Tensor& split, Part part);
+Unlabelled unlabelled_questions(const Dataset& dataset, const DataOptions& options, Schema schema,
+                                const UnlabelledOptions& wanted, const Tensor& split, Part part);
 
 }  // namespace graphfit

@@ -20,7 +20,8 @@ Part wanted_part(const UnlabelledOptions& wanted) {
 }
 
 /// Of the rows at the task's level.
-Tensor split_as_in_run(const Dataset& dataset, const DataOptions& options, const Schema& schema, const UnlabelledOptions& wanted) {
+Tensor split_as_in_run(const Dataset& dataset, const DataOptions& options, const Schema& schema,
+                       const UnlabelledOptions& wanted) {
   const Level level = schema.task->level();
   wanted_part(wanted);
   const bool is_stored = !options.split && own_split(dataset, level) != nullptr;
@@ -85,7 +86,10 @@ Unlabelled unlabelled_rows(const Dataset& dataset, const DataOptions& options, S
         places_of_edges(dataset).take(given) | sources.ne(dataset.graph.incoming().indices.take(given)).to(at::kLong);
     if (!wanted.part) is_wanted &= places.remainder(2).eq(0);  // a score counts the added reverses, but a user has none
   }
-  if (wanted.part) is_wanted &= split_as_in_run(dataset, options, schema, wanted).take(origins.clamp_min(0)).eq(static_cast<int>(wanted_part(wanted)));
+  if (wanted.part)
+    is_wanted &= split_as_in_run(dataset, options, schema, wanted)
+                     .take(origins.clamp_min(0))
+                     .eq(static_cast<int>(wanted_part(wanted)));
   Labelled own{level, is_wanted.nonzero().flatten(), origins.masked_select(is_wanted), {}};
   const Tensor order = places.masked_select(is_wanted).argsort(/*stable=*/true, 0, /*descending=*/false);
   own.targets = order.argsort();

@@ -53,7 +53,8 @@ struct SeenColumn {
   bool could_be_ids() const { return filled > 0 && !has_fractions && !has_dates; }
   /// Of its distinct values.
   double share_in(const SeenColumn& other) const {
-    const auto found = std::ranges::count_if(values, [&](std::string_view value) { return other.values.contains(value); });
+    const auto found =
+        std::ranges::count_if(values, [&](std::string_view value) { return other.values.contains(value); });
     return static_cast<double>(found) / static_cast<double>(values.size());
   }
 };
@@ -66,7 +67,8 @@ bool holds_dates(const SeenColumn& column) {
                               lower_case(column.name).ends_with("_at") || is_among(column.name, {"ts"});
   const auto is_a_date = [&](std::string_view cell) {
     const bool is_parsed = parse_moment(cell, DateOrder::day_first) || parse_moment(cell, DateOrder::month_first);
-    if (const std::optional<double> number = parse_real(cell)) return may_be_numbers && (is_parsed || counts_steps || *number > 3e8);
+    if (const std::optional<double> number = parse_real(cell))
+      return may_be_numbers && (is_parsed || counts_steps || *number > 3e8);
     return is_parsed && cell.find(':') > 2;
   };
   return !column.values.empty() && std::ranges::all_of(column.values | std::views::take(enough), is_a_date);
@@ -98,7 +100,9 @@ struct SeenTable {
   }
 
   int64_t rows() const { return std::min(cells->rows(), rows_to_judge_by); }
-  bool is_unique(const SeenColumn& column) const { return column.could_be_ids() && std::ssize(column.values) == rows(); }
+  bool is_unique(const SeenColumn& column) const {
+    return column.could_be_ids() && std::ssize(column.values) == rows();
+  }
   const SeenColumn* key() const {
     const auto own = std::ranges::find(columns, found.key, &SeenColumn::name);
     return own == columns.end() ? nullptr : &*own;
@@ -129,7 +133,8 @@ class TableFinder {
     }
 
     FoundTables found;
-    const bool any_is_linked = std::ranges::any_of(tables_, [&](const SeenTable& table) { return is_pointed_to(table); });
+    const bool any_is_linked =
+        std::ranges::any_of(tables_, [&](const SeenTable& table) { return is_pointed_to(table); });
     for (SeenTable& table : tables_) {
       if (any_is_linked && table.found.links.empty() && !is_pointed_to(table)) {
         found.left_out.push_back(table.name);
@@ -145,13 +150,15 @@ class TableFinder {
 
  private:
   SeenTable* named(const std::string& name) {
-    const auto found = std::ranges::find_if(tables_, [&](const SeenTable& table) { return is_among(table.name, {name}); });
+    const auto found =
+        std::ranges::find_if(tables_, [&](const SeenTable& table) { return is_among(table.name, {name}); });
     return found == tables_.end() ? nullptr : &*found;
   }
 
   bool is_pointed_to(const SeenTable& table) const {
     return std::ranges::any_of(tables_, [&](const SeenTable& other) {
-      return std::ranges::any_of(other.found.links, [&](const auto& link) { return is_among(link.second, {table.name}); });
+      return std::ranges::any_of(other.found.links,
+                                 [&](const auto& link) { return is_among(link.second, {table.name}); });
     });
   }
 
@@ -162,7 +169,8 @@ class TableFinder {
       const auto is_real = [&](const auto& link) { return named(link.second) != nullptr; };
       const int64_t real = std::ranges::count_if(links, is_real);
       if (is_pointed_to(table) || real == 0) return real == 0;
-      const auto column = std::ranges::find(table.columns, std::ranges::find_if(links, is_real)->first, &SeenColumn::name);
+      const auto column =
+          std::ranges::find(table.columns, std::ranges::find_if(links, is_real)->first, &SeenColumn::name);
       if (real == 1 && column != table.columns.end() && table.is_unique(*column)) return true;
       return links.size() == 2 && (real == 2 || !table.found.key);
     };
@@ -173,8 +181,10 @@ class TableFinder {
   static void find_named_key(SeenTable& table) {
     for (const SeenColumn& column : table.columns) {
       const std::string stem = stem_of(column.name);
-      const bool is_its_id = is_named_like_an_id(column.name) && (stem.empty() || squeezed(table.name).starts_with(stem + "ing"));
-      if (!table.found.key && table.is_unique(column) && (is_its_id || ends_in_name_of(stem, table.name))) table.found.key = column.name;
+      const bool is_its_id =
+          is_named_like_an_id(column.name) && (stem.empty() || squeezed(table.name).starts_with(stem + "ing"));
+      if (!table.found.key && table.is_unique(column) && (is_its_id || ends_in_name_of(stem, table.name)))
+        table.found.key = column.name;
     }
   }
 
@@ -183,8 +193,10 @@ class TableFinder {
     for (const SeenColumn& column : table.columns) {
       const auto has_it = [&](const SeenTable& other) { return &other != &table && other.cells->find(column.name); };
       const auto owns_it = [&](const SeenTable& other) { return &other != &table && is_named_for(column, other); };
-      const bool is_likely = is_named_like_an_id(column.name) || (&column == table.columns.data() && std::ranges::any_of(tables_, has_it));
-      if (!table.found.key && table.is_unique(column) && is_likely && std::ranges::none_of(tables_, owns_it)) table.found.key = column.name;
+      const bool is_likely =
+          is_named_like_an_id(column.name) || (&column == table.columns.data() && std::ranges::any_of(tables_, has_it));
+      if (!table.found.key && table.is_unique(column) && is_likely && std::ranges::none_of(tables_, owns_it))
+        table.found.key = column.name;
     }
   }
 
@@ -192,8 +204,10 @@ class TableFinder {
     if (!table.found.key) return false;
     const std::string key = squeezed(*table.found.key);
     const std::string stem = stem_of(column.name);
-    const bool abbreviates = is_named_like_an_id(column.name) && stem.size() >= 3 && squeezed(table.name).starts_with(stem);
-    return abbreviates || ends_in_name_of(stem, table.name) || (!stem_of(key).empty() && squeezed(column.name).ends_with(key));
+    const bool abbreviates =
+        is_named_like_an_id(column.name) && stem.size() >= 3 && squeezed(table.name).starts_with(stem);
+    return abbreviates || ends_in_name_of(stem, table.name) ||
+           (!stem_of(key).empty() && squeezed(column.name).ends_with(key));
   }
 
   void find_link(SeenTable& table, const SeenColumn& column) {
@@ -207,7 +221,8 @@ class TableFinder {
       const bool is_named = is_named_for(column, other) || (&other == &table && names_a_superior);
       const bool is_cut_short = other.cells->rows() >= rows_to_judge_by;
       const double share = column.share_in(*other.key());
-      const bool fits = is_named ? is_cut_short || share >= 0.5 : column.numbers == 0 && column.values.size() > 1 && share >= 0.9;
+      const bool fits =
+          is_named ? is_cut_short || share >= 0.5 : column.numbers == 0 && column.values.size() > 1 && share >= 0.9;
       if (fits && (best == nullptr || (is_named && other.name.size() > best->name.size()))) best = &other;
     }
     if (best != nullptr) {
@@ -221,14 +236,18 @@ class TableFinder {
   void imply_table(SeenTable& table, const SeenColumn& column) {
     constexpr size_t least_ids = 50;
     const std::string stem = stem_of(column.name);
-    const bool names_a_party = std::ranges::any_of(std::array{"account", "customer", "merchant", "user", "card", "device", "sender", "receiver"},
-                                                   [&](const char* party) { return stem.ends_with(party); });
-    if (!(is_named_like_an_id(column.name) || names_a_party) || column.values.size() < least_ids || 2 * std::ssize(column.values) > column.filled) return;
+    const bool names_a_party = std::ranges::any_of(
+        std::array{"account", "customer", "merchant", "user", "card", "device", "sender", "receiver"},
+        [&](const char* party) { return stem.ends_with(party); });
+    if (!(is_named_like_an_id(column.name) || names_a_party) || column.values.size() < least_ids ||
+        2 * std::ssize(column.values) > column.filled)
+      return;
 
     // Senders and receivers are the same accounts.
     const auto alike = std::ranges::find_if(implied_, [&](const auto& earlier) {
       const std::string other = stem_of(earlier.second->name);
-      const bool share_an_ending = std::ranges::mismatch(std::views::reverse(stem), std::views::reverse(other)).in1 - stem.rbegin() >= 4;
+      const bool share_an_ending =
+          std::ranges::mismatch(std::views::reverse(stem), std::views::reverse(other)).in1 - stem.rbegin() >= 4;
       return other == stem || ((share_an_ending || column.numbers == 0) && column.share_in(*earlier.second) > 0.3);
     });
     std::string name = alike != implied_.end() ? alike->first : (stem.empty() ? "id" : stem) + 's';
@@ -242,12 +261,14 @@ class TableFinder {
   static void find_own_time(SeenTable& table, bool at_need) {
     const SeenColumn* best = nullptr;
     for (const SeenColumn& column : table.columns) {
-      const bool is_doubtful = has_word(column.name, {"updat", "modif", "last", "expir", "due"}) || 2 * column.filled < table.rows();
+      const bool is_doubtful =
+          has_word(column.name, {"updat", "modif", "last", "expir", "due"}) || 2 * column.filled < table.rows();
       if (!column.has_dates || has_word(column.name, {"birth", "born", "dob"}) || (is_doubtful && !at_need)) continue;
       if (best == nullptr || column.filled > best->filled) best = &column;
     }
     if (best != nullptr) table.found.time = {best->name};
-    if (best != nullptr && at_need) table.reasons.push_back(fmt::format("check that a row was known by its {}", best->name));
+    if (best != nullptr && at_need)
+      table.reasons.push_back(fmt::format("check that a row was known by its {}", best->name));
   }
 
   /// Of several, the table with the most rows: an order rather than its customer.
@@ -265,7 +286,8 @@ class TableFinder {
   void find_edges(SeenTable& table) const {
     RelatedTable& found = table.found;
     const size_t in_roles = found.links.size() + (found.key ? 1 : 0) + (found.time && !found.time->is_link ? 1 : 0);
-    if (found.links.size() != 2 || table.columns.size() > in_roles || is_pointed_to(table) || tables_.size() == 1) return;
+    if (found.links.size() != 2 || table.columns.size() > in_roles || is_pointed_to(table) || tables_.size() == 1)
+      return;
     for (const SeenColumn& column : table.columns) {
       if (found.links.contains(column.name)) found.edge.push_back(column.name);
     }

@@ -15,7 +15,9 @@
 namespace graphfit {
 namespace {
 
-bool is_a_matrix(const Schema::Feature& feature) { return feature.column.type == ColumnType::numeric && feature.deviations.empty(); }
+bool is_a_matrix(const Schema::Feature& feature) {
+  return feature.column.type == ColumnType::numeric && feature.deviations.empty();
+}
 
 /// Gathers one table's columns, and then lays them side by side.
 class TableEncoder {
@@ -23,7 +25,8 @@ class TableEncoder {
   TableEncoder(const RelatedData::Nodes& table, const RelatedSchema::Inputs& inputs, bool is_mapped)
       : table_(table), columns_(table.columns), is_mapped_(is_mapped), type_{inputs.table} {
     for (const Schema::Feature& feature : inputs.features) add_feature(feature);
-    for (const Schema::Feature& calendar : inputs.calendar) numbers_.push_back(encode_calendar(table.times.local, calendar));
+    for (const Schema::Feature& calendar : inputs.calendar)
+      numbers_.push_back(encode_calendar(table.times.local, calendar));
     if (!inputs.keys.empty()) add_keys(inputs.keys);
     for (const Schema::Feature& label : inputs.labels) add_label(label);
   }
@@ -35,8 +38,11 @@ class TableEncoder {
 
     // Below this share of entries, a sparse product is the faster.
     constexpr double sparse_share = 0.1;
-    const auto is_thin = [&](int64_t entries) { return static_cast<double>(entries) < sparse_share * static_cast<double>(table_.rows() * type_.matrix); };
-    std::optional<SparseRows> sparse = matrices_.size() == 1 ? SparseRows::of(columns_.graph, matrices_[0]->name) : std::nullopt;
+    const auto is_thin = [&](int64_t entries) {
+      return static_cast<double>(entries) < sparse_share * static_cast<double>(table_.rows() * type_.matrix);
+    };
+    std::optional<SparseRows> sparse =
+        matrices_.size() == 1 ? SparseRows::of(columns_.graph, matrices_[0]->name) : std::nullopt;
     if (!sparse || !is_thin(sparse->values.numel())) {
       std::vector<Tensor> pieces;
       for (const Column* column : matrices_) {
@@ -61,7 +67,8 @@ class TableEncoder {
   Tensor side_by_side(std::vector<Tensor>& pieces, at::ScalarType dtype) const {
     int64_t width = 0;
     for (const Tensor& piece : pieces) width += piece.size(1);
-    Tensor all = is_mapped_ ? empty_outside_budget({table_.rows(), width}, dtype) : at::empty({table_.rows(), width}, dtype);
+    Tensor all =
+        is_mapped_ ? empty_outside_budget({table_.rows(), width}, dtype) : at::empty({table_.rows(), width}, dtype);
     if (!pieces.empty()) at::cat_out(all, std::exchange(pieces, {}), 1);
     return all;
   }
@@ -89,7 +96,8 @@ class TableEncoder {
       numbers_.push_back(encode_calendar(columns_, feature));
     } else if (is_a_matrix(feature)) {
       if (column.type != ColumnType::numeric || width_of(columns_, column) != std::ssize(feature.means))
-        fail("{}: column \"{}\" needs {} numbers a row, as in training.", columns_.name, column.name, feature.means.size());
+        fail("{}: column \"{}\" needs {} numbers a row, as in training.", columns_.name, column.name,
+             feature.means.size());
       matrices_.push_back(&column);
       type_.matrix += std::ssize(feature.means);
     } else {
@@ -103,7 +111,8 @@ class TableEncoder {
     TextIndex index;
     for (int64_t number = 0; const std::string& key : known) index.add(key, number++);
     const Tensor codes = at::full({table_.rows()}, -1, at::kInt);
-    for (int64_t row = 0; row < table_.keys.size(); ++row) codes.data_ptr<int32_t>()[row] = static_cast<int32_t>(index.find(table_.keys[row]));
+    for (int64_t row = 0; row < table_.keys.size(); ++row)
+      codes.data_ptr<int32_t>()[row] = static_cast<int32_t>(index.find(table_.keys[row]));
     add_codes(codes, known.size());
   }
 
@@ -111,15 +120,18 @@ class TableEncoder {
   void add_label(const Schema::Feature& label) {
     const Column* column = columns_.find(Level::node, label.column.name);
     if (column == nullptr) {
-      warn(fmt::format("{}: has no column \"{}\". The model reads it in earlier rows, and does worse without.", columns_.name, label.column.name));
+      warn(fmt::format("{}: has no column \"{}\". The model reads it in earlier rows, and does worse without.",
+                       columns_.name, label.column.name));
     }
     if (label.column.type == ColumnType::categorical) {
-      add_codes(column == nullptr ? at::full({table_.rows()}, -1, at::kInt) : recode(categorize(columns_, *column), label.column.categories),
+      add_codes(column == nullptr ? at::full({table_.rows()}, -1, at::kInt)
+                                  : recode(categorize(columns_, *column), label.column.categories),
                 label.column.categories.size());
       ++type_.label_categories;
       return;
     }
-    const Tensor values = column == nullptr ? at::full({table_.rows(), std::ssize(label.means)}, NAN, at::kFloat) : scores(*column, label);
+    const Tensor values = column == nullptr ? at::full({table_.rows(), std::ssize(label.means)}, NAN, at::kFloat)
+                                            : scores(*column, label);
     numbers_.push_back((~values.isnan().all(1, /*keepdim=*/true)).to(at::kFloat));
     numbers_.push_back(values.nan_to_num_());
     type_.label_numbers += 1 + values.size(1);
@@ -160,7 +172,8 @@ bool removes_edges(const DataOptions& options) {
 
 }  // namespace
 
-EncodedTables encode_related(const RelatedData& data, const Schema& schema, const DataOptions& options, const Tensor& split) {
+EncodedTables encode_related(const RelatedData& data, const Schema& schema, const DataOptions& options,
+                             const Tensor& split) {
   const RelatedSchema& related = *schema.related;
   check_same_tables(data, related);
   EncodedTables encoded{.history_until = end_of_history(data, options),
@@ -172,15 +185,17 @@ EncodedTables encode_related(const RelatedData& data, const Schema& schema, cons
     types.nodes.push_back(TableEncoder(nodes, related.tables[table], data.is_mapped).store(table, encoded.pools));
     const bool has_parts = split.defined() && holds_questions(data, table) && nodes.rows() == split.numel();
     Tensor labelled_at = related.tables[table].labels.empty() ? Tensor() : nodes.times.utc;
-    if (const Tensor& asked_at = data.questions.times.utc; labelled_at.defined() && asked_at.defined() && table == data.questions.table &&
-                                                           data.questions.file.empty() && !asked_at.is_same(labelled_at))
+    if (const Tensor& asked_at = data.questions.times.utc;
+        labelled_at.defined() && asked_at.defined() && table == data.questions.table && data.questions.file.empty() &&
+        !asked_at.is_same(labelled_at))
       labelled_at = at::maximum(labelled_at, asked_at);
     encoded.tables.push_back({nodes.rows(), nodes.times.utc, labelled_at, has_parts ? split : Tensor()});
   }
   const bool has_no_edges = removes_edges(options);
   for (const auto& [name, source, target, edges] : data.relations) {
     types.relations.push_back({name, source, target});
-    encoded.relations.push_back(has_no_edges ? Adjacency{.sources = at::full({data.tables[target].rows()}, -1, at::kInt)} : edges);
+    encoded.relations.push_back(
+        has_no_edges ? Adjacency{.sources = at::full({data.tables[target].rows()}, -1, at::kInt)} : edges);
   }
   for (Schema::Sequence sequence : schema.sequences) {
     const int32_t table = find_table_column(data, sequence.columns.at(0), "model.encoder").first;
@@ -211,9 +226,11 @@ Graph EncodedTables::as_one_graph() const {
   std::vector<Tensor> edges{at::empty({3, 0}, at::kLong)};  // sources, targets and relations
   for (size_t relation = 0; relation < relations.size(); ++relation) {
     const Adjacency& own = relations[relation];
-    const Tensor targets = own.offsets.defined() ? at::repeat_interleave(at::diff(own.offsets).to(at::kLong)) : own.sources.ge(0).nonzero().flatten();
+    const Tensor targets = own.offsets.defined() ? at::repeat_interleave(at::diff(own.offsets).to(at::kLong))
+                                                 : own.sources.ge(0).nonzero().flatten();
     const Tensor sources = (own.offsets.defined() ? own.sources : own.sources.take(targets)).to(at::kLong);
-    edges.push_back(at::stack({sources + first_node(types->relations[relation].source), targets + first_node(types->relations[relation].target),
+    edges.push_back(at::stack({sources + first_node(types->relations[relation].source),
+                               targets + first_node(types->relations[relation].target),
                                at::full_like(sources, static_cast<int64_t>(relation))}));
   }
   const Tensor all = at::cat(std::exchange(edges, {}), 1);
@@ -222,7 +239,8 @@ Graph EncodedTables::as_one_graph() const {
                         .pools = pools};
   for (size_t i = 0; i < sequences.size(); ++i) {
     const int64_t first = first_node(sequences[i].table);
-    attributes.node[attribute::sequence(i)] = at::constant_pad_nd(sequences[i].spans, {0, 0, first, nodes - first - sequences[i].spans.size(0)});
+    attributes.node[attribute::sequence(i)] =
+        at::constant_pad_nd(sequences[i].spans, {0, 0, first, nodes - first - sequences[i].spans.size(0)});
   }
   return Graph::from_edges(all[0], all[1], nodes, std::move(attributes));
 }

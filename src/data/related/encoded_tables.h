@@ -9,9 +9,9 @@ namespace graphfit {
 struct EncodedTables {
   struct Nodes {
     int64_t rows = 0;
-    Tensor times{};  ///< float64, or undefined
+    Tensor times{};        ///< float64, or undefined
     Tensor labelled_at{};  ///< Where it has labels: the later of a row's time and its question's.
-    Tensor parts{};  ///< int8 Where it holds the questions, so that no label reaches an earlier part.
+    Tensor parts{};        ///< int8 Where it holds the questions, so that no label reaches an earlier part.
   };
   /// What one encoder reads.
   struct Sequences {
@@ -37,6 +37,7 @@ struct EncodedTables {
 };
 
 /// `split` is of the questions, and may be undefined.
-EncodedTables encode_related(const RelatedData& data, const Schema& schema, const DataOptions& options, const Tensor& split);
+EncodedTables encode_related(const RelatedData& data, const Schema& schema, const DataOptions& options,
+                             const Tensor& split);
 
 }  // namespace graphfit

@@ -28,14 +28,16 @@ class TabbedLines {
     if (!lines_.next_filled()) return false;
     cells_.clear();
     for (const auto cell : std::views::split(lines_.line(), '\t')) cells_.emplace_back(cell.begin(), cell.end());
-    if (cells_.size() < least_) fail("{}: needs {}, between tabs, but is {}.", place(), layout_, excerpt(lines_.line()));
+    if (cells_.size() < least_)
+      fail("{}: needs {}, between tabs, but is {}.", place(), layout_, excerpt(lines_.line()));
     return true;
   }
   std::string place() const { return lines_.place(); }
   std::string_view cell(size_t column) const { return column < cells_.size() ? trim(cells_[column]) : ""; }
   int64_t integer(std::string_view text) const {
     const std::optional<int64_t> number = parse_integer(trim(text));
-    if (!number || *number < 0) fail("{}: needs {}, but {} is no whole number from 0.", place(), layout_, excerpt(text));
+    if (!number || *number < 0)
+      fail("{}: needs {}, but {} is no whole number from 0.", place(), layout_, excerpt(text));
     return *number;
   }
   int64_t integer(size_t column) const { return integer(cell(column)); }
@@ -62,7 +64,8 @@ struct HgbNodes {
     for (const auto piece : std::views::split(line.cell(3), ',')) {
       if (const std::string_view text(piece.begin(), piece.end()); text != "0" && text != "0.0") {
         const std::optional<double> value = parse_real(trim(text));
-        if (!value || !std::isfinite(*value)) fail("{}: the feature {} is no finite number.", line.place(), excerpt(text));
+        if (!value || !std::isfinite(*value))
+          fail("{}: the feature {} is no finite number.", line.place(), excerpt(text));
         columns.push_back(column);
         values.push_back(static_cast<float>(*value));
       }
@@ -122,7 +125,8 @@ class HgbFiles {
 
   Place place_of(const TabbedLines& line, size_t column) const {
     const auto found = places_.find(std::string(line.cell(column)));
-    if (found == places_.end()) fail("{}: names the node {}, which node.dat lacks.", line.place(), excerpt(line.cell(column)));
+    if (found == places_.end())
+      fail("{}: names the node {}, which node.dat lacks.", line.place(), excerpt(line.cell(column)));
     return found->second;
   }
 
@@ -140,9 +144,10 @@ class HgbFiles {
     if (has_weights) warn(files_.path().string() + ": link.dat has weights, which layers over types do not read.");
     for (const auto& [kind, ends] : relations) {
       const auto [number, source, target] = kind;
-      data_.relations.push_back({fmt::format("{}>{} ({})", data_.tables[source].name, data_.tables[target].name, number),
-                                 static_cast<int32_t>(source), static_cast<int32_t>(target),
-                                 Adjacency::of_edges(to_tensor(ends[0]), to_tensor(ends[1]), data_.tables[target].rows(), {}, false)});
+      data_.relations.push_back(
+          {fmt::format("{}>{} ({})", data_.tables[source].name, data_.tables[target].name, number),
+           static_cast<int32_t>(source), static_cast<int32_t>(target),
+           Adjacency::of_edges(to_tensor(ends[0]), to_tensor(ends[1]), data_.tables[target].rows(), {}, false)});
     }
   }
 
@@ -204,6 +209,8 @@ bool HgbReader::recognizes(const std::filesystem::path& path) const {
   return files.has("node.dat") && files.has("link.dat");
 }
 
-Dataset HgbReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const { return HgbFiles(path).read(); }
+Dataset HgbReader::read(const std::filesystem::path& path, const ReadOptions& /*options*/) const {
+  return HgbFiles(path).read();
+}
 
 }  // namespace graphfit

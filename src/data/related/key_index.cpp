@@ -8,20 +8,26 @@ namespace graphfit {
 
 KeyIndex::KeyIndex(const RelatedData::Nodes& table, const Repairs& repair) {
   if (!table.keys.are_given())
-    fail("data.tables.{}: needs the key \"key\", with the column by which other tables or questions name its rows.", table.name);
+    fail("data.tables.{}: needs the key \"key\", with the column by which other tables or questions name its rows.",
+         table.name);
   int64_t repeats = 0;
   for (int64_t row = 0; row < table.keys.size(); ++row) {
     const std::string_view key = table.keys[row];
     if (key.empty())
-      fail("{}: the key \"{}\" is blank in row {}, counted from 1. Fill it in, or remove the row.", table.columns.name, table.key_column, row + 1);
+      fail("{}: the key \"{}\" is blank in row {}, counted from 1. Fill it in, or remove the row.", table.columns.name,
+           table.key_column, row + 1);
     const auto [first, is_new] = index_.add(key, row);
     if (!is_new && repair.duplicate_ids == Repairs::DuplicateIds::error) {
-      fail("{}: rows {} and {}, counted from 1, both have the key {}. Remove one, name another column in data.tables.{}.key, or set data.repair.duplicate_ids to drop.",
-           table.columns.name, first + 1, row + 1, excerpt(key), table.name);
+      fail(
+          "{}: rows {} and {}, counted from 1, both have the key {}. Remove one, name another column in "
+          "data.tables.{}.key, or set data.repair.duplicate_ids to drop.",
+          table.columns.name, first + 1, row + 1, excerpt(key), table.name);
     }
     repeats += is_new ? 0 : 1;
   }
-  if (repeats > 0) warn(fmt::format("{}: {} with an earlier row's key; links go to the first.", table.columns.name, counted(repeats, "row")));
+  if (repeats > 0)
+    warn(fmt::format("{}: {} with an earlier row's key; links go to the first.", table.columns.name,
+                     counted(repeats, "row")));
 }
 
 Tensor KeyIndex::rows_of(const Keys& cells, RelatedData::Link& report) const {

@@ -24,7 +24,8 @@ std::string_view Keys::operator[](int64_t row) const {
 
 std::string_view plain_key(std::string_view cell) {
   cell = trim(cell);
-  return cell.ends_with(".0") && parse_integer(cell.substr(0, cell.size() - 2)) ? cell.substr(0, cell.size() - 2) : cell;
+  return cell.ends_with(".0") && parse_integer(cell.substr(0, cell.size() - 2)) ? cell.substr(0, cell.size() - 2)
+                                                                                : cell;
 }
 
 }  // namespace graphfit

@@ -13,7 +13,9 @@ namespace {
 
 std::string asked_table(const ReadOptions& options) {
   if (options.examples) return table_name(options.examples->table);
-  const auto is_in_a_file = [](const auto& entry) { return entry.second.key || !entry.second.links.empty() || entry.second.time; };
+  const auto is_in_a_file = [](const auto& entry) {
+    return entry.second.key || !entry.second.links.empty() || entry.second.time;
+  };
   if (options.tables.size() == 1) return table_name(options.tables.begin()->first);
   if (std::ranges::count_if(options.tables, is_in_a_file) != 1) return "";
   return table_name(std::ranges::find_if(options.tables, is_in_a_file)->first);
@@ -44,8 +46,10 @@ Dataset read_questions(RelatedData& data, const TableSource& source, const ReadO
   Dataset columns = file.rest({}, /*is_strict=*/true);
   if (report.blanks + report.unknown == 0) return columns;
 
-  const int64_t first = std::ranges::find(elements<const int32_t>(questions.rows), -1) - elements<const int32_t>(questions.rows).begin();
-  const std::string fault = fmt::format("{}: {} has no row with the key {}", file.table().place(first), table.name, excerpt(ids[first]));
+  const int64_t first =
+      std::ranges::find(elements<const int32_t>(questions.rows), -1) - elements<const int32_t>(questions.rows).begin();
+  const std::string fault =
+      fmt::format("{}: {} has no row with the key {}", file.table().place(first), table.name, excerpt(ids[first]));
   if (options.repair.unknown_nodes != Repairs::UnknownNodes::drop)
     fail("{}. Correct it, or set data.repair.unknown_nodes to drop.", fault);
   warn(fmt::format("{}. Dropping {}.", fault, counted(report.blanks + report.unknown, "such question")));
@@ -98,7 +102,8 @@ Dataset dataset_of_questions(RelatedData data, Dataset columns) {
     columns.graph = columns.graph.with_attributes(std::move(attributes));
     columns.columns.push_back({questions.time_column});
   }
-  if (questions.times.utc.defined() && data.has_times()) check_same_clock(questions.times, columns.name, data.table_clock);
+  if (questions.times.utc.defined() && data.has_times())
+    check_same_clock(questions.times, columns.name, data.table_clock);
   if (questions.table >= 0) columns.id_column = data.tables[questions.table].key_column;
   columns.related = std::make_shared<RelatedData>(std::move(data));
   return columns;

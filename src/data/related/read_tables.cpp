@@ -74,7 +74,8 @@ class RelatedReader {
     const auto links_to_it = [&](const auto& other) {
       return std::ranges::any_of(other.second.links, [&](const auto& link) { return is_among(link.second, {name}); });
     };
-    return !table.key && table.links.empty() && !table.time && !table.features && std::ranges::any_of(options_.tables, links_to_it);
+    return !table.key && table.links.empty() && !table.time && !table.features &&
+           std::ranges::any_of(options_.tables, links_to_it);
   }
 
   std::optional<std::string> locate(const std::string& name, const RelatedTable& table) const {
@@ -91,7 +92,8 @@ class RelatedReader {
       fail("data.tables: names the table {} twice. Remove one.", name);
     TableColumns columns(source_, spelling, name, options_);
     Listed& listed = listed_.emplace_back(Listed{name, &options});
-    for (const auto& [column, to] : options.links) listed.links.push_back({column, columns.keys(columns.take(column, key + ".links"))});
+    for (const auto& [column, to] : options.links)
+      listed.links.push_back({column, columns.keys(columns.take(column, key + ".links"))});
     const auto name_of_column = [&](size_t column) { return columns.table().header()[column]; };
 
     RelatedData::Nodes nodes{.name = name, .header = columns.table().header()};
@@ -100,7 +102,9 @@ class RelatedReader {
       nodes.time_column = name_of_column(column);
       listed.times = columns.times(column);
       if (has_clock_) check_same_clock(listed.times, columns.table().name(), data_.table_clock);
-      if (!has_clock_) data_.table_clock = {{}, {}, listed.times.order, listed.times.numbers, listed.times.ticks, listed.times.is_calendar};
+      if (!has_clock_)
+        data_.table_clock = {
+            {}, {}, listed.times.order, listed.times.numbers, listed.times.ticks, listed.times.is_calendar};
       has_clock_ = has_clock_ || listed.times.utc.isfinite().any().item<bool>();
     }
     if (!options.edge.empty()) return;
@@ -110,7 +114,8 @@ class RelatedReader {
       nodes.keys = columns.keys(column);
     }
     const bool is_asked = asks_own_rows_of(name, options_);
-    if (is_asked && options_.examples && options_.examples->time && !is_among(*options_.examples->time, {nodes.time_column}))
+    if (is_asked && options_.examples && options_.examples->time &&
+        !is_among(*options_.examples->time, {nodes.time_column}))
       asked_at_ = columns.times(columns.take(*options_.examples->time, "data.examples.time"));
     nodes.columns = columns.rest(is_asked ? std::nullopt : options.features, /*is_strict=*/false);
     listed.table = static_cast<int32_t>(data_.tables.size());
@@ -127,7 +132,8 @@ class RelatedReader {
           if (std::ranges::any_of(listed_, [&](const Listed& other) { return is_among(other.name, {to}); }))
             fail("data.tables.{}.links: the rows of {} are edges, so nothing can point to them.", table.name, to);
           if (const std::string hint = suggest(to, known); !is_among(to, known) && hint.starts_with("Did"))
-            warn(fmt::format("data.tables.{}.links: no table is named {}, so its ids stand for one. {}", table.name, to, hint));
+            warn(fmt::format("data.tables.{}.links: no table is named {}, so its ids stand for one. {}", table.name, to,
+                             hint));
           data_.tables.push_back({.name = to, .key_column = link.column, .is_implied = true});
         }
         link.table = data_.find(to).value();
@@ -220,8 +226,9 @@ class RelatedReader {
       const Tensor& own = table.times.utc;
       Tensor times = sources.has_times() ? times_at(sources.times.utc, from.rows) : own;
       if (own.defined()) times = at::maximum(times, own);
-      data_.relations.push_back({name, from.table, to.table,
-                                 Adjacency::of_edges(from.rows, to.rows, data_.tables[to.table].rows(), times, own.defined())});
+      data_.relations.push_back(
+          {name, from.table, to.table,
+           Adjacency::of_edges(from.rows, to.rows, data_.tables[to.table].rows(), times, own.defined())});
     };
     const Listed::Link& source = table.link(table.options->edge.at(0));
     const Listed::Link& target = table.link(table.options->edge.at(1));
@@ -239,6 +246,8 @@ class RelatedReader {
 
 }  // namespace
 
-Dataset read_related(const TableSource& source, const ReadOptions& options) { return RelatedReader(source, options).read(); }
+Dataset read_related(const TableSource& source, const ReadOptions& options) {
+  return RelatedReader(source, options).read();
+}
 
 }  // namespace graphfit

@@ -9,7 +9,8 @@
 
 namespace graphfit {
 
-Adjacency Adjacency::of_edges(const Tensor& sources, const Tensor& targets, int64_t target_rows, const Tensor& times, bool are_own) {
+Adjacency Adjacency::of_edges(const Tensor& sources, const Tensor& targets, int64_t target_rows, const Tensor& times,
+                              bool are_own) {
   const auto from = elements<const int32_t>(sources);
   const auto to = elements<const int32_t>(targets);
   Adjacency result{at::zeros({target_rows + 1}, at::kInt)};
@@ -37,7 +38,8 @@ Adjacency Adjacency::of_edges(const Tensor& sources, const Tensor& targets, int6
 }
 
 int64_t Adjacency::edges() const {
-  return offsets.defined() ? sources.numel() : sources.numel() - std::ranges::count(elements<const int32_t>(sources), -1);
+  return offsets.defined() ? sources.numel()
+                           : sources.numel() - std::ranges::count(elements<const int32_t>(sources), -1);
 }
 
 std::optional<int32_t> RelatedData::find(std::string_view table) const {
@@ -65,8 +67,10 @@ Times RelatedData::clock() const {
 
 void check_same_clock(const Times& times, const std::string& name, const Times& others) {
   if (times.is_calendar == others.is_calendar || !times.utc.isfinite().any().item<bool>()) return;
-  fail("{}: its times are {}, but other tables have {}, and the two cannot be compared. Write all of them as dates, like 2024-03-05.",
-       name, times.is_calendar ? "dates" : "plain numbers", times.is_calendar ? "plain numbers" : "dates");
+  fail(
+      "{}: its times are {}, but other tables have {}, and the two cannot be compared. Write all of them as dates, "
+      "like 2024-03-05.",
+      name, times.is_calendar ? "dates" : "plain numbers", times.is_calendar ? "plain numbers" : "dates");
 }
 
 std::string table_name(const std::string& file) {

@@ -14,7 +14,8 @@ struct Adjacency {
 
   /// From int32 lists, in which -1 is no edge. `times` is float64 for each edge, or undefined; they are kept if they
   /// `are_own`.
-  static Adjacency of_edges(const Tensor& sources, const Tensor& targets, int64_t target_rows, const Tensor& times, bool are_own);
+  static Adjacency of_edges(const Tensor& sources, const Tensor& targets, int64_t target_rows, const Tensor& times,
+                            bool are_own);
 
   int64_t edges() const;
 };

@@ -31,7 +31,8 @@ void fit_related(Schema& schema, const Dataset& dataset, const DataOptions& opti
 double end_of_history(const RelatedData& data, const DataOptions& options);
 
 /// The table and the column that TABLE.COLUMN names, or a column that only one table has. `key` is the option.
-std::pair<int32_t, std::string> find_table_column(const RelatedData& data, const std::string& name, std::string_view key);
+std::pair<int32_t, std::string> find_table_column(const RelatedData& data, const std::string& name,
+                                                  std::string_view key);
 
 /// Whether the table's rows are the questions, or come from the same file.
 bool holds_questions(const RelatedData& data, int32_t table);

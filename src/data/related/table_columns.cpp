@@ -21,11 +21,15 @@ std::vector<std::string> names_in_table(const std::vector<std::string>& names, c
   return own;
 }
 
-TableColumns::TableColumns(const TableSource& source, const std::string& spelling, std::string name, const ReadOptions& options)
+TableColumns::TableColumns(const TableSource& source, const std::string& spelling, std::string name,
+                           const ReadOptions& options)
     : table_(source.read(spelling)),
-      options_{.types = entries_of_table(options.types, name), .exclude = names_in_table(options.exclude, name), .dates = options.dates},
+      options_{.types = entries_of_table(options.types, name),
+               .exclude = names_in_table(options.exclude, name),
+               .dates = options.dates},
       name_(std::move(name)) {
-  if (!options.missing.empty()) table_ = std::make_shared<Table>(with_blanks(*table_, entries_of_table(options.missing, name_)));
+  if (!options.missing.empty())
+    table_ = std::make_shared<Table>(with_blanks(*table_, entries_of_table(options.missing, name_)));
 }
 
 size_t TableColumns::take(const std::string& column, const std::string& key) {
@@ -37,8 +41,11 @@ Keys TableColumns::keys(size_t column) const {
 }
 
 Times TableColumns::times(size_t column) const {
-  const auto cell = [&](int64_t row) { return means_missing(table_->cell(row, column)) ? "" : table_->cell(row, column); };
-  Times times = times_of({rows(), cell, [&](int64_t row) { return table_->place(row); }, table_->header()[column]}, options_.dates);
+  const auto cell = [&](int64_t row) {
+    return means_missing(table_->cell(row, column)) ? "" : table_->cell(row, column);
+  };
+  Times times = times_of({rows(), cell, [&](int64_t row) { return table_->place(row); }, table_->header()[column]},
+                         options_.dates);
   times.utc.nan_to_num_(INFINITY, INFINITY);
   return times;
 }
@@ -47,7 +54,8 @@ Dataset TableColumns::rest(const std::optional<std::vector<std::string>>& wanted
   std::vector<std::string> typed;
   for (const auto& [name, type] : options_.types) typed.push_back(name);
   // A stored run types what it reads, and calls the rest text.
-  const bool reads_only_typed = options_.types.contains("*") && options_.types.at("*") == ColumnType::text && !is_strict;
+  const bool reads_only_typed =
+      options_.types.contains("*") && options_.types.at("*") == ColumnType::text && !is_strict;
   const std::vector<std::string>& header = table_->header();
   LongVector<int64_t> order(rows());
   std::iota(order.begin(), order.end(), 0);
@@ -68,7 +76,8 @@ Dataset TableColumns::rest(const std::optional<std::vector<std::string>>& wanted
   add(skipped);
   for (const size_t column : doubtful) {
     std::vector<std::optional<size_t>> others(header.size());
-    for (size_t other = 0; other < header.size(); ++other) others[other] = other == column ? std::nullopt : std::optional(other);
+    for (size_t other = 0; other < header.size(); ++other)
+      others[other] = other == column ? std::nullopt : std::optional(other);
     try {
       add(others);
     } catch (const InputError& error) {

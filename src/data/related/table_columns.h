@@ -16,7 +16,8 @@ template <class Value>
 std::map<std::string, Value> entries_of_table(const std::map<std::string, Value>& entries, const std::string& table) {
   std::map<std::string, Value> own = entries;
   for (const auto& [name, value] : entries) {
-    if (const std::string column = names_in_table({name}, table)[0]; column != name) own.insert_or_assign(column, value);
+    if (const std::string column = names_in_table({name}, table)[0]; column != name)
+      own.insert_or_assign(column, value);
   }
   return own;
 }

@@ -14,7 +14,8 @@ namespace {
 std::optional<std::string> find_table_among(const std::vector<std::string>& tables, const std::string& table) {
   auto found = std::ranges::find(tables, table);
   if (found == tables.end() && table.find('/') == std::string::npos)
-    found = std::ranges::find(tables, lower_case(table_name(table)), [](const std::string& own) { return lower_case(table_name(own)); });
+    found = std::ranges::find(tables, lower_case(table_name(table)),
+                              [](const std::string& own) { return lower_case(table_name(own)); });
   return found == tables.end() ? std::nullopt : std::optional(*found);
 }
 
@@ -56,7 +57,8 @@ class DatabaseTables final : public TableSource {
   }
   std::shared_ptr<const Table> read(const std::string& table, int64_t most_rows) const override {
     const bool is_own = std::ranges::count(database_.names(/*with_views=*/true), table) > 0;
-    return std::make_shared<Table>(is_own ? database_.read(table, most_rows) : beside_.read({.file = table}, Level::node, most_rows));
+    return std::make_shared<Table>(is_own ? database_.read(table, most_rows)
+                                          : beside_.read({.file = table}, Level::node, most_rows));
   }
   RelatedTable declared(const std::string& table) const override {
     RelatedTable own{key_of(table)};
@@ -85,7 +87,8 @@ class DatabaseTables final : public TableSource {
 
 class TablesInMemory final : public TableSource {
  public:
-  explicit TablesInMemory(std::map<std::string, std::shared_ptr<const Table>> tables) : TableSource("the data"), tables_(std::move(tables)) {}
+  explicit TablesInMemory(std::map<std::string, std::shared_ptr<const Table>> tables)
+      : TableSource("the data"), tables_(std::move(tables)) {}
 
   std::vector<std::string> tables() const override {
     std::vector<std::string> names(tables_.size());
@@ -111,6 +114,8 @@ std::shared_ptr<const TableSource> TableSource::holding(std::map<std::string, st
   return std::make_shared<TablesInMemory>(std::move(tables));
 }
 
-std::optional<std::string> TableSource::find(const std::string& table) const { return find_table_among(tables(), table); }
+std::optional<std::string> TableSource::find(const std::string& table) const {
+  return find_table_among(tables(), table);
+}
 
 }  // namespace graphfit

@@ -23,7 +23,8 @@ Dataset read_timed_edges(const DataOptions& options) {
   const std::shared_ptr<Table> nodes = read(of_nodes, Level::node);
   const std::shared_ptr<Table> edges = read(of_edges, Level::edge);
 
-  const std::optional<size_t> id = of_nodes.id ? named_column(*nodes, *of_nodes.id, "data.nodes.id") : usual_id_column(*nodes, true);
+  const std::optional<size_t> id =
+      of_nodes.id ? named_column(*nodes, *of_nodes.id, "data.nodes.id") : usual_id_column(*nodes, true);
   if (!id) fail("{}: has no column \"id\". Name the one that the edges refer to in data.nodes.id.", nodes->name());
   const std::optional<EndColumns> usual = usual_ends(*edges);
   const auto end = [&](const std::optional<std::string>& given, size_t side) {

@@ -51,7 +51,8 @@ const Column& column_to_split_by(const Dataset& dataset, Level level, const Spli
        name, suggest(name, column_names(dataset, level)));
 }
 
-Tensor split_as_asked(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data, uint64_t seed) {
+Tensor split_as_asked(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data,
+                      uint64_t seed) {
   const std::optional<SplitOptions>& options = data.split;
   const Graph structure = dataset.graph.with_attributes({});  // keeps derived tensors out of the dataset's cache
   const auto from_graphs = [&](const Tensor& of_graphs) {
@@ -100,13 +101,16 @@ Tensor without_late_labels(const Tensor& split, const Tensor& times, double dela
   if (held_out.numel() == 0) return split;
   const auto start = held_out.min().item<double>();
   if ((trains & times.gt(start)).any().item<bool>()) {
-    warn("the split is not in time order, so the model trains on the future of held-out questions. Use data.split: {time: COLUMN}.");
+    warn(
+        "the split is not in time order, so the model trains on the future of held-out questions. Use data.split: "
+        "{time: COLUMN}.");
     return split;
   }
   if (delay == 0) return split;
   const Tensor is_late = trains & (times + delay).ge(start);
   if (is_late.equal(trains) && trains.any().item<bool>())
-    fail("data.label_delay: no training label would be known by the first held-out question. Lower it, or split later.");
+    fail(
+        "data.label_delay: no training label would be known by the first held-out question. Lower it, or split later.");
   return split.masked_fill(is_late, -1);
 }
 
@@ -178,7 +182,8 @@ Tensor largest_by_pair(const Tensor& values, const Tensor& pair_of_edge) {
 Tensor split_rows(const Dataset& dataset, Level level, const Tensor& strata, const DataOptions& data, uint64_t seed) {
   if (!has_timed_questions(dataset)) return split_as_asked(dataset, level, strata, data, seed);
   DataOptions asked = data;
-  if (!asked.split && own_split(dataset, level) == nullptr) asked.split = {.time = dataset.related->questions.time_column};
+  if (!asked.split && own_split(dataset, level) == nullptr)
+    asked.split = {.time = dataset.related->questions.time_column};
   return without_late_labels(split_as_asked(dataset, level, strata, asked, seed), dataset.related->questions.times.utc,
                              parse_duration(data.label_delay.value_or("0")).value_or(0));
 }

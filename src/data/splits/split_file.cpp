@@ -120,8 +120,11 @@ Tensor split_from_file(const Dataset& dataset, Level level, const SplitOptions& 
   std::vector<std::string> keys(dataset.related ? dataset.graph.num_nodes() : 0);
   for (int64_t row = 0; row < std::ssize(keys); ++row) keys[row] = dataset.id(level, row);
   if (std::set<std::string_view>(keys.begin(), keys.end()).size() < keys.size())
-    fail("data.split.file: lists ids, but several questions have the same. Give them a split column, or split by time.");
-  const std::vector<std::string>& ids = dataset.related ? keys : level == Level::graph ? dataset.graph_ids : dataset.node_ids;
+    fail(
+        "data.split.file: lists ids, but several questions have the same. Give them a split column, or split by time.");
+  const std::vector<std::string>& ids = dataset.related         ? keys
+                                        : level == Level::graph ? dataset.graph_ids
+                                                                : dataset.node_ids;
   std::unordered_map<std::string_view, int64_t> row_of;
   for (const std::string& id : ids) row_of.emplace(id, std::ssize(row_of));
 

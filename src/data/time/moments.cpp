@@ -2,11 +2,11 @@
 
 #include "data/time/moments.h"
 
-#include <ranges>
 #include <chrono>
 #include <clocale>
 #include <cmath>
 #include <ctime>
+#include <ranges>
 
 #include <fmt/chrono.h>
 
@@ -189,12 +189,14 @@ Times times_of(const TimeCells& cells, std::optional<DateOrder> order) {
     std::ranges::transform(moments, values.data_ptr<double>(), member);
     return values;
   };
-  const bool has_zones = std::ranges::any_of(moments, [](const Moment& own) { return std::abs(own.utc - own.local) > 0; });
+  const bool has_zones =
+      std::ranges::any_of(moments, [](const Moment& own) { return std::abs(own.utc - own.local) > 0; });
   times.utc = listed(&Moment::utc);
   times.local = has_zones ? listed(&Moment::local) : times.utc;
   times.order = order.value_or(DateOrder::day_first);
   times.is_calendar = std::ranges::any_of(moments, [](const Moment& own) { return std::abs(own.utc) > 1e8; });
-  for (int64_t i = 0; i < cells.count && !times.is_calendar; ++i) times.is_calendar = !cells.at(i).empty() && !parse_real(trim(cells.at(i)));
+  for (int64_t i = 0; i < cells.count && !times.is_calendar; ++i)
+    times.is_calendar = !cells.at(i).empty() && !parse_real(trim(cells.at(i)));
   return times;
 }
 

@@ -27,7 +27,7 @@ struct Times {
   Tensor local{};
   DateOrder order = DateOrder::day_first;
   Numbers numbers = Numbers::seconds;
-  double ticks = 1;  ///< in a second
+  double ticks = 1;          ///< in a second
   bool is_calendar = false;  ///< otherwise they are small numbers, such as steps
 
   /// As a cell of this column would be read.

@@ -16,7 +16,9 @@ std::vector<const Examples*> Surveyor::parts_of(Mode mode) const {
 int64_t Surveyor::step_examples(Mode mode, const Examples& examples) const {
   const bool is_drawn = mode == Mode::train || workload_.training.empty();
   const int64_t draws = is_drawn ? workload_.draws.value_or(examples.count()) : examples.count();
-  return mode == Mode::train || examples.level() == Level::graph || examples.samples_neighbors() ? workload_.batch.size.limit(draws, examples) : draws;
+  return mode == Mode::train || examples.level() == Level::graph || examples.samples_neighbors()
+             ? workload_.batch.size.limit(draws, examples)
+             : draws;
 }
 
 PackSize Surveyor::usual_step(Mode mode, const Examples& examples) const {
@@ -74,7 +76,8 @@ int64_t Surveyor::step_loss_bytes(int64_t budget) const {
   bool is_of_whole_part = false;
   for (const Mode mode : planned_modes) {
     for (const Examples* examples : samples.empty() ? std::vector<const Examples*>() : parts_of(mode)) {
-      const bool takes_all = mode == Mode::evaluate && examples->level() != Level::graph && !examples->samples_neighbors();
+      const bool takes_all =
+          mode == Mode::evaluate && examples->level() != Level::graph && !examples->samples_neighbors();
       // Such a step is one pack, whose cost has been measured with its loss.
       if (workload_.batch.size.fills() && !takes_all && !examples->share_a_graph()) continue;
       const int64_t own = usual_step(mode, *examples).targets;

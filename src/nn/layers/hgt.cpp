@@ -27,7 +27,8 @@ Hgt::Hgt(const Dims& dims, const Options& options)
 }
 
 Tensor Hgt::forward(const Graph& graph, const Tensor& x) {
-  // A relation's matrices and prior are multiplied into the weights of its source's type, so a message takes one product.
+  // A relation's matrices and prior are multiplied into the weights of its source's type, so a message takes one
+  // product.
   std::vector<int64_t> source_types;
   for (const int32_t relation : types_->wanted_relations()) source_types.push_back(types_->relations[relation].source);
   source_types.resize(prior_.size(0));
@@ -36,7 +37,8 @@ Tensor Hgt::forward(const Graph& graph, const Tensor& x) {
                                    transfer(to_tensor(source_types), x.device()))
                           .view({prior_.size(0), 2, heads_, channels, -1});
   const Tensor scales = at::stack({prior_, at::ones_like(prior_)}, 1).unsqueeze(3).unsqueeze(4);
-  const std::vector<Tensor> turned = (turns_ * scales).mT().matmul(maps).to(x.scalar_type()).flatten(1, 3).split(x.size(1), 2);
+  const std::vector<Tensor> turned =
+      (turns_ * scales).mT().matmul(maps).to(x.scalar_type()).flatten(1, 3).split(x.size(1), 2);
 
   const auto [sources, targets] = sources_and_targets(graph, x);
   const RelationMessages messages = RelationMessages::of_sources(graph, *types_);

@@ -62,7 +62,8 @@ Tensor keys_with_loops(const Graph& graph) {
 Tensor types_with_loops(const Graph& graph, int64_t relations) {
   return graph.cached("graphfit.types_with_loops." + std::to_string(relations), [&](const Graph& on_cpu) {
     const Tensor types = on_cpu.attribute(Level::edge, attribute::type);
-    const Tensor known = types.defined() && relations > 1 ? types.to(at::kLong).clamp_min(0) : at::zeros({on_cpu.num_edges()}, at::kLong);
+    const Tensor known = types.defined() && relations > 1 ? types.to(at::kLong).clamp_min(0)
+                                                          : at::zeros({on_cpu.num_edges()}, at::kLong);
     return at::constant_pad_nd(known, {1, 0}, relations)
         .index_select(0, with_one_loop_each(on_cpu).attribute(Level::edge, stored_edge) + 1);
   });

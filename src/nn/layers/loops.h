@@ -10,8 +10,8 @@ Graph with_one_loop_each(const Graph& graph);
 /// Keys for the edges of that graph, which are the same in a block as in its whole.
 Tensor keys_with_loops(const Graph& graph);
 
-/// int64 The `attribute::type` of that graph's edges, among so many `relations`. A loop has the next number, and a blank
-/// has 0.
+/// int64 The `attribute::type` of that graph's edges, among so many `relations`. A loop has the next number, and a
+/// blank has 0.
 Tensor types_with_loops(const Graph& graph, int64_t relations);
 
 /// Edge features [edges, width] for the edges of that graph. A loop gets the mean of its target's other edges.

@@ -28,8 +28,8 @@ State SimpleHgn::forward(const Graph& graph, const State& state, Context& contex
   const Tensor own_columns = at::eye(options_.heads, attention_.options()).unsqueeze(2);
   const std::vector<Tensor> scores =
       affine(value, (attention_.unsqueeze(2) * own_columns).view({2 * options_.heads, -1})).chunk(2, 1);
-  const Tensor heads =
-      gat_attention(looped, target_rows(graph, scores[0]), scores[1], value.unflatten(1, {options_.heads, attention_.size(2)}), options);
+  const Tensor heads = gat_attention(looped, target_rows(graph, scores[0]), scores[1],
+                                     value.unflatten(1, {options_.heads, attention_.size(2)}), options);
   return state.with_node(heads.flatten(1) + self_(target_rows(graph, state.node)));
 }
 

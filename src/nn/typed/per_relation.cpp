@@ -25,7 +25,8 @@ struct Duty {
 
 std::vector<Duty> duties_of(const GraphTypes& types) {
   std::vector<Duty> duties;
-  for (const int32_t relation : types.wanted_relations()) duties.push_back({relation, types.relations[relation].target});
+  for (const int32_t relation : types.wanted_relations())
+    duties.push_back({relation, types.relations[relation].target});
   for (const int32_t type : types.wanted_types()) {
     if (std::ranges::count(duties, type, &Duty::target_type) == 0) duties.push_back({-1, type});
   }
@@ -40,7 +41,8 @@ Graph whole_relation(const Graph& whole, int32_t relation) {
       if (const Tensor given = whole.attribute(level, attribute::given_keys); given.defined())
         keys.at(level)[attribute::given_keys] = given;
     }
-    return select_edges(whole.with_attributes(std::move(keys)), whole.attribute(Level::edge, attribute::type).eq(relation));
+    return select_edges(whole.with_attributes(std::move(keys)),
+                        whole.attribute(Level::edge, attribute::type).eq(relation));
   });
 }
 
@@ -69,7 +71,8 @@ std::vector<Graph> cut_by_relation(const Graph& graph, const GraphTypes& types) 
   for (size_t i = 0; i < duties.size(); ++i) {
     std::vector<int64_t> targets;
     for (const auto& [type, first, count] : type_runs(graph)) {
-      for (int64_t node = first; type == duties[i].target_type && node < std::min(first + count, graph.num_targets()); ++node)
+      for (int64_t node = first; type == duties[i].target_type && node < std::min(first + count, graph.num_targets());
+           ++node)
         targets.push_back(node);
     }
     std::vector<int32_t> offsets{0};
@@ -103,12 +106,15 @@ Tensor run_on_block(const std::shared_ptr<Stage>& layer, const Graph& block, Sta
     return rows_of(on_cpu.storage().origin->whole, nodes_in_whole(on_cpu).indices.narrow(0, 0, on_cpu.num_targets()));
   };
   for (const auto& link : flattened(layer)) {
-    state = link->forward(has_hopped ? block.cached_graph("graphfit.only_targets", only_targets) : block, state, context);
+    state =
+        link->forward(has_hopped ? block.cached_graph("graphfit.only_targets", only_targets) : block, state, context);
     has_hopped = has_hopped || link->reach() == Reach::one_hop;
   }
   if (!state.node.defined() || state.node.size(0) != block.num_targets()) {
-    fail("{}: a relation's block has more sources than targets, and this layer must give a row for each target. See target_rows.",
-         layer->path());
+    fail(
+        "{}: a relation's block has more sources than targets, and this layer must give a row for each target. See "
+        "target_rows.",
+        layer->path());
   }
   return widened(state.node);
 }
@@ -123,8 +129,8 @@ PerRelation::PerRelation(const Recipe<Stage>& layer, const Dims& dims) : types_(
 }
 
 State PerRelation::forward(const Graph& graph, const State& state, Context& context) {
-  const std::vector<Graph> graphs = cached_graphs(graph, name_with_types("blocks", *types_),
-                                                  [&](const Graph& on_cpu) { return cut_by_relation(on_cpu, *types_); });
+  const std::vector<Graph> graphs = cached_graphs(
+      graph, name_with_types("blocks", *types_), [&](const Graph& on_cpu) { return cut_by_relation(on_cpu, *types_); });
   const SparseMatrix of_nodes{graphs[copies_.size()]};
   const SparseMatrix of_targets{graphs.back()};
   const auto split_by = [&](const Tensor& rows, int64_t (Graph::*count)() const) {

@@ -1,7 +1,7 @@
 #include "nn/typed/relation_messages.h"
 
-#include <ranges>
 #include <numeric>
+#include <ranges>
 
 #include "core/fail.h"
 #include "core/tensors.h"
@@ -102,7 +102,8 @@ RelationMessages cached_messages(const Graph& graph, const GraphTypes& types, bo
         return builder.finish();
       });
   RelationMessages messages{both[0], {}, both[1]};
-  for (int64_t group = 0, first = 0; const int64_t end : elements<const int64_t>(both[0].attributes().pools.at("run_ends"))) {
+  for (int64_t group = 0, first = 0;
+       const int64_t end : elements<const int64_t>(both[0].attributes().pools.at("run_ends"))) {
     if (end > first) messages.runs.push_back({group, first, end - first});
     first = end;
     ++group;

@@ -29,7 +29,8 @@ class RelationalSage final : public NodeLayer {
     const RelationMessages messages = RelationMessages::for_sums(graph, *types_);
     const Tensor shares = takes_means_ ? messages.degrees().to(x.scalar_type()).reciprocal_() : Tensor();
     const Tensor mapped = grouped_affine(multiply({messages.gather}, sources), messages.runs, neighbors_);
-    return multiply({messages.scatter}, mapped.to(x.scalar_type()), shares).add_(grouped_affine(targets, runs, self_, bias_));
+    return multiply({messages.scatter}, mapped.to(x.scalar_type()), shares)
+        .add_(grouped_affine(targets, runs, self_, bias_));
   }
   Reads reads() const override { return {.edge_types = true}; }
 

@@ -42,9 +42,9 @@ TypedInput::TypedInput(std::shared_ptr<const GraphTypes> types, int64_t width) :
   for (const GraphTypes::NodeType& type : types_->nodes) {
     numbers.push_back(like_linear({width, std::max<int64_t>(ages + most, 1)}, ages + type.numbers + 1));
     categories += count_categories(type);
-    matrices_.push_back(type.matrix == 0 ? Tensor()
-                                         : register_parameter(fmt::format("matrix{}", matrices_.size()),
-                                                              glorot({type.matrix, width})));
+    matrices_.push_back(
+        type.matrix == 0 ? Tensor()
+                         : register_parameter(fmt::format("matrix{}", matrices_.size()), glorot({type.matrix, width})));
   }
   numbers_ = register_parameter("numbers", at::stack(numbers));
   bias_ = register_parameter("bias", like_linear({std::ssize(numbers), width}, width));
@@ -74,7 +74,8 @@ Tensor TypedInput::gather_numbers(const Graph& on_cpu) const {
           recency = (recency * recency) * (recency * recency);
         }
         const int64_t hidden = shows_label != nullptr && shows_label[node] ? 0 : type.label_numbers;
-        std::fill(std::copy_n(table + rows[node] * type.numbers, type.numbers - hidden, out), all + (node + 1) * width, 0.0F);
+        std::fill(std::copy_n(table + rows[node] * type.numbers, type.numbers - hidden, out), all + (node + 1) * width,
+                  0.0F);
       }
     });
   }
@@ -91,7 +92,8 @@ Graph TypedInput::gather_categories(const Graph& on_cpu) const {
     const int64_t columns = std::ssize(type.categories);
     const auto* table = pool_values<int32_t>(on_cpu, table_pool::categories(group));
     int64_t before_type = 0;
-    for (const GraphTypes::NodeType& earlier : std::span(types_->nodes).first(group)) before_type += count_categories(earlier);
+    for (const GraphTypes::NodeType& earlier : std::span(types_->nodes).first(group))
+      before_type += count_categories(earlier);
     for (int64_t node = first; node < first + count; ++node) {
       const int64_t hidden = shows_label != nullptr && shows_label[node] ? 0 : type.label_categories;
       for (int64_t column = 0, before = before_type; column < columns - hidden; before += type.categories[column++]) {
@@ -109,9 +111,11 @@ Tensor TypedInput::map_matrix(const Graph& graph, const RowRun& run) const {
   const TensorMap& pools = graph.attributes().pools;
   const std::string name = fmt::format("graphfit.matrix_rows.{}", run.first);
   const auto rows_in = [&](const Tensor& table, const Graph& on_cpu) {
-    const Tensor rows = on_cpu.attribute(Level::node, attribute::table_row).narrow(0, run.first, run.count).to(at::kLong);
+    const Tensor rows =
+        on_cpu.attribute(Level::node, attribute::table_row).narrow(0, run.first, run.count).to(at::kLong);
     const int64_t first = rows.const_data_ptr<int64_t>()[0];
-    return (rows.equal(at::arange(first, first + run.count)) ? Rows{.first = first, .count = run.count} : Rows{rows}).of(table);
+    return (rows.equal(at::arange(first, first + run.count)) ? Rows{.first = first, .count = run.count} : Rows{rows})
+        .of(table);
   };
   if (const auto dense = pools.find(table_pool::matrix(run.group)); dense != pools.end()) {
     const Tensor x = graph.cached(name, [&](const Graph& on_cpu) { return rows_in(dense->second, on_cpu); });
@@ -122,7 +126,8 @@ Tensor TypedInput::map_matrix(const Graph& graph, const RowRun& run) const {
                                       pools.at(table_pool::columns(run.group)), pools.at(table_pool::values(run.group))}
                                .compact();
     const Tensor offsets = at::constant_pad_nd(own.spans.select(1, 0), {0, 1}, own.values.numel());
-    return std::vector{matrix_graph({offsets.to(at::kInt), own.columns}, weight.size(0), {{attribute::weight, own.values}})};
+    return std::vector{
+        matrix_graph({offsets.to(at::kInt), own.columns}, weight.size(0), {{attribute::weight, own.values}})};
   })[0];
   return multiply({x}, weight, x.attribute(Level::edge, attribute::weight).to(weight.scalar_type()));
 }
@@ -131,7 +136,8 @@ State TypedInput::forward(const Graph& graph, const State& /*state*/, Context& /
   if (!graph.attributes().pools.contains(table_pool::numbers(0)))
     fail("the model was made for related tables, but this graph does not come from any.");
   const RowRuns runs = type_runs(graph);
-  const Tensor numbers = graph.cached("graphfit.typed_numbers", [&](const Graph& on_cpu) { return gather_numbers(on_cpu); });
+  const Tensor numbers =
+      graph.cached("graphfit.typed_numbers", [&](const Graph& on_cpu) { return gather_numbers(on_cpu); });
   Tensor x = grouped_affine(numbers.to(numbers_.scalar_type()), runs, numbers_, bias_).to(numbers_.scalar_type());
   if (categories_.defined()) {
     const auto gather = [&](const Graph& on_cpu) { return std::vector{gather_categories(on_cpu)}; };
