@@ -1,6 +1,6 @@
-"""Train the configs of docs/accuracy.md or docs/sequences.md and print a table.
+"""Train the configs of the manual's tables of scores and print a table.
 
-usage: accuracy.py GRAPHFIT DATA_DIR [accuracy | sequences | CONFIG_NAME...]
+usage: accuracy.py GRAPHFIT DATA_DIR [accuracy | sequences | related | CONFIG_NAME...]
 
 The exit status is 1 if a row misses its bar.
 """
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CONFIGS = Path(__file__).resolve().parent.parent / "configs"
-ERRORS = {"rmse", "last_value_rmse", "perplexity"}
+ERRORS = {"mae", "rmse", "last_value_rmse", "perplexity"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,21 @@ class Row:
     bar: float | None = None  # for the first metric
     overrides: tuple[str, ...] = ()
 
+
+def f1_row(task: str, bar: float, *overrides: str) -> Row:
+    """One of the three questions about Formula 1's drivers."""
+    target = {"dnf": "did_not_finish", "top3": "qualifying", "position": "position"}[task]
+    own = [
+        f"data.examples.file=../datasets/downloads/related/f1-questions/driver-{task}.csv.gz",
+        f"data.target={target}",
+    ]
+    if task == "position":
+        own += ["task=node_regression", "loss=mae", "metrics=mae"]
+    return Row("f1_dnf", ("mae" if task == "position" else "roc_auc",), bar, (*own, *overrides))
+
+
+UNTIL_2010 = "data.history_until=2010-01-01"
+WIDE_AND_UNIFORM = ("sampler.fanout=[32, 8]", "sampler.pick=uniform")
 
 TABLES = {
     "accuracy": [
@@ -49,6 +64,15 @@ TABLES = {
         Row("molesol_smiles", ("perplexity",)),
         Row("molesol_smiles", ("perplexity",), overrides=("model.layers=[]", "data.features=[]", "model.readout=mean")),
     ],
+    "related": [
+        f1_row("dnf", 0.815),
+        f1_row("top3", 0.90),
+        f1_row("position", 2.85, "sampler.fanout=8"),
+        f1_row("dnf", 0.72, UNTIL_2010, *WIDE_AND_UNIFORM),
+        f1_row("top3", 0.75, UNTIL_2010, "sampler.fanout=8"),
+        f1_row("position", 4.05, UNTIL_2010, *WIDE_AND_UNIFORM, "model.layers.0.reduce=sum"),
+        Row("dblp", ("accuracy", "macro_f1"), 0.93),
+    ],
     "pretrained": [
         Row("debian_minilm", ("accuracy",)),
         Row("debian_minilm", ("accuracy",), overrides=("model.layers.0.type=linear", "model.layers.1.type=linear")),
@@ -61,7 +85,8 @@ def train(program: str, data: Path, row: Row) -> tuple[dict[str, float], list[fl
     with tempfile.TemporaryDirectory() as folder:
         config = Path(folder, "config.yaml")
         config.write_text((CONFIGS / f"{row.config}.yaml").read_text().replace("../datasets/downloads", str(data)))
-        command = [program, "train", str(config), f"output={folder}/run", *row.overrides]
+        overrides = [own.replace("../datasets/downloads", str(data)) for own in row.overrides]
+        command = [program, "train", str(config), f"output={folder}/run", *overrides]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         sys.exit(f"{row.config}: {result.stderr[result.stderr.rfind('error:') :]}")

@@ -200,14 +200,20 @@ class TableFinder {
     }
   }
 
-  static bool is_named_for(const SeenColumn& column, const SeenTable& table) {
+  static bool names_in_full(const SeenColumn& column, const SeenTable& table) {
     if (!table.found.key) return false;
     const std::string key = squeezed(*table.found.key);
-    const std::string stem = stem_of(column.name);
-    const bool abbreviates =
-        is_named_like_an_id(column.name) && stem.size() >= 3 && squeezed(table.name).starts_with(stem);
-    return abbreviates || ends_in_name_of(stem, table.name) ||
+    return ends_in_name_of(stem_of(column.name), table.name) ||
            (!stem_of(key).empty() && squeezed(column.name).ends_with(key));
+  }
+
+  /// cust_id may be short for customers, but beside those, customer_id is not short for customer_notes.
+  bool is_named_for(const SeenColumn& column, const SeenTable& table) const {
+    const auto is_meant = [&](const SeenTable& other) { return names_in_full(column, other); };
+    if (std::ranges::any_of(tables_, is_meant)) return is_meant(table);
+    const std::string stem = stem_of(column.name);
+    return table.found.key && is_named_like_an_id(column.name) && stem.size() >= 3 &&
+           squeezed(table.name).starts_with(stem);
   }
 
   void find_link(SeenTable& table, const SeenColumn& column) {
