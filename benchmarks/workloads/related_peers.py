@@ -105,12 +105,17 @@ def f1(folder: str, questions: str) -> list[float]:
     from relbench.modeling.graph import make_pkey_fkey_graph
     from relbench.modeling.nn import HeteroEncoder, HeteroGraphSAGE, HeteroTemporalEncoder
     from relbench.modeling.utils import get_stype_proposal
+    from torch_frame import stype
     from torch_geometric.loader import NeighborLoader
 
     database = read_f1(Path(folder))
     rows = pd.Index(database.table_dict["drivers"].df.driverId)
     database.reindex_pkeys_and_fkeys()
-    data, statistics = make_pkey_fkey_graph(database, get_stype_proposal(database))
+    kinds = {
+        table: {column: stype.categorical if kind == stype.text_embedded else kind for column, kind in own.items()}
+        for table, own in get_stype_proposal(database).items()
+    }
+    data, statistics = make_pkey_fkey_graph(database, kinds)
     asked = pd.read_csv(questions, parse_dates=["date"]).query("split == 'train'")
     labels = torch.tensor(asked.iloc[:, 2].to_numpy(), dtype=torch.float32)
     loader = NeighborLoader(

@@ -138,7 +138,7 @@ TEST(Convert, ADamagedOrNewerDatasetIsRefused) {
   EXPECT_THAT(error(), Mentions("is damaged", "Convert the data again"));
   fs::resize_file(folder / "column-1.npy", 130);
   EXPECT_THAT(error(), Mentions("column-1.npy", "holds only 2 bytes"));
-  folder.write("graphfit.json", R"({"version": 2})");
+  folder.write("graphfit.json", R"({"version": 3})");
   EXPECT_THAT(error(), HasSubstr("Use a newer graphfit"));
 }
 
