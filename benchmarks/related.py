@@ -23,7 +23,9 @@ def compare(name: str, ours: list[dict[str, float]], python: str, *arguments: st
     """Each side's first epoch is left out."""
     script = ROOT / "benchmarks/workloads/related_peers.py"
     own_packages = [] if python == sys.executable else ["-E"]  # another Python must not see this one's PYTHONPATH
-    peer = subprocess.run([python, *own_packages, str(script), *arguments], stdout=subprocess.PIPE, text=True, check=True)
+    peer = subprocess.run(
+        [python, *own_packages, str(script), *arguments], stdout=subprocess.PIPE, text=True, check=True
+    )
     own = statistics.median(epoch["train_seconds"] for epoch in ours[1:])
     theirs = statistics.median(json.loads(peer.stdout.splitlines()[-1])[1:])
     print(f"{name}: {own:.3f} s an epoch, and the peer {theirs:.3f} s: {theirs / own:.1f}x", flush=True)

@@ -17,7 +17,7 @@ endfunction()
 
 graphfit_test_objects(graphfit_op_tests support/*.cpp ops/*.cpp)
 graphfit_test_objects(graphfit_other_tests app/*.cpp batching/*.cpp data/*.cpp extending/*.cpp gpu/*.cpp graph/*.cpp large/*.cpp
-                      memory/*.cpp nn/*.cpp pretrained/*.cpp related/*.cpp sequences/*.cpp stress/*.cpp train/*.cpp)
+                      memory/*.cpp nn/*.cpp pretrained/*.cpp ranking/*.cpp related/*.cpp sequences/*.cpp stress/*.cpp train/*.cpp)
 graphfit_test_objects(graphfit_card_tests card/*.cpp)
 graphfit_test_objects(graphfit_card simulated/*.cpp)
 

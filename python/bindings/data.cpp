@@ -7,6 +7,7 @@
 #include "app/yaml.h"
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "data/interactions/interactions.h"
 #include "data/load.h"
 #include "data/related/read_tables.h"
 #include "data/tables/held_tables.h"
@@ -25,7 +26,9 @@ std::string spelt(const ReadOptions& options) {
            data.encoding) = std::tie(options.types, options.repair, options.nodes, options.edges, options.labels,
                                      options.bipartite, options.exclude, options.missing, options.encoding);
   std::tie(data.tables, data.examples, data.dates) = std::tie(options.tables, options.examples, options.dates);
-  return write_yaml(check_options(data), /*one_line=*/true);
+  return write_yaml(check_options(data), /*one_line=*/true) +
+         fmt::format("{} {} {}", static_cast<int>(options.interactions),
+                     fmt::join(std::views::values(options.split_files), " "), fmt::join(options.split_columns, " "));
 }
 
 /// From a tensor [rows] or [rows, width], or a list of texts or of whole numbers that name categories.
@@ -87,12 +90,24 @@ ArrowArrayStream take_stream(const py::object& producer) {
   return taken;
 }
 
+std::optional<Dataset> HeldDataset::read_links(const ReadOptions& options) const {
+  if (options.interactions == Interactions::none) return std::nullopt;
+  if (related_) return read_interactions(*related_, options);
+  if (!tables_)
+    return holds_interactions(path_, options) ? std::optional(read_interactions(path_, options)) : std::nullopt;
+  if (tables_->graphs || tables_->nodes.has_value() == tables_->edges.has_value()) return std::nullopt;
+  const auto only = std::make_shared<Table>(tables_->edges ? *tables_->edges : tables_->nodes.value());
+  return read_interactions(*TableSource::holding({{only->name(), only}}), options);
+}
+
 Dataset HeldDataset::read(const ReadOptions& options) {
   std::string key = spelt(options);
   if (latest_ && latest_->first == key) return latest_->second;
   MemoryAccount* job = MemoryAccount::switch_to(&EngineCall::programs_account());
   const auto back_to_the_job = c10::make_scope_exit([job] { MemoryAccount::switch_to(job); });
   latest_.reset();
+  if (std::optional<Dataset> links = read_links(options))
+    return latest_.emplace(std::move(key), std::move(*links)).second;
   if (related_ && options.tables.empty())
     fail("data.tables: is empty, but the data is related tables. List them, or leave the key out.");
   if (tables_ && !options.tables.empty())

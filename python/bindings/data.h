@@ -26,6 +26,9 @@ class HeldDataset : public std::enable_shared_from_this<HeldDataset> {
   }
 
  private:
+  /// Nothing unless a task ranks them, and they are no graph with a table of nodes.
+  std::optional<Dataset> read_links(const ReadOptions& options) const;
+
   std::optional<GraphTables> tables_;
   std::shared_ptr<const TableSource> related_;
   std::filesystem::path path_;

@@ -94,11 +94,11 @@ void bind_stored_runs(py::module_& module) {
   py::class_<OpenRun>(module, "OpenRun")
       .def(py::init([](const std::string& directory, bool embeddings, const std::optional<std::string>& split,
                        const std::string& pairs, int64_t max_length, const Overrides& overrides,
-                       const std::string& head, const std::optional<std::string>& at) {
+                       const std::string& head, const std::optional<std::string>& at, std::optional<int64_t> top) {
         const Registry parts = registry();
         const EngineCall call;
         return std::make_unique<OpenRun>(
-            directory, PredictOptions{embeddings, split, pairs, max_length, overrides, head, at}, parts);
+            directory, PredictOptions{embeddings, split, pairs, max_length, overrides, head, at, top}, parts);
       }))
       .def("predict", [](OpenRun& run, const DataArgument& data) {
         const Predictions predictions = [&] {

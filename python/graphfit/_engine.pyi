@@ -162,6 +162,7 @@ class OpenRun:
         overrides: Sequence[str],
         head: str,
         at: str | None,
+        top: int | None,
         /,
     ) -> None: ...
     def predict(self, data: _Data, /) -> list[tuple[str, list[str] | bytearray]]: ...

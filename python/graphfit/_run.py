@@ -125,12 +125,14 @@ class Run:
     def _data_section(self) -> dict[str, Any]:
         return dict(self.config["data"])
 
-    def _rows(self, data: Any, overrides: Overrides, head: str | None, at: Any, *options: Any) -> DataFrame:
+    def _rows(
+        self, data: Any, overrides: Overrides, head: str | None, at: Any, *options: Any, top: int | None = None
+    ) -> DataFrame:
         import numpy
         import pandas
 
         source, changes = self._reading(data, overrides)
-        options = *options, changes, head or "", None if at is None else str(at)
+        options = *options, changes, head or "", None if at is None else str(at), top
         with one_job_at_a_time:
             with suppress(FileNotFoundError):  # another run may have taken the folder since
                 written = (self.path / "config.yaml").stat().st_mtime_ns
@@ -142,6 +144,8 @@ class Run:
             name: numpy.array(own, dtype=object) if isinstance(own, list) else numpy.frombuffer(own, numpy.float32)
             for name, own in columns
         }
+        if "basis" in cells and "rank" in cells:
+            cells["rank"] = cells["rank"].astype(numpy.int64)
         return pandas.DataFrame(cells, copy=False)
 
     def predict(
@@ -153,6 +157,7 @@ class Run:
         head: str | None = None,
         max_length: int = 200,
         at: Any = None,
+        top: int | None = None,
         overrides: Overrides = None,
     ) -> DataFrame:
         """The columns of `graphfit predict`. The model stays loaded for the next call.
@@ -164,15 +169,16 @@ class Run:
             head: Which of the config's heads.
             max_length: The most tokens that a decoder writes.
             at: For related tables, a time at which to ask about each row that exists by then.
+            top: In a task that ranks, how many new targets each source gets; by default 10.
             overrides: Such as `{"threshold": 0.3}`.
         """
         if pairs is None or isinstance(pairs, str | os.PathLike):
-            return self._rows(data, overrides, head, at, False, split, os.fsencode(pairs or ""), max_length)
+            return self._rows(data, overrides, head, at, False, split, os.fsencode(pairs or ""), max_length, top=top)
         import pyarrow.parquet
 
         with tempfile.NamedTemporaryFile(prefix="pairs-", suffix=".parquet") as file:
             pyarrow.parquet.write_table(pyarrow.table(as_arrow("pairs", pairs)), file.name)
-            return self._rows(data, overrides, head, at, False, split, os.fsencode(file.name), max_length)
+            return self._rows(data, overrides, head, at, False, split, os.fsencode(file.name), max_length, top=top)
 
     def embed(
         self, data: Any = None, *, head: str | None = None, at: Any = None, overrides: Overrides = None

@@ -29,6 +29,7 @@ void add_model_parts(Registry& registry) {
   registry.add<Appnp>("appnp");
   registry.add<GcnII>("gcnii");
   registry.add<Sgc>("sgc");
+  registry.add<LightGcn>("lightgcn");
   registry.add<Cheb>("cheb");
   registry.add<Rgcn>("rgcn");
   registry.add<Hgt>("hgt");
@@ -68,6 +69,8 @@ void add_training_parts(Registry& registry) {
   registry.add<CrossEntropyLoss>("cross_entropy");
   registry.add<FocalLoss>("focal");
   registry.add<BceLoss>("bce");
+  registry.add<BprLoss>("bpr");
+  registry.add<SoftmaxLoss>("softmax");
   registry.add<MseLoss>("mse");
   registry.add<MaeLoss>("mae");
   registry.add<HuberLoss>("huber");
@@ -84,6 +87,7 @@ void add_training_parts(Registry& registry) {
   registry.add<AveragePrecision>("average_precision");
   registry.add<Hits>("hits");
   registry.add<Mrr>("mrr");
+  registry.add<Ndcg>("ndcg");
   registry.add<Rmse>("rmse");
   registry.add<Mae>("mae");
   registry.add<Perplexity>("perplexity");
@@ -120,9 +124,23 @@ Registry builtins() {
   add_training_parts(registry);
   add_data_parts(registry);
   // These came after the first release, so a program may already have given their names to parts of its own.
-  const std::set<std::string_view> later{"contrastive",   "focal",      "gexf",   "pajek",
-                                         "content_cites", "precision",  "recall", "f1",
-                                         "hgt",           "simple_hgn", "hgb"};
+  const std::set<std::string_view> later{"contrastive",
+                                         "focal",
+                                         "gexf",
+                                         "pajek",
+                                         "content_cites",
+                                         "precision",
+                                         "recall",
+                                         "f1",
+                                         "hgt",
+                                         "simple_hgn",
+                                         "hgb",
+                                         "lightgcn",
+                                         "bpr",
+                                         "softmax",
+                                         "ndcg",
+                                         "recommendation",
+                                         "triple_completion"};
   for (Registry::Entry& entry : registry.entries_) entry.gives_way = later.contains(entry.name);
   return registry;
 }

@@ -79,6 +79,8 @@ void add_commands(CLI::App& app, cli::Arguments& arguments, const Registry& regi
   command->add_option("--split", arguments.predict.split, "Only train, val or test, as the run split the data");
   command->add_option("--at", arguments.predict.at,
                       "Of related tables: a time at which to ask about each row that exists by then");
+  command->add_option("--top", arguments.predict.top,
+                      "In a task that ranks, how many new targets each source gets (10)");
   command->add_option("--pairs", arguments.predict.pairs,
                       "In a task on links or edges, a table of source and target to score");
   command->add_option("--threshold", arguments.threshold,

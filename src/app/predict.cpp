@@ -20,6 +20,7 @@
 #include "memory/device_memory.h"
 #include "nn/model_ending.h"
 #include "nn/pieces.h"
+#include "nn/ranking/ranking_head.h"
 #include "tasks/classification/classification.h"
 #include "train/assembly.h"
 #include "train/loading.h"
@@ -87,6 +88,15 @@ Executor executor_to_predict(const Trained& run, PreparedData& data, const Predi
   return {model, no_loss};
 }
 
+void ask_for_lists(const Model& model, const Unlabelled& input) {
+  if (input.lists.k > 0) dynamic_cast<RankingHead&>(*model.stages().back()).give_best(input.lists.k);
+}
+
+Tensor numbers_in(const Pack& pack, const Unlabelled& input) {
+  const Tensor numbers = pack.cpu_targets().flatten();
+  return input.lists.k > 0 ? numbers - input.lists.first_number : numbers;
+}
+
 /// A pretrained encoder is made for the tokens of the data at hand.
 bool reads_by_tokens_in_use(const Config& config) {
   return std::ranges::any_of(config.model.encoder, [](const EncoderOptions& encoder) {
@@ -95,15 +105,17 @@ bool reads_by_tokens_in_use(const Config& config) {
 }
 
 /// False if the request is too large for that, in its size or as it turns out.
-bool run_unplanned(const Trained& run, PreparedData& data, const PredictOptions& options, KeptModel& kept,
+bool run_unplanned(const Trained& run, Unlabelled& input, const PredictOptions& options, KeptModel& kept,
                    OrderedRows& rows) {
   constexpr int64_t most_elements = 20'000;
+  PreparedData& data = input.data;
   PackSize size = data.test->shared_size();
   for (int64_t i = 0; i < std::min(data.test->count(), most_elements); ++i) size = size + data.test->size(i);
   if (size.nodes + size.edges + size.tokens + size.targets > most_elements || data.shape.node.is_sparse ||
       !fits_counts(size, run.config.batch) || reads_by_tokens_in_use(run.config))
     return false;
   if (!kept.executor) kept.executor = executor_to_predict(run, data, options);
+  ask_for_lists(kept.executor->model(), input);
   std::optional<MemoryCap> cap;
   DeviceMemory* memory = memory_of(kept.executor->device());
   if (const auto bytes = run.config.memory.budget.bytes(); bytes && memory != nullptr) cap.emplace(*memory, *bytes);
@@ -111,7 +123,7 @@ bool run_unplanned(const Trained& run, PreparedData& data, const PredictOptions&
   try {
     for (const Step& step : make_evaluation_loader(run.config, data.test, "given", {}).epoch(0)) {
       kept.executor->infer(step, [&](const Tensor& outputs, const Pack& pack) {
-        results.emplace_back(pack.cpu_targets().flatten(), outputs);
+        results.emplace_back(numbers_in(pack, input), outputs);
       });
     }
   } catch (const DoesNotFit&) {
@@ -121,9 +133,10 @@ bool run_unplanned(const Trained& run, PreparedData& data, const PredictOptions&
   return true;
 }
 
-void run_model(const Trained& run, PreparedData& data, const PredictOptions& options, int64_t count,
-               OrderedRows& rows) {
+void run_model(const Trained& run, Unlabelled& input, const PredictOptions& options, int64_t count, OrderedRows& rows) {
+  PreparedData& data = input.data;
   Executor executor = executor_to_predict(run, data, options);
+  ask_for_lists(executor.model(), input);
   Config config = run.config;
   std::optional<Budget> budget;
   std::optional<Loader> loader;
@@ -154,7 +167,7 @@ void run_model(const Trained& run, PreparedData& data, const PredictOptions& opt
   int64_t done = 0;
   for (const Step& step : loader->epoch(0)) {
     executor.infer(step, [&](const Tensor& outputs, const Pack& pack) {
-      rows.add(pack.cpu_targets().flatten(), outputs);
+      rows.add(numbers_in(pack, input), outputs);
       report_progress("predicting", done += outputs.size(0), count);
     });
   }
@@ -205,6 +218,10 @@ void predict_with(const Trained& run, const std::function<Dataset()>& load, cons
   // A task from outside may compare rows with each other.
   const bool is_row_by_row = options.embeddings || dynamic_cast<const TaskRules*>(&*run.schema.task) != nullptr;
   OrderedRows rows(names.count(), receiver.in_parts && is_row_by_row, [&](int64_t first, const Tensor& outputs) {
+    if (input.lists.spell) {
+      Predictions lists = input.lists.spell(first, outputs);
+      return receiver.take(lists, first, names.count());
+    }
     Predictions part = names.of_rows(first, first + outputs.size(0));
     part.values = outputs;
     if (!options.embeddings) run.schema.task->write_predictions(part, input.data.schema);
@@ -213,13 +230,14 @@ void predict_with(const Trained& run, const std::function<Dataset()>& load, cons
       part.columns.push_back(fmt::format("embedding_{}", i));
     receiver.take(part, first, names.count());
   });
-  if (kept == nullptr || !run_unplanned(run, input.data, options, *kept, rows))
-    run_model(run, input.data, options, names.count(), rows);
+  if (kept == nullptr || !run_unplanned(run, input, options, *kept, rows))
+    run_model(run, input, options, names.count(), rows);
   rows.finish();
 }
 
 void check_predict_options(const PredictOptions& options) {
   if (Ranks::count() > 1) fail("predict runs in one process. Call it in a program that mpirun did not start.");
+  if (options.top.value_or(1) < 1) fail("--top: must be at least 1.");
   if (options.max_length < 1) fail("--max-length: must be at least 1.");
 }
 
@@ -228,11 +246,13 @@ std::vector<OpenRun::Single> open_singles(const std::filesystem::path& directory
   check_predict_options(options);
   const StoredRun run(directory, options.overrides, registry);
   const std::vector<std::filesystem::path> inner = run.inner_runs();
-  if (!inner.empty() && (options.embeddings || options.split || run.config.model.decoder)) {
+  if (!inner.empty() && (options.embeddings || options.split || run.config.model.decoder ||
+                         run.config.task->kind() == TargetKind::ranks)) {
     fail("{}: holds {} runs, whose {} cannot be averaged. Name one, such as {}.", directory.string(), inner.size(),
-         options.embeddings ? "embeddings"
-         : options.split    ? "splits"
-                            : "texts",
+         options.embeddings         ? "embeddings"
+         : options.split            ? "splits"
+         : run.config.model.decoder ? "texts"
+                                    : "lists",
          inner[0].string());
   }
   std::vector<OpenRun::Single> singles;

@@ -21,8 +21,11 @@ void append_csv(std::string& text, const Predictions& predictions, bool with_hea
   const bool has_labels = with_values && !predictions.labels.empty();
   const size_t width = with_values ? predictions.columns.size() : 0;
   if (with_header) {
-    text += has_labels ? "id,prediction" : "id";
-    for (const std::string& column : std::span(predictions.columns).first(width)) text += ',' + csv_cell(column);
+    text += "id";
+    for (size_t i = 0; i <= width; ++i) {
+      if (has_labels && i == predictions.columns_before_labels) text += ",prediction";
+      if (i < width) text += ',' + csv_cell(predictions.columns[i]);
+    }
     for (const Predictions::TextColumn& column : predictions.context) text += ',' + csv_cell(column.name);
     text += '\n';
   }
@@ -30,8 +33,10 @@ void append_csv(std::string& text, const Predictions& predictions, bool with_hea
   std::array<char, 32> digits{};
   for (size_t row = 0; row < predictions.ids.size(); ++row) {
     text += csv_cell(predictions.ids[row]);
-    if (has_labels) text += ',' + csv_cell(predictions.labels[row]);
-    for (const float value : elements<const float>(values).subspan(row * width, width)) {
+    for (size_t i = 0; i <= width; ++i) {
+      if (has_labels && i == predictions.columns_before_labels) text += ',' + csv_cell(predictions.labels[row]);
+      if (i == width) break;
+      const float value = values.const_data_ptr<float>()[row * width + i];
       text += ',';
       if (!std::isnan(value)) text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), value));
     }
@@ -42,9 +47,11 @@ void append_csv(std::string& text, const Predictions& predictions, bool with_hea
 
 std::vector<ParquetColumn> columns_of(const Predictions& predictions) {
   std::vector<ParquetColumn> columns{{"id", true, predictions.ids}};
-  if (!predictions.labels.empty()) columns.push_back({"prediction", true, predictions.labels});
   for (int64_t i = 0; i < std::ssize(predictions.columns); ++i)
     columns.push_back({predictions.columns[i], false, {}, to_vector<float>(predictions.values.select(1, i))});
+  if (!predictions.labels.empty())
+    columns.insert(columns.begin() + 1 + static_cast<int64_t>(predictions.columns_before_labels),
+                   {"prediction", true, predictions.labels});
   for (const Predictions::TextColumn& column : predictions.context)
     columns.push_back({column.name, true, column.cells});
   return columns;

@@ -46,7 +46,7 @@ void Progress::on_start(const Trainer& trainer) {
   epochs_ = trainer.config().train.epochs;
   out_ << fmt::format("{} train, {} validation and {} test {}s{}; {}; {}; seed {}{}\n", data.train->count(),
                       data.val->count(), data.test->count(), data.train->noun(),
-                      data.shape.scores_links ? " (the last two with their negatives)" : "",
+                      data.shape.scores_links && !data.shape.ranking ? " (the last two with their negatives)" : "",
                       counted(data.shape.outputs, "output"), counted(trainer.model().num_parameters(), "parameter"),
                       trainer.config().seed[0], split && split->fold ? fmt::format(", fold {}", *split->fold) : "");
   out_ << "device " << choose_device_within(trainer.config().device, trainer.config().memory.budget).description

@@ -77,7 +77,7 @@ Trained open_trained(StoredRun& stored, const PredictOptions& options) {
                                     : "is for related tables or edges with times. Leave it out");
   if (auto& examples = stored.config.data.examples; examples && options.at && !examples->file.empty())
     examples = {examples->table};
-  if (!rules_of(run.schema.task).reads_series())
+  if (!rules_of(run.schema.task).reads_series() && !run.config.data.asks_about_links)
     ease_unread_columns(stored.config.data.types, run.schema, options.split.has_value());
   return run;
 }
@@ -85,7 +85,12 @@ Trained open_trained(StoredRun& stored, const PredictOptions& options) {
 Unlabelled questions_in(const Dataset& dataset, const Trained& run, const PredictOptions& options) {
   check_related(dataset, run.config.data, run.schema, /*fits=*/false);
   if (dataset.graph.num_nodes() == 0) fail("{}: has no nodes.", dataset.name);
-  const bool is_on_edges = run.schema.task->level() == Level::edge;
+  const bool is_on_edges = run.schema.task->level() == Level::edge || run.config.data.asks_about_links;
+  if (options.top && (!run.schema.ranking || options.embeddings))
+    fail("--top: is for recommendation and triple_completion, and gives no embeddings.");
+  if (!options.pairs.empty() && run.schema.ranking)
+    fail("--pairs: does not go with {}. To ask about a source, give the data a row with no target.",
+         run.schema.task.name());
   if (!options.pairs.empty() && (!is_on_edges || options.embeddings))
     fail("--pairs: is for tasks on links or edges, and gives no embeddings.");
   if (!dataset.is_collection && 2 * dataset.graph.num_edges() < run.schema.edges.value_or(0) &&
@@ -98,10 +103,10 @@ Unlabelled questions_in(const Dataset& dataset, const Trained& run, const Predic
                     is_on_edges ? ", and the questions with --pairs" : ""));
   }
   return rules_of(run.schema.task)
-      .prepare_unlabelled(
-          dataset, run.config.data, run.schema,
-          {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
-           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data), options.at});
+      .prepare_unlabelled(dataset, run.config.data, run.schema,
+                          {options.embeddings, options.split, static_cast<uint64_t>(run.config.seed[0]),
+                           options.pairs.empty() ? Tensor() : read_pairs(options.pairs, dataset, run.config.data),
+                           options.at, options.top.value_or(UnlabelledOptions().top)});
 }
 
 std::shared_ptr<Model> trained_model(const Trained& run, PreparedData& data) {

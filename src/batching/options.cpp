@@ -10,7 +10,7 @@ int64_t BatchSize::limit(int64_t draws, const Examples& examples) const {
   constexpr int64_t default_graphs = 32;
   constexpr int64_t default_seeds = 1024;
   if (mode_ != Mode::automatic) return mode_ == Mode::count ? std::min(count_, draws) : draws;
-  if (examples.samples_neighbors()) return std::min(default_seeds, draws);
+  if (examples.samples_neighbors() || examples.trains_a_ranking()) return std::min(default_seeds, draws);
   return examples.level() == Level::graph ? std::min(default_graphs, draws) : draws;
 }
 

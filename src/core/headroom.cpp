@@ -20,10 +20,12 @@ Headroom whole_machine() {
 
 }  // namespace
 
+Headroom Headroom::current() { return current_headroom != nullptr ? *current_headroom : whole_machine(); }
+
 const Headroom* Headroom::switch_to(const Headroom* headroom) { return std::exchange(current_headroom, headroom); }
 
 void check_headroom(double bytes, std::string_view key, std::string_view what, std::string_view way_out) {
-  const Headroom room = current_headroom != nullptr ? *current_headroom : whole_machine();
+  const Headroom room = Headroom::current();
   if (bytes <= static_cast<double>(room.bytes)) return;
   fail<DoesNotFit>("{}: {} would take at least {}, but {}. {}.", key, what,
                    format_bytes(static_cast<int64_t>(std::min(bytes, 0x1p62))), room.reason, way_out);

@@ -15,6 +15,7 @@ struct Headroom {
   int64_t bytes = 0;
   std::string reason;  ///< such as "memory.budget is 64.0 MiB"
 
+  static Headroom current();
   /// Makes it this thread's, and returns the one before. Null stands for all of the machine's memory.
   static const Headroom* switch_to(const Headroom* headroom);
 };

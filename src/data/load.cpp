@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "data/catalogue/catalogue.h"
 #include "data/columns/categories.h"
+#include "data/interactions/interactions.h"
 #include "data/readers/readers.h"
 #include "data/related/timed_edges.h"
 #include "data/time/series.h"
@@ -29,7 +30,10 @@ Dataset read_or_generate(const DataOptions& options, bool keeps_sparse) {
   if (!options.generate) {
     ReadOptions reading = read_options(options);
     reading.keeps_sparse = keeps_sparse;
-    if (options.edges && options.edges->time) return read_timed_edges(options);
+    const bool is_own = !options.held && !options.format && !options.path.empty();
+    if (is_own && holds_interactions(options.path, reading)) return read_interactions(options.path, reading);
+    if (options.edges && options.edges->time && reading.interactions == Interactions::none && !options.asks_about_links)
+      return read_timed_edges(options);
     if (options.held) return options.held(reading);
     if (options.path.empty() && options.in_memory)
       fail("this job's data was in the memory of a program, and has no path. Name the data: as DATA, or in data.path.");
@@ -54,20 +58,27 @@ Dataset load(const DataOptions& options, bool keeps_sparse) {
 }  // namespace
 
 ReadOptions read_options(const DataOptions& options) {
-  return {options.types,
-          options.repair,
-          options.nodes,
-          options.edges,
-          options.labels,
-          options.bipartite,
-          options.exclude,
-          options.missing,
-          options.encoding,
-          options.has_plain_tables,
-          false,
-          options.tables,
-          options.examples,
-          options.dates};
+  ReadOptions reading{options.types,
+                      options.repair,
+                      options.nodes,
+                      options.edges,
+                      options.labels,
+                      options.bipartite,
+                      options.exclude,
+                      options.missing,
+                      options.encoding,
+                      options.has_plain_tables,
+                      false,
+                      options.tables,
+                      options.examples,
+                      options.dates,
+                      options.ranking.interactions};
+  if (!options.split) return reading;
+  reading.split_files = options.split->files;
+  for (const auto& column : {options.split->time, options.split->group}) {
+    if (column) reading.split_columns.push_back(*column);
+  }
+  return reading;
 }
 
 Dataset load_dataset(const DataOptions& options) { return load(options, /*keeps_sparse=*/false); }

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "data/splits/split.h"
 #include "data/time/moments.h"
 #include "graphfit/core/registry.h"
 #include "io/text_encoding.h"
@@ -53,6 +54,25 @@ void describe_if_set(Fields& f, std::string_view name, T& value) {
   if (value == T()) f.record(name, {});
 }
 
+void describe_parts_to_rank(Fields& f, SplitOptions& split) {
+  const char* own = split.last ? "last" : "files";
+  for (const char* key : {"train", "test", "folds", "fold", "file", "group", split.last ? "val" : "time"}) {
+    const Field given = f.field().member(key);
+    f.check(!f.has(key) || given.is(Setting::Shape::null), key,
+            fmt::format("cannot be combined with {}. Remove one.", own));
+    f.record(key, {});
+  }
+  f.check(split.last.value_or(1) > 0, "last", "must be at least 1.");
+  f.check(!split.last || split.files.empty(), "files", "cannot be combined with last. Remove one.");
+  if (split.last) return;
+  f("val", split.val, at_least_and_below(0, 1));
+  f("seed", split.seed, at_least(0));
+  std::set<std::optional<Part>> parts;
+  for (const auto& [name, file] : split.files) parts.insert(part_named(name));
+  f.check(parts.size() == split.files.size() && !parts.contains(std::nullopt) && parts.contains(train_part), "files",
+          "takes the form {train: FILE, val: FILE, test: FILE}, of which the last two may be left out.");
+}
+
 void describe_related(Fields& f, DataOptions& data) {
   f("tables", data.tables);
   if (data.tables.empty()) f.record("tables", {});
@@ -82,6 +102,9 @@ void describe_related(Fields& f, DataOptions& data) {
 void SplitOptions::describe(Fields& f) {
   f("time", time);
   f("group", group);
+  describe_if_set(f, "last", last);
+  describe_if_set(f, "files", files);
+  if (last || !files.empty()) return describe_parts_to_rank(f, *this);
   const bool has_starts = describe_starts(f, *this);
   if (!has_starts) {
     f("train", train, between(0, 1));
@@ -118,6 +141,7 @@ std::vector<std::string> enum_names(Repairs::UnknownNodes /*choice*/) { return {
 std::vector<std::string> enum_names(Repairs::RaggedRows /*choice*/) { return {"error", "drop", "fill"}; }
 std::vector<std::string> enum_names(Repairs::DuplicateIds /*choice*/) { return {"error", "drop"}; }
 std::vector<std::string> enum_names(Repairs::BlankNumbers /*choice*/) { return {"mean", "zero", "error", "flag"}; }
+std::vector<std::string> enum_names(NegativesFrom /*from*/) { return {"uniform", "popularity", "step"}; }
 std::vector<std::string> enum_names(Forecast /*forecast*/) { return {"value", "change"}; }
 
 Setting TableOptions::bind(const Field& field) {
@@ -128,6 +152,7 @@ Setting TableOptions::bind(const Field& field) {
   if (field.path().ends_with("edges")) {
     f("source", source);
     f("target", target);
+    describe_if_set(f, "relation", relation);
   } else {
     f("id", id);
   }
@@ -216,6 +241,8 @@ void DataOptions::describe(Fields& f) {
   describe_if_set(f, "skewed", skewed);
   f("undirected", undirected);
   f("negatives", negatives, between(1, 1000000));
+  describe_if_set(f, "negatives_from", negatives_from);
+  describe_if_set(f, "hide_step_links", hide_step_links);
   f("transforms", transforms);
   f("scaling", scaling);
   f("window", window, between(1, 1 << 30));

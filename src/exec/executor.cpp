@@ -62,10 +62,7 @@ void Executor::set_chunking(const Chunking& chunking) { runner_->set_chunking(ch
 void Executor::set_profile(std::shared_ptr<Profile> profile) { runner_->set_profile(std::move(profile)); }
 Profile* Executor::profile() const { return runner_->profile(); }
 
-void Executor::clip_gradients(double max_norm) {
-  const Tensor& gradients = runner_->gradients();
-  gradients.mul_(gradients.norm().reciprocal_().mul_(max_norm).clamp_max_(1));
-}
+void Executor::clip_gradients(double max_norm) { runner_->clip_gradients(max_norm); }
 
 StepResult Executor::infer(const Step& step, const Visit& visit) {
   return infer_heads(step, of_first_head(model(), visit));
@@ -96,7 +93,7 @@ QueuedStep StepQueue::accumulate(const Step& step) const {
   QueuedStep queued = run.finish(queues_);
   if (run.is_shared_by_ranks()) {
     runner.enter("summing over ranks");
-    sum_over_ranks(runner.gradients());
+    runner.sum_gradients_over_ranks();
     runner.take_first_ranks_buffers();
   }
   runner.enter("optimizer");

@@ -22,7 +22,7 @@ GradientBuffer::GradientBuffer(const std::vector<Tensor>& parameters) {
   const auto padded = [](const Tensor& parameter) { return (parameter.numel() + 15) / 16 * 16; };
   int64_t elements = 0;
   for (const Tensor& parameter : parameters_) elements += padded(parameter);
-  values_ = at::zeros({elements}, (parameters_.empty() ? parameters : parameters_).front().options());
+  values_ = at::zeros({elements}, (parameters_.empty() ? parameters.back() : parameters_.front()).options());
   divisor_ = at::ones({}, values_.scalar_type());
 
   constexpr int64_t most_elements = 1 << 16;

@@ -30,8 +30,11 @@ Runner::Runner(std::shared_ptr<Model> model, Objective objective, uint64_t seed)
     saved_buffers_.push_back(buffer.detach().clone());
   }
   reserve_ = make_reserve(device());
-  for (const Tensor& parameter : model_->parameters())
-    widest_row_ = std::max(widest_row_, parameter.dim() > 0 ? parameter.size(0) : 1);
+  for (const auto& [name, table] : touched_rows_of(*model_)) tables_.push_back(table);
+  for (const auto& [name, parameter] : parameters_of(*model_)) {
+    const int64_t rows = parameter.dim() == 0 ? 1 : parameter.size(0);
+    widest_row_ = std::max(widest_row_, name == "input.vectors" ? parameter.size(-1) : rows);
+  }
   has_encoder_ = std::ranges::any_of(model_->stages(), [](const auto& stage) { return exactly<EncoderStage>(*stage); });
   pairs_nodes_ = std::ranges::any_of(model_->stages(), [](const auto& stage) {
     return stage->reach() >= Reach::whole_graph && summarized(stage) == nullptr;

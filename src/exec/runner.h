@@ -14,6 +14,7 @@
 #include "graph/on_gpu.h"
 #include "graphfit/exec/executor.h"
 #include "io/scratch.h"
+#include "nn/ranking/touched_rows.h"
 #include "nn/stage_shortcuts.h"
 
 namespace graphfit {
@@ -64,8 +65,10 @@ class Runner {
   void set_chunking(const Chunking& chunking) { chunking_ = chunking; }
 
   const Tensor& gradients() const { return gradients_.values(); }
-  void zero_gradients() { gradients_.zero(); }
-  void divide_gradients(double weight) { gradients_.divide(weight); }
+  void zero_gradients();
+  void divide_gradients(double weight);
+  void clip_gradients(double max_norm);
+  void sum_gradients_over_ranks();
 
   Residents& residents() { return residents_; }
   /// A graph that all packs share is moved once and then kept.
@@ -146,6 +149,7 @@ class Runner {
   std::shared_ptr<Profile> profile_;
   bool is_rehearsing_ = false;
   GradientBuffer gradients_{model_->parameters()};
+  std::vector<std::shared_ptr<TouchedRows>> tables_;
   std::vector<Tensor> buffers_;
   std::vector<Tensor> saved_buffers_;
   Residents residents_{device()};

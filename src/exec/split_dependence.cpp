@@ -31,7 +31,7 @@ std::vector<Draw> small_draws(const Examples& examples, const BatchOptions& batc
 
 int64_t wanted_count(const Pack& pack, Level level) {
   if (level == Level::graph) return pack.graph.num_graphs();
-  if (level == Level::edge) return pack.wanted.pairs.value_or(pack.graph).num_edges();
+  if (level == Level::edge && !pack.wanted.rows.defined()) return pack.wanted.pairs.value_or(pack.graph).num_edges();
   return pack.wanted.rows.defined() ? pack.wanted.rows.size(0) : pack.graph.num_nodes();
 }
 

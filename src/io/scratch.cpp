@@ -39,6 +39,13 @@ Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool ma
   return at::from_blob(values->data(), shape, [values](void* /*data*/) {}, dtype);
 }
 
+bool is_outside_budget(const Tensor& tensor) { return tensor.is_cpu() && tensor.storage().allocator() == nullptr; }
+
+Tensor empty_beside(const Tensor& tensor) {
+  return is_outside_budget(tensor) ? empty_outside_budget(tensor.sizes(), tensor.scalar_type())
+                                   : at::empty_like(tensor, at::device(at::kCPU));
+}
+
 void let_pages_go(const Tensor& tensor) {
   if (!tensor.is_cpu() || tensor.numel() == 0 || !tensor.is_contiguous()) return;
   auto* first = static_cast<std::byte*>(tensor.data_ptr());

@@ -32,6 +32,10 @@ class ScratchSpace : public std::enable_shared_from_this<ScratchSpace> {
 /// Uninitialised, and counted by no budget. If it `may_be_a_file`, a large one lies in a scratch space of its own.
 Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool may_be_a_file = true);
 
+/// Uninitialised, on the CPU, and outside the budget if `tensor` was made so.
+Tensor empty_beside(const Tensor& tensor);
+bool is_outside_budget(const Tensor& tensor);
+
 /// Takes the pages under a tensor of any scratch space out of the process, for one that will not be read again soon.
 /// Its values stay. For other tensors it does nothing.
 void let_pages_go(const Tensor& tensor);

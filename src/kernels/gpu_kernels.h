@@ -7,6 +7,7 @@
 #include "kernels/gcn_factors.h"
 #include "kernels/neighbor_draw.h"
 #include "kernels/norm_columns.h"
+#include "kernels/select.h"
 #include "kernels/structure.h"
 #include "kernels/tally.h"
 
@@ -18,6 +19,7 @@
   APPLY(kernels::NeighborDraw)               \
   APPLY(kernels::RowKeys)                    \
   APPLY(kernels::SegmentOfEach)              \
+  APPLY(kernels::Select)                     \
   APPLY(kernels::Tally)                      \
   APPLY(kernels::Transpose)
 

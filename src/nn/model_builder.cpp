@@ -14,6 +14,7 @@
 #include "nn/input.h"
 #include "nn/input_map.h"
 #include "nn/pieces.h"
+#include "nn/ranking/ranking_head.h"
 #include "nn/residual.h"
 #include "nn/sequences/decoder.h"
 #include "nn/sequences/encoder_stage.h"
@@ -65,14 +66,16 @@ class ModelBuilder {
   const DataShape& shape_;
   std::vector<HeadOrder> heads_;
   ModelParts parts_;
-  bool has_head_ = options_.layers.empty() || options_.layers.back().width.has_value();
+  bool has_head_ = shape_.ranking || options_.layers.empty() || options_.layers.back().width.has_value();
   // What comes straight before the outputs, or before a dot product, gets no activation.
   bool ends_bare_ = !has_head_ || shape_.scores_links || options_.bare_last_layer;
   std::vector<std::shared_ptr<EncoderStage>> encoders_;
+  std::shared_ptr<IdInput> ids_;
   std::vector<Layer> layers_;
   int64_t input_width_ = options_.embedding.value_or(
-      !shape_.types ? shape_.node.width()
-                    : (options_.layers.empty() ? std::nullopt : options_.layers[0].width).value_or(usual_table_width));
+      !shape_.types && !shape_.ranking
+          ? shape_.node.width()
+          : (options_.layers.empty() ? std::nullopt : options_.layers[0].width).value_or(usual_table_width));
   int64_t width_ = 0;
 };
 
@@ -107,7 +110,11 @@ void ModelBuilder::check_ends() const {
   if (shape_.decodes && !has_head_) fail("model.layers: the last layer needs a width, since the decoder reads it.");
   if (shape_.output_level == Level::edge && !has_head_)
     fail("model.layers: the last layer needs a width, since a task on edges combines the embeddings of their ends.");
-  if (shape_.scores_links && options_.layers.empty() && !options_.embedding && options_.encoder.empty())
+  if (!shape_.ranking && (options_.score || options_.penalty > 0))
+    fail("model.{}: is for recommendation and triple_completion. Remove it, or change the task.",
+         options_.score ? "score" : "penalty");
+  if (shape_.scores_links && !shape_.ranking && options_.layers.empty() && !options_.embedding &&
+      options_.encoder.empty())
     fail("model.layers: link prediction needs a layer. For a model that ignores the edges, use the type linear.");
 }
 
@@ -124,13 +131,13 @@ void ModelBuilder::make_layers() {
   int64_t edge_width = options_.edge_embedding.value_or(shape_.edge.width());
   for (const LayerOptions& layer : options_.layers) {
     for (int64_t copy = 0; copy < layer.repeat; ++copy) {
-      const Dims dims{width_,           layer.width.value_or(shape_.outputs * shape_.horizon),
+      const Dims dims{width_,           layer.width.value_or(shape_.ranking ? width_ : shape_.outputs * shape_.horizon),
                       edge_width,       std::ssize(layers_),
                       shape_.relations, shape_.mean_log_degree};
       try {
         layers_.push_back({layer.type.name(), layer.type.make(dims), dims, &layer.type});
       } catch (const InputError& error) {
-        if (layer.width) throw;
+        if (layer.width || shape_.ranking) throw;
         fail("{}\nThis layer has no width, so it gets that of the outputs, which is {}.", error.what(), dims.out);
       }
       width_ = dims.out;
@@ -202,6 +209,9 @@ std::shared_ptr<Stage> ModelBuilder::take_first_map() {
 void ModelBuilder::add_input() {
   if (shape_.types) {
     add("input", std::make_shared<TypedInput>(shape_.types, input_width_));
+  } else if (shape_.ranking) {
+    ids_ = std::make_shared<IdInput>(shape_, input_width_, layers_.empty() && encoders_.empty());
+    add("input", ids_);
   } else {
     const auto input = std::make_shared<InputStage>(shape_, options_, any_layer(&Reads::edge_features));
     add("input", input);
@@ -284,6 +294,8 @@ void ModelBuilder::add_head(const HeadOrder& order) {
   if (shape_.decodes) {
     head.stages.push_back(
         {"decoder", std::make_shared<Decoder>(width, shape_, options_.decoder.value_or(DecoderOptions()))});
+  } else if (shape_.ranking) {
+    head.stages.push_back({"head", std::make_shared<RankingHead>(options_, *shape_.ranking, width, ids_)});
   } else if (has_head_) {
     std::ranges::copy(order.make(width, order.shape), std::back_inserter(head.stages));
   } else if (!shape_.output_means.empty()) {
@@ -306,6 +318,8 @@ ModelParts build_parts(const ModelOptions& options, const DataShape& shape, uint
   check_options(options, "model");
   const GeneratorGuard restores_generator(at::kCPU);
   restores_generator.reseed(RandomKey(seed).with("weights").bits());
+  if (options.assemble && shape.ranking)
+    fail("model: a task that ranks takes its stages from model.layers, which may be your own.");
   if (options.assemble) return options.assemble(shape);
   if (heads.empty()) heads.push_back({.shape = shape});
   return ModelBuilder(options, shape, std::move(heads)).build();

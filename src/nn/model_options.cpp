@@ -6,6 +6,8 @@ namespace graphfit {
 
 std::vector<std::string> enum_names(JumpingKnowledge /*mode*/) { return {"none", "concat", "max", "sum"}; }
 
+std::vector<std::string> enum_names(LinkScore /*score*/) { return {"dot", "distmult", "complex", "rotate"}; }
+
 void LayerOptions::describe(Fields& f) {
   type.describe(f);
   f("width", width, between(1, 1 << 20));
@@ -52,6 +54,9 @@ void ModelOptions::describe(Fields& f) {
   f("embedding", embedding, between(1, 1 << 20));
   f("edge_embedding", edge_embedding, between(1, 1 << 20));
   f("decoder", decoder);
+  f("score", score);
+  f("penalty", penalty, at_least(0));
+  if (penalty == 0) f.record("penalty", {});
   for (size_t i = 0; i + 1 < layers.size(); ++i) {
     f.check(layers[i].width.has_value(), f.field().member("layers").item(i),
             "needs a width. Only the last layer may have none.");

@@ -66,7 +66,7 @@ class SampledExamples final : public Examples,
       const int64_t node = whole_->node(example);
       degree = index_at(graph().incoming().offsets, node + 1) - index_at(graph().incoming().offsets, node);
     } else {
-      size.nodes = 2 * size.targets;
+      size.nodes = whole_->seeds(example);
     }
     for (const int64_t fanout : options_.fanout) {
       int64_t edges = size.nodes * most_drawn(std::exchange(degree, largest_degree_), fanout, options_.replacement);
@@ -152,7 +152,7 @@ class SampledExamples final : public Examples,
   const Graph& graph() const { return whole_->graph(); }
 
   Seeds seeds_of(const PackOrder& order) const {
-    Seeds seeds{whole_->pick(order.draws, order.step.key), {}, {}, order.step.key.with("neighbors")};
+    Seeds seeds{whole_->pick(order.draws, order.step), {}, {}, order.step.key.with("neighbors")};
     seeds.nodes = to_vector<int64_t>(seeds.picked.nodes);
     std::ranges::sort(seeds.nodes);
     seeds.nodes.erase(std::ranges::unique(seeds.nodes).begin(), seeds.nodes.end());

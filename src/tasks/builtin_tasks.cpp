@@ -6,6 +6,7 @@
 #include "tasks/contrastive/contrastive.h"
 #include "tasks/forecasting/forecasting.h"
 #include "tasks/links/link_prediction.h"
+#include "tasks/ranking/ranking.h"
 #include "tasks/regression/regression.h"
 #include "tasks/to_sequence/to_sequence.h"
 
@@ -49,6 +50,8 @@ const Registry& enumerated_tasks() {
 void add_tasks(Registry& registry) {
   add_enumerated_tasks(registry);
   registry.add<Contrastive>("contrastive");
+  registry.add<Recommendation>("recommendation");
+  registry.add<TripleCompletion>("triple_completion");
 }
 
 std::vector<std::string> enum_names(Task /*task*/) { return enumerated_tasks().names(LearningTask::kind_name); }

@@ -6,6 +6,7 @@
 #include "exec/budget/surveyor.h"
 #include "graphfit/core/bytes.h"
 #include "graphfit/nn/pretrained_encoder.h"
+#include "io/scratch.h"
 #include "memory/device_memory.h"
 #include "memory/device_name.h"
 #include "memory/host.h"
@@ -15,6 +16,7 @@
 #include "sampling/edge_draw.h"
 #include "sampling/sampled_questions.h"
 #include "train/heads/heads.h"
+#include "train/ranking_loss.h"
 
 namespace graphfit {
 namespace {
@@ -99,10 +101,14 @@ std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
   if (config.train.precision == Precision::float64) {
     // Module::to would also turn integer buffers into floats.
     for (const auto& [name, tensor] : weights_of(*model)) {
-      if (tensor.is_floating_point()) tensor.set_data(tensor.detach().to(at::kDouble));
+      if (!tensor.is_floating_point()) continue;
+      const Tensor own = tensor.detach();
+      tensor.set_data(is_outside_budget(own) ? empty_outside_budget(own.sizes(), at::kDouble).copy_(own)
+                                             : own.to(at::kDouble));
     }
   }
-  if (std::ranges::all_of(model->stages(), [](const auto& stage) { return stage->reach() == Reach::row; })) {
+  if (std::ranges::all_of(std::span(model->stages()).first(model->stages().size() - (data.shape.ranking ? 1 : 0)),
+                          [](const auto& stage) { return stage->reach() == Reach::row; })) {
     for (auto* part : {&data.train, &data.val, &data.test}) {
       if (auto alone = (*part)->without_edges()) *part = std::move(alone);
     }
@@ -167,9 +173,8 @@ Executor make_executor(const Config& config, PreparedData& data, bool trains) {
   if (!trains) freeze(*model);
   const at::AutoGradMode with_gradients(trains);
   if (!config.heads.empty()) return {std::move(model), sum_of_heads(config.heads, losses), seed};
-  const Objective objective = [loss = losses[0]](const Tensor& outputs, const Pack& pack) {
-    return (*loss)(outputs, pack);
-  };
+  Objective objective = [loss = losses[0]](const Tensor& outputs, const Pack& pack) { return (*loss)(outputs, pack); };
+  if (data.shape.ranking) objective = ranking_objective(std::move(objective), *model, config.model.penalty > 0);
   if (losses[0]->reads_whole_step()) return {std::move(model), over_whole_step(objective), seed};
   return {std::move(model), objective, seed};
 }

@@ -1,6 +1,7 @@
 #include "train/best_epoch.h"
 
 #include "core/fail.h"
+#include "io/scratch.h"
 #include "train/evaluation.h"
 
 namespace graphfit {
@@ -22,7 +23,7 @@ BestEpoch::BestEpoch(const Config& config, bool has_validation, const Model& mod
   for (const NamedMetric& named : metrics) {
     if (monitor_ == "val_" + named.name && named.metric.make()->higher_is_better()) sign_ = 1;
   }
-  for (const auto& [name, tensor] : weights_of(model)) weights_[name] = at::empty_like(tensor, at::device(at::kCPU));
+  for (const auto& [name, tensor] : weights_of(model)) weights_[name] = empty_beside(tensor);
 }
 
 std::optional<double> BestEpoch::merit(const EpochReport& report) const {

@@ -131,10 +131,10 @@ void Config::describe(Fields& f) {
   if (heads.empty()) describe_scoring(f, task, loss, metrics);
   f("threshold", threshold);
   f("sampler", sampler);
-  share_sequences(*this);
   f("batch", batch);
   f("memory", memory);
   f("optimizer", optimizer);
+  share_sequences(*this);
   f("train", train);
   f("checkpoint", checkpoint);
   std::optional<std::string> directory = output.empty() ? std::nullopt : std::optional(output.string());

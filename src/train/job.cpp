@@ -39,7 +39,11 @@ void warn_of_idle_keys(const Config& config) {
                      config.train.epochs));
   const TaskRules& rules = rules_of(config.task);
   if (config.data.negatives != usual.negatives && !rules.holds_out_edges())
-    warn("data.negatives does nothing outside link_prediction.");
+    warn("data.negatives does nothing outside link_prediction and the tasks that rank.");
+  if (config.data.hide_step_links && !rules.holds_out_edges())
+    warn("data.hide_step_links does nothing outside link_prediction and the tasks that rank.");
+  if (config.data.negatives_from != usual.negatives_from && config.task->kind() != TargetKind::ranks)
+    warn("data.negatives_from does nothing outside recommendation and triple_completion.");
   if ((config.data.window != usual.window || config.data.horizon != usual.horizon) && !rules.reads_series())
     warn("data.window and data.horizon do nothing outside forecasting.");
   if (config.data.forecast != usual.forecast && !rules.reads_series())

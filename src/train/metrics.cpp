@@ -36,6 +36,16 @@ void for_each_scored_row(const Tensor& outputs, const Tensor& targets, const Vis
   }
 }
 
+/// Calls `visit` with the three outputs of `TargetKind::ranks`.
+template <class Visit>
+void for_each_ranked_link(const Tensor& outputs, const Visit& visit) {
+  if (outputs.dim() != 2 || outputs.size(1) != 3)
+    fail("a metric of ranks got the outputs [{}].", fmt::join(outputs.sizes(), ", "));
+  for_each_scored_row(outputs, outputs, [&](const std::vector<double>& own, const std::vector<double>& /*same*/) {
+    visit(own[0], own[1], own[2]);
+  });
+}
+
 /// NaN if all are.
 double mean_of_numbers(const std::vector<double>& values) {
   double sum = 0;
@@ -115,10 +125,34 @@ double DecisionMetric::of_positives(double (*score)(const Counts&)) const {
 double MacroF1::value() const { return mean_over_columns(f1_of); }
 double MacroRecall::value() const { return mean_over_columns(recall_of); }
 double PrecisionScore::value() const { return of_positives(precision_of); }
-double RecallScore::value() const { return of_positives(recall_of); }
+double RecallScore::value() const { return k_ ? at_k_.sum / at_k_.weight : of_positives(recall_of); }
 double F1Score::value() const { return of_positives(f1_of); }
 
+void RecallScore::update(const Tensor& outputs, const Tensor& targets) {
+  if (!k_) return DecisionMetric::update(outputs, targets);
+  for_each_ranked_link(outputs, [&, k = static_cast<double>(*k_)](double /*rank*/, double place, double answers) {
+    at_k_.sum += place <= k ? 1 / answers : 0;
+    at_k_.weight += 1 / answers;
+  });
+}
+
+void Ndcg::update(const Tensor& outputs, const Tensor& /*targets*/) {
+  for_each_ranked_link(outputs, [&](double /*rank*/, double place, double answers) {
+    mean_.weight += 1 / answers;
+    if (place > static_cast<double>(k_)) return;
+    double most = 0;
+    for (int64_t own = std::min<int64_t>(k_, std::llround(answers)); own > 0; --own) most += 1 / std::log2(1 + own);
+    mean_.sum += 1 / std::log2(1 + place) / most;
+  });
+}
+
 void RankingMetric::update(const Tensor& outputs, const Tensor& targets) {
+  if (targets.dim() == 2 && !targets.is_floating_point()) {
+    return for_each_ranked_link(outputs, [&](double rank, double /*place*/, double /*answers*/) {
+      of_ranks_.sum += of_rank(rank).value_or(NAN);
+      ++of_ranks_.weight;
+    });
+  }
   const bool has_classes = !targets.is_floating_point();
   positives_.resize(outputs.size(-1));
   negatives_.resize(outputs.size(-1));
@@ -138,6 +172,7 @@ void RankingMetric::update(const Tensor& outputs, const Tensor& targets) {
 }
 
 double RankingMetric::value() const {
+  if (of_ranks_.weight > 0) return of_ranks_.sum / of_ranks_.weight;
   const auto falling = [](Ranked outputs) {
     std::ranges::sort(outputs, std::greater{});
     return outputs;

@@ -12,7 +12,9 @@
 #include "core/text.h"
 #include "core/threads.h"
 #include "graphfit/nn/model.h"
+#include "io/scratch.h"
 #include "kernels/cpu/adam.h"
+#include "nn/ranking/touched_rows.h"
 
 namespace graphfit {
 namespace {
@@ -51,7 +53,8 @@ void GroupOptions::describe(Fields& f) {
   f("warmup", warmup, at_least(0));
 }
 
-Parameters::Parameters(const torch::nn::Module& module) : tensors(parameters_of(module)) {
+Parameters::Parameters(const torch::nn::Module& module)
+    : tensors(parameters_of(module)), by_rows(touched_rows_of(module)) {
   for (const auto& item : module.named_modules("", /*include_self=*/false)) {
     const auto* encoder = dynamic_cast<const Encoder*>(item.value().get());
     if (const auto rate = encoder == nullptr ? std::nullopt : encoder->own_rate())
@@ -64,7 +67,8 @@ Optimizer::Optimizer(const Parameters& parameters, double lr, double weight_deca
   std::vector<bool> has_effect(groups.size());
   for (const auto& named : parameters.tensors) {
     const Tensor& parameter = named.second;
-    if (!parameter.requires_grad()) continue;
+    const auto by_rows = parameters.by_rows.find(named.first);
+    if (!parameter.requires_grad() && by_rows == parameters.by_rows.end()) continue;
     if (!parameter.is_contiguous())
       fail("the optimizer needs {} contiguous. Register it with contiguous().", named.first);
     Group wanted{{}, lr, weight_decay};
@@ -88,8 +92,10 @@ Optimizer::Optimizer(const Parameters& parameters, double lr, double weight_deca
     if (own != groups.end() && (own->lr || own->warmup || decays || own->weight_decay == 0))
       has_effect[own - groups.begin()] = true;
 
+    if (by_rows != parameters.by_rows.end()) wanted.rows = by_rows->second;
     auto group = std::ranges::find_if(groups_, [&](const Group& other) {
-      return other.lr == wanted.lr && other.weight_decay == wanted.weight_decay && other.warmup == wanted.warmup;
+      return other.lr == wanted.lr && other.weight_decay == wanted.weight_decay && other.warmup == wanted.warmup &&
+             other.rows == wanted.rows;
     });
     if (group == groups_.end()) group = groups_.insert(group, wanted);
     group->parameters.push_back(parameter);
@@ -126,7 +132,8 @@ std::vector<Tensor> Optimizer::register_state(const std::string& name, const Gro
   std::vector<Tensor> tensors;
   tensors.reserve(group.names.size());
   for (size_t i = 0; i < group.names.size(); ++i)
-    tensors.push_back(register_state(name + "/" + group.names[i], at::zeros_like(group.parameters[i])));
+    tensors.push_back(register_state(name + "/" + group.names[i], group.rows ? empty_beside(group.parameters[i]).zero_()
+                                                                             : at::zeros_like(group.parameters[i])));
   return tensors;
 }
 
@@ -150,54 +157,63 @@ Adam::Adam(const Parameters& parameters, const Options& options, bool decoupled)
   }
 }
 
-void Adam::step_on_cpu(size_t index) {
+void Adam::update_on_cpu(const Group& group, const Tensor& values, const Tensor& gradient, const Tensor& means,
+                         const Tensor& squares) const {
   constexpr int64_t block = 1 << 14;
-  const Group& group = groups()[index];
-  const std::vector<Tensor> gradients = group.gradients();
   const auto corrected = [&](double beta) { return 1 - std::pow(beta, *steps_.const_data_ptr<int64_t>()); };
   const auto single = [](double value) { return static_cast<float>(value); };
-  for (size_t i = 0; i < gradients.size(); ++i) {
-    const Tensor gradient = gradients[i].contiguous();
-    const kernels::cpu::AdamStep args{group.parameters[i].data_ptr<float>(),
-                                      gradient.const_data_ptr<float>(),
-                                      means_[index][i].data_ptr<float>(),
-                                      squares_[index][i].data_ptr<float>(),
-                                      single(decoupled_ ? 0 : group.weight_decay),
-                                      single(decoupled_ ? 1 - rate(group) * group.weight_decay : 1),
-                                      single(1 - options_.beta1),
-                                      single(1 - options_.beta2),
-                                      single(rate(group) / corrected(options_.beta1)),
-                                      single(1 / std::sqrt(corrected(options_.beta2))),
-                                      single(options_.eps)};
-    // In whole blocks, so that no element's bits depend on the threads.
-    share_range(gradient.numel() / block + 1, 1, [&](int64_t first, int64_t end) {
-      kernels::cpu::run(args, first * block, std::min(end * block, gradient.numel()));
-    });
+  const kernels::cpu::AdamStep args{values.data_ptr<float>(),
+                                    gradient.const_data_ptr<float>(),
+                                    means.data_ptr<float>(),
+                                    squares.data_ptr<float>(),
+                                    single(decoupled_ ? 0 : group.weight_decay),
+                                    single(decoupled_ ? 1 - rate(group) * group.weight_decay : 1),
+                                    single(1 - options_.beta1),
+                                    single(1 - options_.beta2),
+                                    single(rate(group) / corrected(options_.beta1)),
+                                    single(1 / std::sqrt(corrected(options_.beta2))),
+                                    single(options_.eps)};
+  // In whole blocks, so that no element's bits depend on the threads.
+  share_range(gradient.numel() / block + 1, 1, [&](int64_t first, int64_t end) {
+    kernels::cpu::run(args, first * block, std::min(end * block, gradient.numel()));
+  });
+}
+
+void Adam::update(const Group& group, at::TensorList values, at::TensorList gradients, at::TensorList means,
+                  at::TensorList squares) const {
+  if (std::ranges::all_of(values, [](const Tensor& own) {
+        return own.is_cpu() && own.scalar_type() == at::kFloat && own.is_contiguous();
+      })) {
+    for (size_t i = 0; i < values.size(); ++i) update_on_cpu(group, values[i], gradients[i], means[i], squares[i]);
+    return;
+  }
+  const Options& o = options_;
+  const std::vector<Tensor> steps(values.size(), group.rows ? steps_.to(at::kFloat) : steps_on_device_);
+  const std::optional<Tensor> stop = group.rows ? std::nullopt : halt();
+  if (decoupled_) {
+    at::_fused_adamw_(values, gradients, means, squares, {}, steps, rate(group), o.beta1, o.beta2, group.weight_decay,
+                      o.eps,
+                      /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/{}, stop);
+  } else {
+    at::_fused_adam_(values, gradients, means, squares, {}, steps, rate(group), o.beta1, o.beta2, group.weight_decay,
+                     o.eps,
+                     /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/{}, stop);
   }
 }
 
 void Adam::step() {
   const at::NoGradGuard no_gradients;
   steps_on_device_.fill_(++*steps_.data_ptr<int64_t>());
-  const Options& o = options_;
   for (size_t i = 0; i < groups().size(); ++i) {
     const Group& group = groups()[i];
-    if (std::ranges::all_of(group.parameters, [](const Tensor& parameter) {
-          return parameter.is_cpu() && parameter.scalar_type() == at::kFloat && parameter.is_contiguous();
-        })) {
-      step_on_cpu(i);
+    if (!group.rows) {
+      update(group, group.parameters, group.gradients(), means_[i], squares_[i]);
       continue;
     }
-    const std::vector<Tensor> steps(group.parameters.size(), steps_on_device_);
-    if (decoupled_) {
-      at::_fused_adamw_(group.parameters, group.gradients(), means_[i], squares_[i], {}, steps, rate(group), o.beta1,
-                        o.beta2, group.weight_decay, o.eps, /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/{},
-                        halt());
-    } else {
-      at::_fused_adam_(group.parameters, group.gradients(), means_[i], squares_[i], {}, steps, rate(group), o.beta1,
-                       o.beta2, group.weight_decay, o.eps, /*amsgrad=*/false, /*maximize=*/false, /*grad_scale=*/{},
-                       halt());
-    }
+    group.rows->update({means_[i][0], squares_[i][0]},
+                       [&](const Tensor& values, const Tensor& gradients, const std::vector<Tensor>& states) {
+                         update(group, values, gradients, states[0], states[1]);
+                       });
   }
 }
 
@@ -220,9 +236,13 @@ void Sgd::step() {
   for (size_t i = 0; i < groups().size(); ++i) {
     const Group& group = groups()[i];
     // With no dampening, velocities that start at zero make the first step like any other.
-    at::_fused_sgd_(group.parameters, group.gradients(), velocities_[i], group.weight_decay, options_.momentum,
-                    rate(group), /*dampening=*/0, options_.nesterov, /*maximize=*/false, /*is_first_step=*/false,
-                    /*grad_scale=*/{}, halt());
+    const auto update = [&](at::TensorList values, at::TensorList gradients, at::TensorList velocities) {
+      at::_fused_sgd_(values, gradients, velocities, group.weight_decay, options_.momentum, rate(group),
+                      /*dampening=*/0, options_.nesterov, /*maximize=*/false, /*is_first_step=*/false,
+                      /*grad_scale=*/{}, group.rows ? std::nullopt : halt());
+    };
+    group.rows ? group.rows->update(velocities_[i], update)
+               : update(group.parameters, group.gradients(), velocities_[i]);
   }
 }
 

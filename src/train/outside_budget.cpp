@@ -2,6 +2,7 @@
 
 #include "graph/on_gpu.h"
 #include "graph/storage.h"
+#include "io/scratch.h"
 #include "memory/device_memory.h"
 #include "memory/host.h"
 #include "nn/pretrained/frozen_weights.h"
@@ -81,6 +82,12 @@ void HostWatch::list_in(Plan& plan, const Job& job) {
   plan.mapped = {{"converted_data", job.data.graph.storage().is_mapped ? bytes_on_gpu({job.data.graph}) : 0},
                  {"frozen_weights", frozen_bytes(job.executor.model())},
                  {"between_layers", waits_on_host ? 0 : off_device}};
+  int64_t of_vectors = 0;
+  for (const TensorMap& tensors : {weights_of(job.executor.model()), job.optimizer->state(), job.best->weights()}) {
+    for (const auto& [name, tensor] : tensors)
+      of_vectors += is_outside_budget(tensor) ? static_cast<int64_t>(tensor.nbytes()) : 0;
+  }
+  if (of_vectors > 0) plan.mapped.push_back({"id_vectors", of_vectors});
 }
 
 }  // namespace graphfit

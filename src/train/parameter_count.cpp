@@ -8,6 +8,7 @@
 #include "graphfit/core/bytes.h"
 #include "graphfit/nn/pretrained_encoder.h"
 #include "memory/device_name.h"
+#include "nn/ranking/touched_rows.h"
 #include "nn/shapes_only.h"
 #include "train/assembly.h"
 
@@ -38,7 +39,9 @@ std::string key_of_stage(const ModelOptions& options, const std::string& name) {
 
 ParameterCounts count_of(const Model& model, const ModelOptions& options) {
   ParameterCounts counts;
+  const auto by_rows = touched_rows_of(model);
   for (const auto& parameter : model.named_parameters()) {
+    if (by_rows.contains(parameter.key())) continue;  // it finds room of its own
     const std::string& path = parameter.key();
     counts[key_of_stage(options, path.substr(0, path.find('.')))] += static_cast<double>(parameter.value().numel());
   }

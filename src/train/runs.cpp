@@ -46,7 +46,8 @@ void share_sequences(Config& config) {
     if (rules_of(config.task).reads_series()) continue;
     for (const std::string& column : encoder.sequence.input) data.types.try_emplace(column, ColumnType::text);
   }
-  rules_of(config.task).complete(config);
+  const TaskRecipe task = config.task;  // which may put another in its place
+  rules_of(task).complete(config);
 }
 
 Config completed(Config config) {

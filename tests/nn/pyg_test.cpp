@@ -52,6 +52,7 @@ std::vector<PygCase> pyg_cases() {
           {"pna-edges", with<Pna>(every_aggregator), 3},
           {"linear-plain", plain<LinearLayer>},
           {"appnp-plain", with<Appnp>({.hops = 4, .alpha = 0.2})},
+          {"lightgcn-plain", with<LightGcn>({.hops = 3}), 0, 6},
           {"sgc-narrowing", with<Sgc>({.hops = 3})},
           {"sgc-widening", with<Sgc>({.hops = 3}), 0, 10},
           {"gcnii-third", with<GcnII>({}), 0, 6},

@@ -173,6 +173,15 @@ def appnp(c):
     return gnn.APPNP(K=4, alpha=0.2)(linear(c), c.edges, c.weights)
 
 
+def lightgcn(c):
+    # Without a loop of its own, PyG drops what a node with no incoming edge sends. A graph that ranks has no such node.
+    degrees = torch.bincount(c.edges[1], minlength=len(c.x)).clamp_min(1).double()
+    terms = [c.x]
+    for _ in range(3):
+        terms.append(gnn.LGConv(normalize=False)(terms[-1], c.edges, degrees[c.edges].prod(0).rsqrt()))
+    return torch.stack(terms).mean(0)
+
+
 def sgc(c):
     return call(gnn.SGConv(c.width, c.out, K=3), c.linear("lin", "linear"), c.x, c.edges, c.weights)
 

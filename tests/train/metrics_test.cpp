@@ -41,6 +41,7 @@ TEST(Metrics, MatchScikitLearnWhenShownInUnevenPacks) {
 
   for (const Recipe<Metric>& recipe : builtins().all<Metric>()) {
     if (recipe.make()->suits(TargetKind::sequence)) continue;  // the decoder's tests have those
+    if (recipe.name() == "ndcg") continue;                     // and those of rankings this
     int compared = 0;
     for (const auto& [name, given] : cases) {
       if (!expected.at(name).contains(score_name(recipe))) continue;

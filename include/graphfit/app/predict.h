@@ -25,6 +25,7 @@ struct PredictOptions {
   std::vector<std::string> overrides{};  ///< such as "memory.budget=1GiB"
   std::string head{};                    ///< which of the config's `heads`
   std::optional<std::string> at{};  ///< of related tables: a time at which to ask about each row that exists by then
+  std::optional<int64_t> top{};     ///< in a task that ranks, how many targets each source gets; by default 10
 };
 
 /// What `graphfit predict` does: applies a run's schema and best weights to data that needs no labels, under the run's

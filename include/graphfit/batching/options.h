@@ -14,7 +14,8 @@ class Examples;
 /// The examples in one optimizer step.
 class BatchSize {
  public:
-  /// 32 graphs of a collection, all the nodes of one graph, or 1,024 where their neighbours are sampled.
+  /// 32 graphs of a collection, all the nodes of one graph, or 1,024 where their neighbours are sampled or links are
+  /// ranked.
   BatchSize() = default;
   BatchSize(int64_t count) : mode_(Mode::count), count_(count) {}  // NOLINT(google-explicit-constructor)
   static BatchSize all() { return BatchSize(Mode::all); }

@@ -105,6 +105,9 @@ class Examples {
   /// See `sample_neighbors`. Sizes are then upper bounds, and a pack is allocated only when it is asked for.
   virtual bool samples_neighbors() const { return false; }
 
+  /// Whether they are the training links of a task that ranks, of which a step usually takes only some.
+  virtual bool trains_a_ranking() const { return false; }
+
   /// Whether every pack holds the same whole graph, so that splitting a step would gain nothing.
   bool share_a_graph() const { return shared_size().graphs > 0; }
 };

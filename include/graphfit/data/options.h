@@ -30,12 +30,30 @@ struct SplitOptions {
   std::optional<std::string> val_start{};
   std::optional<std::string> test_start{};
 
+  // For tasks that rank.
+  /// By part. Without a file for validation, that is the share `val` of the training file.
+  std::map<std::string, std::string> files{};
+  std::optional<int64_t> last{};  ///< each source's last links test, and as many before those validate
+
   void describe(Fields& f);
 };
 
 /// What a forecasting model learns to give.
 enum class Forecast { value, change };
 std::vector<std::string> enum_names(Forecast);
+
+/// How a task that ranks draws its negatives: evenly, by their training links, or among the targets of the step.
+enum class NegativesFrom { uniform, popularity, step };
+std::vector<std::string> enum_names(NegativesFrom);
+
+/// No keys. A task that ranks takes them from the rest of its config.
+struct RankingOptions {
+  Interactions interactions = Interactions::none;
+  bool has_layers = true;    ///< otherwise the graph gets no edges
+  bool against_all = false;  ///< a training link stands against all candidates, and has no negatives
+  /// A step reads few of the ids' vectors, and so has a gradient and an update only for those.
+  bool updates_rows = false;
+};
 
 /// The `data` section of a config.
 struct DataOptions {
@@ -49,7 +67,7 @@ struct DataOptions {
   std::vector<std::string> target{"label"};
   std::optional<std::vector<std::string>> features{};  ///< otherwise every numeric and categorical column
   bool undirected = false;
-  int64_t negatives = 1;  ///< in link prediction, the pairs without an edge for each link
+  int64_t negatives = 1;  ///< in tasks on links, the pairs without an edge for each link
   std::vector<Recipe<Transform>> transforms{};
 
   Scaling scaling = Scaling::standard;  ///< of series, by their training values
@@ -96,6 +114,11 @@ struct DataOptions {
   std::optional<std::string> label_delay{};    ///< how long a label takes to be known, such as "30 days"
   /// No key. A config that samples neighbours sets it, so that tables without times are never joined into one graph.
   bool samples_neighbors = false;
+
+  NegativesFrom negatives_from = NegativesFrom::uniform;
+  bool hide_step_links = false;  ///< from the messages of their own step, as under a neighbour sampler
+  RankingOptions ranking{};
+  bool asks_about_links = false;  ///< No key. `link_prediction` sets it under `edges.time`.
 
   void describe(Fields& f);
 };

@@ -19,7 +19,8 @@ struct Predictions {
   std::vector<std::string> labels;   ///< classes or written texts; empty for numbers and embeddings
   std::vector<std::string> columns;  ///< the names of those of `values`
   Tensor values;  ///< float32 [rows, columns]: probabilities, numbers or embeddings; NaN for a skipped row
-  std::vector<TextColumn> context;  ///< whichever of graph, name, source, target and step tell the rows apart
+  std::vector<TextColumn> context;   ///< whichever of graph, name, source, target and step tell the rows apart
+  size_t columns_before_labels = 0;  ///< in a table, such as the rank
 
   /// As a table; or to a .npy file, `values` alone, with the ids in NAME.ids.csv. A file appears whole or not at all.
   void save(const std::filesystem::path& path) const;

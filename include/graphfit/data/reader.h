@@ -41,11 +41,15 @@ struct TableOptions {
   std::optional<std::string> id{};
   std::optional<std::string> source{};
   std::optional<std::string> target{};
-  std::optional<bool> header{};       ///< without one, the columns are called c0, c1 and so on
-  std::optional<std::string> time{};  ///< when an edge came to be, or a node is asked about
+  std::optional<bool> header{};           ///< without one, the columns are called c0, c1 and so on
+  std::optional<std::string> time{};      ///< when an edge came to be, or a node is asked about
+  std::optional<std::string> relation{};  ///< of triples
 
   Setting bind(const Field& field);
 };
+
+/// What the rows of a task that ranks are.
+enum class Interactions { none, pairs, triples };
 
 /// An entry of `data.tables`. Each row is a node of the table's type, and each link a relation in both directions.
 struct RelatedTable {
@@ -99,6 +103,9 @@ struct ReadOptions {
   std::map<std::string, RelatedTable> tables{};
   std::optional<ExampleOptions> examples{};
   std::optional<DateOrder> dates{};
+  Interactions interactions = Interactions::none;
+  std::map<std::string, std::string> split_files{};
+  std::vector<std::string> split_columns{};  ///< that `data.split` names
 };
 
 /// A file format.

@@ -11,6 +11,7 @@
 
 namespace graphfit {
 
+struct RankingSchema;
 struct RelatedSchema;
 
 /// How columns become a model's inputs and targets. It is fitted once and saved with the run, so that other data is
@@ -76,6 +77,7 @@ struct Schema {
   std::optional<Decision> decision{};
   std::optional<int64_t> edges{};                  ///< of the dataset that it was fitted to
   std::shared_ptr<const RelatedSchema> related{};  ///< in place of `features`; opaque outside the library
+  std::shared_ptr<const RankingSchema> ranking{};  ///< likewise opaque
 
   const std::vector<std::string>& classes() const { return targets.at(0).column.categories; }
   /// Of two classes: the one that was named; or 1, yes or true against 0, -1, no or false; or the rarer in training.

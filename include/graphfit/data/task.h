@@ -41,6 +41,11 @@ enum class TargetKind {
   sequence,
   none,   ///< the data has no labels, and the targets mean nothing
   other,  ///< float [targets, columns], which only the task's own losses and metrics understand
+  /// A loss gets the scores [links, 1 + negatives], with the true link first, and targets of 1 and then 0s. A metric
+  /// gets three outputs for each held-out link: its rank among the candidates that are no known answer to its query,
+  /// its rank once the query's other held-out answers count too, and how many such answers the query has. Its targets
+  /// are int64 [links, 1], a number for the query.
+  ranks,
 };
 
 /// Whether the outputs are logits.

@@ -31,6 +31,8 @@ struct FeatureLayout {
 
 /// The types of node and the relations of related tables. Opaque outside the library.
 struct GraphTypes;
+/// The ids and relations of a task that ranks. Likewise opaque.
+struct RankingShape;
 
 /// What a model has to fit: the features of each level, and the outputs.
 struct DataShape {
@@ -54,6 +56,7 @@ struct DataShape {
   double mean_log_degree = 1;                 ///< of log(1 + in-degree), over the training split
   bool predicts_change = false;               ///< `attribute::last_value` then takes the place of `output_means`
   std::shared_ptr<const GraphTypes> types{};  ///< of related tables, whose features are not in `node`
+  std::shared_ptr<const RankingShape> ranking{};
 };
 
 /// The outputs that are wanted from a model. With neither member, that is all nodes, edges or graphs.

@@ -12,6 +12,7 @@
 #include "graphfit/nn/layers/gin.h"
 #include "graphfit/nn/layers/gps.h"
 #include "graphfit/nn/layers/hgt.h"
+#include "graphfit/nn/layers/lightgcn.h"
 #include "graphfit/nn/layers/linear.h"
 #include "graphfit/nn/layers/pna.h"
 #include "graphfit/nn/layers/rgcn.h"

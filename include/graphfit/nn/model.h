@@ -48,6 +48,11 @@ struct DecoderOptions {
 enum class JumpingKnowledge { none, concat, max, sum };
 std::vector<std::string> enum_names(JumpingKnowledge);
 
+/// How a task that ranks scores a source s, a relation r and a target t: s . t; the sum of s r t (Yang et al. 2015);
+/// the real part of the sum of s r conj(t) (Trouillon et al. 2016); or -|s r - t|^2 with |r| = 1 (Sun et al. 2019).
+enum class LinkScore { dot, distmult, complex, rotate };
+std::vector<std::string> enum_names(LinkScore);
+
 /// The `model` section of a config.
 struct ModelOptions {
   std::vector<LayerOptions> layers{};
@@ -67,6 +72,12 @@ struct ModelOptions {
   std::optional<DecoderOptions> decoder{};
   /// No key. If it is set, it gives the stages in place of all the above.
   std::function<ModelParts(const DataShape&)> assemble{};
+
+  // For tasks that rank.
+  std::optional<LinkScore> score{};  ///< by default `dot` for pairs and `complex` for triples
+  /// Weighs the size of a training link's vectors in its loss: their squares, or under `distmult` and `complex`, their
+  /// cubes (Lacroix et al. 2018).
+  double penalty = 0;
 
   void describe(Fields& f);
 };

@@ -111,6 +111,33 @@ class ContrastiveLoss : public Loss {
   double temperature_;
 };
 
+/// Bayesian personalised ranking (Rendle et al. 2009): -log sigmoid(a link's score - a negative's), as a mean over
+/// both.
+class BprLoss : public Loss {
+ public:
+  LossSum operator()(const Tensor& outputs, const Pack& pack) const override;
+  bool suits(TargetKind kind) const override { return kind == TargetKind::ranks; }
+};
+
+/// The cross-entropy of finding a link's target among all candidates, or among its negatives.
+class SoftmaxLoss : public Loss {
+ public:
+  enum class Over { all, negatives };
+  struct Options {
+    Over over = Over::all;
+    void describe(Fields& f) { f("over", over); }
+  };
+
+  explicit SoftmaxLoss(const Options& options) : over_(options.over) {}
+  /// Over all, the outputs are a link's score, and the logarithm of the sum of exp over the candidates.
+  LossSum operator()(const Tensor& outputs, const Pack& pack) const override;
+  bool suits(TargetKind kind) const override { return kind == TargetKind::ranks; }
+
+ private:
+  Over over_;
+};
+std::vector<std::string> enum_names(SoftmaxLoss::Over);
+
 /// A decoder's cross-entropy, as a mean over tokens. The end of each sequence counts as one.
 class TokenCrossEntropyLoss : public Loss {
  public:
@@ -147,7 +174,9 @@ class BceLoss : public CellLoss {
 
   BceLoss() = default;
   BceLoss(const Schema& schema, const Options& options);
-  bool suits(TargetKind kind) const override { return kind == TargetKind::labels || kind == TargetKind::links; }
+  bool suits(TargetKind kind) const override {
+    return kind == TargetKind::labels || kind == TargetKind::links || kind == TargetKind::ranks;
+  }
 
  private:
   Tensor of_cells(const Tensor& outputs, const Tensor& targets) const override;

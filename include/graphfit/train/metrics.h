@@ -41,12 +41,19 @@ class Metric {
 /// Such as "accuracy" or "hits_at_50".
 inline std::string score_name(const Recipe<Metric>& metric) { return metric.name() + metric.make()->suffix(); }
 
+namespace detail {
+struct WeightedMean {
+  double sum = 0;
+  double weight = 0;
+};
+}  // namespace detail
+
 /// The base of scores of decisions: the class with the largest output, or yes for each output above 0.
 class DecisionMetric : public Metric {
  public:
   void set_cut(const Cut& cut) override { cut_ = cut; }
-  void update(const Tensor& outputs, const Tensor& targets) final;
-  bool suits(TargetKind kind) const final { return is_decision(kind); }
+  void update(const Tensor& outputs, const Tensor& targets) override;
+  bool suits(TargetKind kind) const override { return is_decision(kind); }
 
  protected:
   /// For one class or label.
@@ -98,10 +105,25 @@ class PrecisionScore : public PositiveClassMetric {
   double value() const override;
 };
 
-/// The share of the positives that are called so.
+/// The share of the positives that are called so. With `k`, for tasks that rank: the share of a source's held-out links
+/// that are among its first k, as a mean over the sources.
 class RecallScore : public PositiveClassMetric {
  public:
+  struct Options {
+    std::optional<int64_t> k{};
+    void describe(Fields& f) { f("k", k, at_least(1)); }
+  };
+
+  RecallScore() = default;
+  explicit RecallScore(const Options& options) : k_(options.k) {}
+  void update(const Tensor& outputs, const Tensor& targets) override;
   double value() const override;
+  bool suits(TargetKind kind) const override { return k_ ? kind == TargetKind::ranks : is_decision(kind); }
+  std::string suffix() const override { return k_ ? "_at_" + std::to_string(*k_) : ""; }
+
+ private:
+  std::optional<int64_t> k_;
+  detail::WeightedMean at_k_;
 };
 
 /// The harmonic mean of those two.
@@ -117,7 +139,7 @@ class RankingMetric : public Metric {
   void set_cut(const Cut& cut) override { positive_ = cut.positive; }
   void update(const Tensor& outputs, const Tensor& targets) final;
   double value() const final;
-  bool suits(TargetKind kind) const final { return is_decision(kind); }
+  bool suits(TargetKind kind) const final { return is_decision(kind) || (kind == TargetKind::ranks && of_rank(1)); }
 
  protected:
   /// Outputs in falling order.
@@ -125,10 +147,13 @@ class RankingMetric : public Metric {
 
  private:
   virtual double of_label(const Ranked& positives, const Ranked& negatives) const = 0;
+  /// For one that is a mean over the links of a task that ranks.
+  virtual std::optional<double> of_rank(double /*rank*/) const { return std::nullopt; }
 
   int64_t positive_ = 1;
   std::vector<Ranked> positives_;  // by label, and not yet sorted
   std::vector<Ranked> negatives_;
+  detail::WeightedMean of_ranks_;
 };
 
 /// The chance that a positive ranks above a negative; a tie counts half.
@@ -141,7 +166,8 @@ class AveragePrecision : public RankingMetric {
   double of_label(const Ranked& positives, const Ranked& negatives) const override;
 };
 
-/// The share of positives that rank strictly above the k-th highest of all the negatives.
+/// The share of positives that rank strictly above the k-th highest of all the negatives. In a task that
+/// ranks, this and `Mrr` take each link's own rank among the candidates.
 class Hits : public RankingMetric {
  public:
   struct Options {
@@ -154,12 +180,34 @@ class Hits : public RankingMetric {
 
  private:
   double of_label(const Ranked& positives, const Ranked& negatives) const override;
+  std::optional<double> of_rank(double rank) const override { return rank <= static_cast<double>(k_) ? 1 : 0; }
   int64_t k_;
 };
 
 /// The mean of 1 / a positive's rank among all the negatives; a tie counts half.
 class Mrr : public RankingMetric {
   double of_label(const Ranked& positives, const Ranked& negatives) const override;
+  std::optional<double> of_rank(double rank) const override { return 1 / rank; }
+};
+
+/// For tasks that rank: the sum of 1 / log2(1 + rank) over a source's held-out links among its first k, over the most
+/// that this could be, as a mean over the sources.
+class Ndcg : public Metric {
+ public:
+  struct Options {
+    int64_t k = 20;
+    void describe(Fields& f) { f("k", k, at_least(1)); }
+  };
+
+  explicit Ndcg(const Options& options) : k_(options.k) {}
+  void update(const Tensor& outputs, const Tensor& targets) override;
+  double value() const override { return mean_.sum / mean_.weight; }
+  bool suits(TargetKind kind) const override { return kind == TargetKind::ranks; }
+  std::string suffix() const override { return "_at_" + std::to_string(k_); }
+
+ private:
+  int64_t k_;
+  detail::WeightedMean mean_;
 };
 
 /// (mean |output - target|^power)^(1 / power) for each target column, and then the mean of those.

@@ -24,6 +24,8 @@ struct GroupOptions {
   void describe(Fields& f);
 };
 
+class TouchedRows;
+
 /// What an optimizer updates.
 struct Parameters {
   Parameters(TensorMap by_name) : tensors(std::move(by_name)) {}  // NOLINT(google-explicit-constructor)
@@ -32,6 +34,9 @@ struct Parameters {
 
   TensorMap tensors;
   std::vector<GroupOptions> groups{};  ///< an optimizer's own groups override these, key by key
+  /// Those of `tensors` whose gradient has only some rows. Opaque outside the library, whose optimizers alone take
+  /// them.
+  std::map<std::string, std::shared_ptr<TouchedRows>> by_rows{};
 };
 
 /// Updates parameters from their gradients. All state is allocated by the constructor, so that a run that starts has
@@ -66,6 +71,7 @@ class Optimizer {
     double weight_decay;
     double warmup = 0;
     std::vector<std::string> names{};
+    std::shared_ptr<TouchedRows> rows{};  ///< of a group that is one such table
 
     /// Throws if a parameter has none.
     std::vector<Tensor> gradients() const;
@@ -118,7 +124,11 @@ class Adam : public Optimizer {
   Adam(const Parameters& parameters, const Options& options, bool decoupled);
 
  private:
-  void step_on_cpu(size_t index);
+  /// The lists are of the same parameters, at the rates of `group`.
+  void update(const Group& group, at::TensorList values, at::TensorList gradients, at::TensorList means,
+              at::TensorList squares) const;
+  void update_on_cpu(const Group& group, const Tensor& values, const Tensor& gradient, const Tensor& means,
+                     const Tensor& squares) const;
 
   Options options_;
   bool decoupled_;

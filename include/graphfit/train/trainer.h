@@ -40,7 +40,8 @@ struct EpochReport {
 /// What a score is to be measured against, and how far chance could move it.
 struct Yardstick {
   std::string metric;
-  std::string baseline;  ///< "constant", "always_yes", "last_value" or "popularity"; empty if the task has none
+  std::string
+      baseline;  ///< "constant", "always_yes", "last_value", "popularity" or "repeats"; empty if the task has none
   bool higher_is_better = true;
   double val = 0;  ///< the baseline's score
   double test = 0;

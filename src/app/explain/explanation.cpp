@@ -168,7 +168,10 @@ Explanation described(const Trained& run, const Attributions& found, const Surro
 }
 
 Explanation explain_in(const Dataset& dataset, const Trained& run, const ExplainOptions& options) {
-  if (dataset.related) fail("explain: does not go with related tables. train --compare shows what their links earn.");
+  if (run.schema.ranking)
+    fail("explain: does not go with a task that ranks. train --compare shows what its layers earn.");
+  if (dataset.related || run.schema.related)
+    fail("explain: does not go with related tables. train --compare shows what their links earn.");
   PreparedData data = questions_in(dataset, run, {}).data;
   const Subject subject = find_subject(dataset, data, options.id);
   const std::shared_ptr<Model> model = trained_model(run, data);

@@ -10,6 +10,9 @@ namespace graphfit {
 
 std::vector<std::string> column_names(const Dataset& dataset, std::optional<Level> level = std::nullopt);
 
+/// As `Column::first_blank`: the column is of some kinds of node only, so its blanks need no word.
+inline constexpr const char* expected_blanks = "other nodes";
+
 /// In any letter case.
 bool is_named(const Column& column, std::string_view name);
 

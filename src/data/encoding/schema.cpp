@@ -6,6 +6,7 @@
 #include "core/text.h"
 #include "data/columns/columns.h"
 #include "data/encoding/encoding.h"
+#include "data/encoding/ranking_schema.h"
 #include "data/encoding/schema_text.h"
 #include "data/preparation/task_rules.h"
 #include "data/related/related_schema.h"
@@ -191,6 +192,8 @@ std::string schema_to_text(const Schema& schema) {
   add_decision(json, schema.decision);
   if (schema.edges) json["edges"] = *schema.edges;
   if (schema.related) json["related"] = related_to_json(*schema.related);
+  if (const auto& ranking = schema.ranking)
+    json["ranking"] = {{"relations", ranking->relations}, {"ids", ranking->ids}, {"unlinked", ranking->unlinked}};
   return json.dump(2) + "\n";
 }
 
@@ -216,6 +219,9 @@ Schema schema_from_text(std::string_view text, const std::filesystem::path& path
     if (json.contains("edges")) schema.edges = json.at("edges").get<int64_t>();
     if (json.contains("related"))
       schema.related = std::make_shared<RelatedSchema>(related_from_json(json.at("related")));
+    if (const auto own = json.find("ranking"); own != json.end())
+      schema.ranking =
+          std::make_shared<RankingSchema>(RankingSchema{own->at("ids"), own->at("unlinked"), own->at("relations")});
     return schema;
   } catch (const std::exception& error) {
     fail("{}: cannot be read as a schema: {}.", path.string(), error.what());

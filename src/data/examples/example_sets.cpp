@@ -1,5 +1,7 @@
 #include "data/examples/example_sets.h"
 
+#include <ranges>
+
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/threads.h"
@@ -154,7 +156,7 @@ class NodeExamples final : public LoneGraphExamples {
  private:
   friend class RowExamples;
 
-  Picked picked(const Tensor& examples, std::span<const Draw> /*draws*/, RandomKey /*step*/) const override {
+  Picked picked(const Tensor& examples, std::span<const Draw> /*draws*/, const StepKey& /*step*/) const override {
     return {labelled().rows.index_select(0, examples), labelled().targets.index_select(0, examples)};
   }
 
@@ -196,6 +198,19 @@ class RowExamples final : public Examples {
   std::vector<PackSize> sizes_;
 };
 
+/// `links` are (target, source).
+Graph without_links(const Graph& graph, const std::vector<std::pair<int64_t, int64_t>>& links) {
+  const Tensor& offsets = graph.incoming().offsets;
+  const Tensor is_kept = at::ones({graph.num_edges()}, at::kBool);
+  for (const auto& [target, source] : links) {
+    const auto edges = std::views::iota(index_at(offsets, target), index_at(offsets, target + 1));
+    for (const int64_t edge : std::ranges::equal_range(
+             edges, source, {}, [&](int64_t own) { return index_at(graph.incoming().indices, own); }))
+      is_kept.data_ptr<bool>()[edge] = false;
+  }
+  return select_edges(graph, is_kept);
+}
+
 std::shared_ptr<const Examples> NodeExamples::without_edges() const { return std::make_shared<RowExamples>(*this); }
 
 }  // namespace
@@ -206,9 +221,11 @@ LoneGraphExamples::LoneGraphExamples(Graph graph, Labelled labelled)
   if (!graph_.storage().is_mapped) graph_.outgoing();
 }
 
-int64_t LoneGraphExamples::row(int64_t example) const { return index_at(labelled_.dataset_rows, checked(example)); }
+int64_t LoneGraphExamples::row(int64_t example) const {
+  return labelled_.dataset_rows.defined() ? index_at(labelled_.dataset_rows, checked(example)) : -1;
+}
 
-Picked LoneGraphExamples::pick(std::span<const Draw> draws, RandomKey step) const {
+Picked LoneGraphExamples::pick(std::span<const Draw> draws, const StepKey& step) const {
   const Tensor examples = at::empty({std::ssize(draws)}, at::kLong);
   std::ranges::transform(draws, examples.data_ptr<int64_t>(), [&](const Draw& draw) { return checked(draw.example); });
   return picked(examples, draws, step);
@@ -217,12 +234,15 @@ Picked LoneGraphExamples::pick(std::span<const Draw> draws, RandomKey step) cons
 std::future<Pack> LoneGraphExamples::collate(std::span<const Draw> draws, const StepKey& step,
                                              std::launch /*policy*/) const {
   std::promise<Pack> ready;  // there is no graph to copy, so a thread would gain little
-  ready.set_value(pick(draws, step.key).on(graph_));
+  ready.set_value(pick(draws, step)
+                      .on(hides_links_
+                              ? without_links(graph_, supervised_links(step.draws.empty() ? draws : step.draws))
+                              : graph_));
   return ready.get_future();
 }
 
 Pack Picked::on(const Graph& graph) const {
-  if (nodes.dim() == 1) return {graph, {nodes}, targets};
+  if (nodes.dim() == 1 || are_tuples) return {graph, {nodes}, targets};
   // As an attribute, the targets follow the pairs into the order of a graph's edges.
   constexpr const char* carried = "graphfit.targets";
   Attributes attributes{.edge = of_pairs};

@@ -33,7 +33,8 @@ std::shared_ptr<const Examples> node_examples(const Graph& graph, Labelled label
 struct Picked {
   Tensor nodes;  ///< int64 [targets], or [targets, 2] for the ends of pairs
   Tensor targets;
-  TensorMap of_pairs{};  ///< their edge attributes
+  TensorMap of_pairs{};     ///< their edge attributes
+  bool are_tuples = false;  ///< `nodes` is then [targets, any], and stays so as `Wanted::rows`
 
   /// `nodes` are numbered as in `graph`.
   Pack on(const Graph& graph) const;
@@ -53,9 +54,11 @@ class LoneGraphExamples : public Examples {
   std::future<Pack> collate(std::span<const Draw> draws, const StepKey& step, std::launch policy) const final;
 
   const Graph& graph() const { return graph_; }
-  Picked pick(std::span<const Draw> draws, RandomKey step) const;
+  Picked pick(std::span<const Draw> draws, const StepKey& step) const;
   /// For examples that are nodes.
   int64_t node(int64_t example) const { return labelled_.rows.const_data_ptr<int64_t>()[checked(example)]; }
+  /// For examples that are no nodes: how many nodes one scores.
+  virtual int64_t seeds(int64_t example) const { return 2 * size(example).targets; }
   /// The edges that would give these draws away, as (target, source).
   virtual std::vector<std::pair<int64_t, int64_t>> supervised_links(std::span<const Draw> /*draws*/) const {
     return {};
@@ -67,9 +70,11 @@ class LoneGraphExamples : public Examples {
   const Labelled& labelled() const { return labelled_; }
   int64_t checked(int64_t example) const;
 
+  bool hides_links_ = false;  ///< the `supervised_links` of a step are then left out of its graph
+
  private:
   /// `examples` is int64, with one for each draw.
-  virtual Picked picked(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const = 0;
+  virtual Picked picked(const Tensor& examples, std::span<const Draw> draws, const StepKey& step) const = 0;
 
   Graph graph_;
   Labelled labelled_;

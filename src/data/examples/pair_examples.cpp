@@ -25,7 +25,7 @@ std::vector<int64_t> PairExamples::target_numbers(std::span<const Draw> draws) c
   return numbers;
 }
 
-Picked PairExamples::picked(const Tensor& examples, std::span<const Draw> /*draws*/, RandomKey /*step*/) const {
+Picked PairExamples::picked(const Tensor& examples, std::span<const Draw> /*draws*/, const StepKey& /*step*/) const {
   Picked own{ends_.index_select(0, examples), labelled().targets.index_select(0, examples)};
   if (!labelled().rows.defined()) return own;
   const Tensor edges = labelled().rows.index_select(0, examples);

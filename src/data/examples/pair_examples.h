@@ -18,7 +18,7 @@ class PairExamples : public LoneGraphExamples {
   std::pair<int64_t, int64_t> ends(int64_t example) const;
 
  protected:
-  Picked picked(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const override;
+  Picked picked(const Tensor& examples, std::span<const Draw> draws, const StepKey& step) const override;
 
  private:
   Tensor ends_;

@@ -3,6 +3,7 @@
 #include "core/fail.h"
 #include "data/columns/columns.h"
 #include "data/encoding/targets.h"
+#include "data/interactions/interactions.h"
 #include "data/preparation/column_checks.h"
 #include "data/preparation/preparation.h"
 #include "data/preparation/task_rules.h"
@@ -34,7 +35,8 @@ PreparedData TaskRules::prepare(const Dataset& dataset, const DataOptions& optio
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, const TaskRecipe& task, uint64_t seed) {
   check_options(options, "data");
   check_related(dataset, options, {task}, /*fits=*/true);
-  if (options.adjacency.empty() && !dataset.related) check_named_columns(dataset, options);
+  if (options.adjacency.empty() && !dataset.related && dataset.format != interactions_format)
+    check_named_columns(dataset, options);
   if (options.time && !options.time->empty() && options.adjacency.empty() && !rules_of(task).reads_series()) {
     fail(
         "data.time: orders the steps of forecasting, and {0} would ignore it. To split by time, write data.split: "
@@ -57,7 +59,8 @@ PreparedData prepare(const Dataset& dataset, const DataOptions& options, Task ta
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, Schema schema, uint64_t seed) {
   check_related(dataset, options, schema, /*fits=*/false);
-  if (!schema.related && schema.transforms.size() != options.transforms.size()) {
+  if (!schema.related && !(schema.ranking && options.transforms.empty()) &&
+      schema.transforms.size() != options.transforms.size()) {
     fail("data.transforms: the schema was fitted with {}, but these options have {}. Use the run's own.",
          schema.transforms.size(), options.transforms.size());
   }

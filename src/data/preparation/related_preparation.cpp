@@ -94,6 +94,7 @@ std::shared_ptr<const Examples> RelatedPreparation::examples(const Tensor& quest
 
 void check_related(const Dataset& dataset, const DataOptions& options, const Schema& schema, bool fits) {
   const RelatedData* data = dataset.related.get();
+  if (data == nullptr && options.asks_about_links) return;  // that task makes its own tables
   if (!fits && (data != nullptr) != (schema.related != nullptr))
     fail("{}: the model was trained on {}. Give it data of that kind.", dataset.name,
          data == nullptr ? "related tables" : "one graph, and not on related tables");

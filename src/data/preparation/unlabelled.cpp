@@ -41,8 +41,9 @@ Tensor outside_budget(const Tensor& rows) { return empty_outside_budget(rows.siz
 }  // namespace
 
 Transformed encode_unlabelled(const Dataset& dataset, const DataOptions& options, Schema& schema,
-                              const Tensor& kept_edges, bool follows_edges) {
+                              const Tensor& kept_edges, bool follows_edges, const TensorMap& of_edges) {
   Attributes attributes = encode_features(dataset, schema, options.repair);
+  attributes.edge.insert(of_edges.begin(), of_edges.end());
   for (size_t i = 0; i < schema.sequences.size(); ++i) {
     const EncodedSequences encoded = encode_sequence(dataset, Level::node, schema.sequences[i]);
     attributes.node[attribute::sequence(i)] = encoded.spans;

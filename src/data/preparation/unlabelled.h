@@ -2,6 +2,7 @@
 
 #include "data/encoding/transformed.h"
 #include "data/time/moments.h"
+#include "graphfit/data/predictions.h"
 #include "graphfit/data/prepare.h"
 
 namespace graphfit {
@@ -15,6 +16,14 @@ struct Unlabelled {
   Tensor edges{};  ///< int64 [outputs] The dataset's edge for each, where there is one.
   bool are_steps = false;  ///< each row comes `DataShape::horizon` times, once for each step ahead
   Times times{};           ///< of related tables: when each of the dataset's questions is asked
+
+  /// Of a task that ranks, where each output becomes several rows.
+  struct Lists {
+    int64_t k = 0;
+    int64_t first_number = 0;  ///< that the targets give to the first output
+    std::function<Predictions(int64_t first, const Tensor& outputs)> spell{};
+  };
+  Lists lists{};
 };
 
 struct UnlabelledOptions {
@@ -23,11 +32,13 @@ struct UnlabelledOptions {
   uint64_t seed = 0;
   Tensor pairs{};  ///< int64 [pairs, 2] in the dataset's numbers, in place of its edges
   std::optional<std::string> at{};
+  int64_t top = 10;
 };
 
 /// The dataset as the run's model reads it. `kept_edges` is a bool for each edge, if it may not see all.
+/// `of_edges` are attributes that need no encoding.
 Transformed encode_unlabelled(const Dataset& dataset, const DataOptions& options, Schema& schema,
-                              const Tensor& kept_edges, bool follows_edges);
+                              const Tensor& kept_edges, bool follows_edges, const TensorMap& of_edges = {});
 
 /// Every node, edge or graph of that, or those in the wanted part of the split.
 Unlabelled unlabelled_rows(const Dataset& dataset, const DataOptions& options, Schema schema, const Transformed& data,

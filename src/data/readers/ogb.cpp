@@ -10,11 +10,13 @@
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/readers/readers.h"
+#include "data/splits/given_links.h"
 #include "data/splits/split.h"
 #include "data/tables/column_types.h"
 #include "io/csv.h"
 #include "io/file_set.h"
 #include "io/line_reader.h"
+#include "io/pickled_arrays.h"
 
 namespace graphfit {
 namespace {
@@ -109,7 +111,8 @@ void add_ogb_features(DatasetBuilder& builder, Level level, int64_t rows, std::u
 }
 
 /// The files under split/, by the split's name and then by their own.
-std::map<std::string, std::vector<std::filesystem::path>> find_ogb_splits(const std::filesystem::path& path) {
+std::map<std::string, std::vector<std::filesystem::path>> find_ogb_splits(const std::filesystem::path& path,
+                                                                          std::string_view ending) {
   std::vector<std::filesystem::path> files;
   if (const auto members = std::filesystem::is_directory(path) ? std::nullopt : archive_members(path)) {
     files.assign(members->begin(), members->end());
@@ -124,14 +127,14 @@ std::map<std::string, std::vector<std::filesystem::path>> find_ogb_splits(const 
     const std::filesystem::path name = without_compression_suffix(file.filename().string());
     const bool is_under_split =
         file.parent_path().filename() == "split" || file.parent_path().parent_path().filename() == "split";
-    if (is_under_split && name.extension() == ".csv" && part_named(name.stem().string()))
+    if (is_under_split && name.extension() == ending && part_named(name.stem().string()))
       splits[file.parent_path().filename()].push_back(file);
   }
   return splits;
 }
 
 void add_ogb_split(DatasetBuilder& builder, const std::filesystem::path& path, Level level, int64_t rows) {
-  const auto splits = find_ogb_splits(path);
+  const auto splits = find_ogb_splits(path, ".csv");
   if (splits.empty()) return;
   if (splits.size() > 1) {
     warn(
@@ -151,6 +154,32 @@ void add_ogb_split(DatasetBuilder& builder, const std::filesystem::path& path, L
     parts.index_fill_(0, listed, static_cast<int>(*part_named(name.stem().string())));
   }
   builder.add(split_column(level), parts);
+}
+
+/// valid.pt and test.pt list their links as `edge`, and their negatives as `edge_neg`.
+TensorMap read_ogb_links(const std::filesystem::path& path, int64_t nodes) try {
+  TensorMap pools;
+  const auto splits = find_ogb_splits(path, ".pt");
+  if (splits.empty()) return pools;
+  for (const auto& file : splits.begin()->second) {
+    const Part part = part_named(file.stem().string()).value_or(train_part);
+    if (part == train_part) continue;
+    TensorMap arrays =
+        read_saved_arrays(*(std::filesystem::is_directory(path) ? open_file(file) : open_archive_member(path, file)));
+    for (const bool are_links : {true, false}) {
+      const Tensor& pairs = arrays[are_links ? "edge" : "edge_neg"];
+      if (!pairs.defined() || pairs.dim() != 2 || pairs.size(1) != 2)
+        fail("{}: has no lists of pairs called edge and edge_neg.", file.string());
+      if ((pairs.lt(0) | pairs.ge(nodes)).any().item<bool>())
+        fail("{}: names a node outside 0 to {}.", file.string(), nodes - 1);
+      pools[given_pairs_pool(part, are_links)] = pairs.to(at::kLong);
+    }
+  }
+  if (pools.size() < 4) fail("{}: lacks valid.pt or test.pt.", path.string());
+  return pools;
+} catch (const InputError& error) {
+  warn(fmt::format("{} The data's own split of links is not used.", error.what()));
+  return {};
 }
 
 /// mapping/mol.csv.gz has a row for each molecule.
@@ -197,6 +226,9 @@ Dataset OgbReader::read(const std::filesystem::path& path, const ReadOptions& op
       std::move(builder).build(edges.select(1, 0), edges.select(1, 1), nodes,
                                is_collection ? at::constant_pad_nd(node_counts.cumsum(0), {1, 0}) : Tensor());
   if (undirected_.value_or(is_collection)) dataset.graph = make_undirected(dataset.graph);
+  Attributes attributes = dataset.graph.attributes();
+  attributes.pools = read_ogb_links(path, nodes);
+  if (!attributes.pools.empty()) dataset.graph = dataset.graph.with_attributes(std::move(attributes));
   return dataset;
 }
 

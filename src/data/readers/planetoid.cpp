@@ -8,8 +8,7 @@
 #include "data/readers/scipy_csr.h"
 #include "io/file_set.h"
 #include "io/line_reader.h"
-#include "io/numpy.h"
-#include "io/pickle.h"
+#include "io/pickled_arrays.h"
 
 namespace graphfit {
 namespace {
@@ -22,21 +21,6 @@ Pickle open_pickle(const FileSet& files, const std::string& name) {
           stream->read_all(),
           {"numpy.core.multiarray._reconstruct", "numpy.ndarray", "numpy.dtype", "scipy.sparse.csr.csr_matrix",
            "collections.defaultdict", "__builtin__.list"}};
-}
-
-/// An ndarray's state is (version, shape, dtype, is_fortran, bytes).
-Tensor pickled_array(const Pickle& pickle, const Pickle::Value& array) {
-  const Pickle::Value& dtype = pickle.item(array.state, 2);
-  ArrayLayout layout{fmt::format("{}{}", pickle.item(dtype.state, 1).text, pickle.item(dtype.arguments, 0).text),
-                     {},
-                     pickle.integer(pickle.item(array.state, 3)) != 0};
-  for (const Pickle::Value* extent : pickle.item(array.state, 1).items) layout.shape.push_back(pickle.integer(*extent));
-  const std::string_view bytes = pickle.item(array.state, 4).text;
-  Tensor numbers = decode_array(pickle.name(), layout, std::ssize(bytes), [&](std::span<char> out) {
-                     bytes.copy(out.data(), out.size());
-                   }).numbers;
-  if (!numbers.defined()) pickle.fail_shape();
-  return numbers;
 }
 
 SparseRows pickled_matrix(const FileSet& files, const std::string& name) {

@@ -71,6 +71,10 @@ Tensor split_as_asked(const Dataset& dataset, Level level, const Tensor& strata,
 
   const SplitOptions chosen = options.value_or(SplitOptions{});
   check_options(chosen, "data.split");
+  if (chosen.last || !chosen.files.empty()) {
+    fail("data.split.{}: is for recommendation and triple_completion{}.", chosen.last ? "last" : "files",
+         chosen.last ? ". Split by time or at random" : ", on files of links. Give the data a split column");
+  }
   if (!chosen.file.empty()) {
     if (dataset.is_collection) return from_graphs(split_from_file(dataset, Level::graph, chosen));
     if (level == Level::edge)

@@ -43,6 +43,10 @@ Pack shrunken(const Pack& pack, int64_t nodes, int64_t edges, int64_t targets) {
                 ? pack.targets
                 : pack.targets.slice(0, 0, pack.targets.size(0) / pack.graph.num_nodes() * nodes)};
   }
+  if (const Tensor& tuples = pack.wanted.rows; tuples.defined() && tuples.dim() == 2) {
+    const Tensor own = std::get<0>(draw(targets, pack.targets.size(0)).sort());
+    return {graph, {draw(targets * tuples.size(1), nodes).view({targets, -1})}, pack.targets.index_select(0, own)};
+  }
   const Wanted wanted =
       pack.wanted.pairs ? Wanted{.pairs = random_like(*pack.wanted.pairs, targets)} : Wanted{draw(targets, nodes)};
   return {graph, wanted, pack.targets.index_select(0, draw(targets, pack.targets.size(0)))};

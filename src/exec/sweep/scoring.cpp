@@ -53,6 +53,9 @@ void Sweep::SweptPack::score_in_pieces() {
     }
     return;
   }
+  // A ranking reads all candidates, so the vectors of all nodes are one piece.
+  if (whole.wanted.rows.defined() && whole.wanted.rows.dim() == 2)
+    return score_piece(at::arange(whole.graph.num_nodes()), {whole.wanted.rows}, {.count = whole.targets.size(0)});
   const Rows wanted{whole.wanted.rows, 0, whole.graph.num_nodes()};
   const int64_t targets_each = whole.targets.size(0) / std::max<int64_t>(wanted.size(), 1);  // a forecast has several
   const int64_t most = std::min(*source_.chunk_elements / 8, source_.caps.max_nodes.value_or(INT64_MAX));

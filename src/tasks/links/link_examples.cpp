@@ -3,6 +3,8 @@
 #include "core/fail.h"
 #include "core/headroom.h"
 #include "core/tensors.h"
+#include "graph/storage.h"
+#include "io/scratch.h"
 #include "tasks/links/non_edges.h"
 
 namespace graphfit {
@@ -22,8 +24,10 @@ Tensor ends_of(std::span<const NonEdges::Pair> pairs) {
 /// Each brings new negatives in each step.
 class TrainingLinks final : public PairExamples {
  public:
-  TrainingLinks(PairExamples links, NonEdges among, int64_t negatives)
-      : PairExamples(std::move(links)), among_(std::move(among)), negatives_(negatives) {}
+  TrainingLinks(PairExamples links, NonEdges among, int64_t negatives, bool hides_links)
+      : PairExamples(std::move(links)), among_(std::move(among)), negatives_(negatives) {
+    hides_links_ = hides_links;
+  }
 
   PackSize size(int64_t /*example*/) const override { return {.targets = 1 + negatives_}; }
 
@@ -37,10 +41,10 @@ class TrainingLinks final : public PairExamples {
   }
 
  private:
-  Picked picked(const Tensor& examples, std::span<const Draw> draws, RandomKey step) const override {
+  Picked picked(const Tensor& examples, std::span<const Draw> draws, const StepKey& step) const override {
     std::vector<NonEdges::Pair> pairs;
     for (const Draw& draw : draws) {
-      RandomStream random(step.with("negatives").with(draw.position));
+      RandomStream random(step.key.with("negatives").with(draw.position));
       for (int64_t i = 0; i < negatives_; ++i) pairs.push_back(among_[random.below(among_.count())]);
     }
     Picked own = PairExamples::picked(examples, draws, step);
@@ -85,19 +89,23 @@ Parts link_examples(const Graph& graph, const Links& links, int64_t negatives, R
     int64_t added = part == test_part ? std::ssize(unused) : 0;
     if (part == val_part && count > 0)
       added = std::ssize(fixed) / held_out * count + std::ssize(fixed) % held_out * count / held_out;
+    const auto kept = [&](const Tensor& list) {
+      return graph.storage().is_mapped ? empty_outside_budget(list.sizes(), list.scalar_type()).copy_(list) : list;
+    };
     const Labelled labelled{Level::edge,
                             {},
-                            at::constant_pad_nd(links.dataset_rows.index_select(0, own), {0, added}, -1),
-                            at::constant_pad_nd(at::ones({count, 1}), {0, 0, 0, added})};
-    const Tensor ends = at::cat({links.ends.index_select(0, own), ends_of(unused.first(added))});
+                            kept(at::constant_pad_nd(links.dataset_rows.index_select(0, own), {0, added}, -1)),
+                            kept(at::constant_pad_nd(at::ones({count, 1}), {0, 0, 0, added}))};
+    const Tensor ends = kept(at::cat({links.ends.index_select(0, own), ends_of(unused.first(added))}));
     unused = unused.subspan(added);
     if (part != train_part) {
       examples.at(part) = std::make_shared<PairExamples>(graph, labelled, ends, names);
       continue;
     }
-    examples.at(part) = std::make_shared<TrainingLinks>(
-        PairExamples(graph, labelled, ends, names),
-        NonEdges(graph.num_nodes(), links.ends.index({~is_held_out}), links.sides), negatives);
+    examples.at(part) =
+        std::make_shared<TrainingLinks>(PairExamples(graph, labelled, ends, names),
+                                        NonEdges(graph.num_nodes(), links.ends.index({~is_held_out}), links.sides),
+                                        negatives, links.hides_those_of_a_step);
   }
   return examples;
 }

@@ -11,6 +11,7 @@ struct Links {
   Tensor dataset_rows;  ///< int64 [links] An edge of the dataset for each.
   Tensor parts;         ///< int8 [links]
   Tensor sides{};       ///< as `NonEdges` takes them
+  bool hides_those_of_a_step = false;
 };
 
 /// The training, validation and test examples of link prediction.

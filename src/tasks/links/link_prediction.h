@@ -4,14 +4,16 @@
 
 namespace graphfit {
 
-/// Whether two nodes are linked. An example is a link of one graph, and the model sees only those of training.
-class LinkPrediction final : public MultiLabel {
+/// Whether two nodes are linked. An example is a link of one graph, or a graph of a collection, and the model sees only
+/// those of training.
+class LinkPrediction : public MultiLabel {
  public:
   Level level() const override { return Level::edge; }
   TargetKind kind() const override { return TargetKind::links; }
   bool holds_out_edges() const override { return true; }
   int64_t outputs(const Schema& /*schema*/) const override { return 1; }
 
+  void complete(Config& config) const override;
   PreparedData prepare(const Dataset& dataset, const DataOptions& options, Schema schema, bool fits,
                        uint64_t seed) const override;
   Unlabelled prepare_unlabelled(const Dataset& dataset, const DataOptions& options, Schema schema,

@@ -6,7 +6,10 @@
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/sides.h"
+#include "data/examples/pair_examples.h"
+#include "data/splits/given_links.h"
 #include "data/splits/split.h"
+#include "tasks/links/collection_links.h"
 
 namespace graphfit {
 namespace {
@@ -34,16 +37,20 @@ Tensor find_non_links(const Dataset& dataset, const std::string& target) {
 
 LinkSplit::LinkSplit(const Dataset& dataset, const DataOptions& options, uint64_t seed)
     : dataset_(dataset), options_(options), seed_(options.split && options.split->seed ? *options.split->seed : seed) {
-  if (dataset.is_collection) {
+  // Each graph of a collection has links in every part.
+  Dataset as_one;
+  if (dataset.is_collection) as_one = dataset;
+  as_one.is_collection = false;
+  if (dataset.is_collection && options.split && !options.split->file.empty())
     fail(
-        "task: link_prediction needs one graph, but {} has {}. To label edges within many graphs, use "
-        "edge_classification.",
-        dataset.name, dataset.graph.num_graphs());
-  }
+        "data.split.file: lists graphs, but link_prediction splits the links within each. Give the edges a split "
+        "column.");
   const Tensor is_loop = dataset.graph.with_attributes({}).edge_targets().eq(dataset.graph.incoming().indices);
   Tensor is_no_link = find_non_links(dataset, options.target[0]);
   Tensor is_left_out = is_loop | is_no_link;
-  const Tensor split = split_rows(dataset, Level::edge, -is_left_out.to(at::kInt), options, seed);
+  const Tensor split = is_given_ ? -is_left_out.to(at::kChar)
+                                 : split_rows(dataset.is_collection ? as_one : dataset, Level::edge,
+                                              -is_left_out.to(at::kInt), options, seed);
   const Tensor pairs = pair_of_each_edge(dataset.graph);
   if (options.split && options.split->time) {
     // A link dates from its first edge. Its edges in later parts are the future, and nothing new.
@@ -81,8 +88,20 @@ Parts LinkSplit::examples(const Transformed& data, const NodeNames& names) const
   const Tensor edges = link_edges_.masked_select(has_ends);
   Tensor sides = sides_of(dataset_, options_.bipartite);
   if (sides.defined() && data.node_rows.defined()) sides = sides.take(data.node_rows);
-  return link_examples(data.graph, {ends.index({has_ends}), edges, parts_.index_select(0, edges), sides},
-                       options_.negatives, RandomKey(seed_).with("negatives"), names);
+  const Links links{ends.index({has_ends}), edges, parts_.index_select(0, edges), sides, options_.hide_step_links};
+  const RandomKey key = RandomKey(seed_).with("negatives");
+  if (dataset_.is_collection)
+    return collection_link_examples(data.graph, links, options_.negatives, key, dataset_.graph_ids);
+  Parts parts = link_examples(data.graph, links, options_.negatives, key, names);
+  if (is_given_ && data.node_rows.defined())
+    fail("data.transforms: moves nodes that the data's own split of links names. Remove that one, or set data.split.");
+  for (const Part part : is_given_ ? std::vector{val_part, test_part} : std::vector<Part>()) {
+    const Tensor& positives = dataset_.graph.attributes().pools.at(given_pairs_pool(part, true));
+    const Tensor pairs = at::cat({positives, dataset_.graph.attributes().pools.at(given_pairs_pool(part, false))});
+    const Tensor targets = at::arange(pairs.size(0)).lt(positives.size(0)).to(at::kFloat).unsqueeze(1);
+    parts.at(part) = std::make_shared<PairExamples>(data.graph, Labelled{Level::edge, {}, {}, targets}, pairs, names);
+  }
+  return parts;
 }
 
 }  // namespace graphfit

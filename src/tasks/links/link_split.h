@@ -1,5 +1,6 @@
 #pragma once
 
+#include "data/splits/given_links.h"
 #include "tasks/links/link_examples.h"
 
 namespace graphfit {
@@ -26,6 +27,7 @@ class LinkSplit {
   const Dataset& dataset_;
   const DataOptions& options_;
   uint64_t seed_;
+  bool is_given_ = !options_.split && has_given_links(dataset_);
   Tensor parts_;
   Tensor link_edges_;  // one edge for each link
 };
