@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 
-foreach(name attention encoding kernels loading machine spmm)
+foreach(name attention encoding kernels loading machine spmm top)
   add_executable(benchmark_${name} ${name}.cpp)
   graphfit_torch_target(benchmark_${name})
   target_include_directories(benchmark_${name} PRIVATE ../src)

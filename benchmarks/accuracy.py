@@ -1,6 +1,6 @@
 """Train the configs of the manual's tables of scores and print a table.
 
-usage: accuracy.py GRAPHFIT DATA_DIR [accuracy | sequences | related | CONFIG_NAME...]
+usage: accuracy.py GRAPHFIT DATA_DIR [accuracy | sequences | related | ranking | CONFIG_NAME...]
 
 The exit status is 1 if a row misses its bar.
 """
@@ -72,6 +72,12 @@ TABLES = {
         f1_row("top3", 0.75, UNTIL_2010, "sampler.fanout=8"),
         f1_row("position", 4.05, UNTIL_2010, *WIDE_AND_UNIFORM, "model.layers.0.reduce=sum"),
         Row("dblp", ("accuracy", "macro_f1"), 0.93),
+    ],
+    "ranking": [
+        Row("electronics_lightgcn", ("recall_at_20", "ndcg_at_20", "popularity_recall_at_20"), 0.12),
+        Row("umls_complex", ("mrr", "hits_at_10"), 0.92),
+        Row("wn18rr_complex", ("mrr", "hits_at_10"), 0.44),
+        Row("college_links", ("average_precision", "repeats_average_precision"), 0.88),
     ],
     "pretrained": [
         Row("debian_minilm", ("accuracy",)),

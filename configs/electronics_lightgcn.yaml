@@ -3,13 +3,13 @@
 seed: [0, 1, 2]
 data:
   path: ../datasets/downloads/ranking/amazon-electronics
-  split: {files: {train: train.txt, test: test.txt}, val: 0.05}
+  split: {files: {train: train.txt, test: test.txt}, val: 0.03}
 task: recommendation
 model:
   embedding: 64
   layers:
-    - {type: lightgcn, hops: 2}
-  penalty: 1.0e-4
+    - {type: lightgcn, hops: 4}
+  penalty: 1.0e-3
 batch: {size: 2048}
 optimizer: {type: adam, lr: 0.005}
-train: {epochs: 100, eval_every: 5}
+train: {epochs: 80, eval_every: 4, monitor: val_loss}

@@ -110,8 +110,8 @@ Epoch Loader::epoch(int64_t index, int64_t draws_done) const {
     std::vector<PlannedPack> packs =
         dealer_ ? packs_of(dealer_->hand_of(Ranks::own(), Ranks::count(), *examples_, draws)) : packs_of(draws);
     const bool is_split = packs.size() > 1 || ranks > 1;
-    const auto of_step =
-        is_split && examples_->samples_neighbors() ? std::make_shared<std::vector<Draw>>(std::move(draws)) : nullptr;
+    const bool reads_step = examples_->samples_neighbors() || examples_->trains_a_ranking();
+    const auto of_step = is_split && reads_step ? std::make_shared<std::vector<Draw>>(std::move(draws)) : nullptr;
     const int64_t first = schedule->size();
     for (PlannedPack& pack : packs) {
       pack.of_step = of_step;

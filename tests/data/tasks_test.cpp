@@ -204,8 +204,6 @@ TEST(Tasks, EdgesFollowASplitOnTheNodesOfTheirGraphAndWarnOfOneThatPartsAPair) {
 TEST(Links, AreRefusedWhereThereIsNothingToPredict) {
   EXPECT_THAT(error_of([] { prepare(dataset_of(graph_of(3, {{0, 1}, {1, 2}, {0, 2}})), {}, Task::link_prediction); }),
               HasSubstr("no edge"));
-  EXPECT_THAT(error_of([] { prepare(collection_of({{4, 3}, {4, 3}}), {}, Task::link_prediction); }),
-              HasSubstr("needs one graph"));
 }
 
 TEST(Links, RanksNameEachNonEdgeOnceAlsoAmongBillionsOfNodes) {

@@ -98,12 +98,14 @@ TEST_F(OnAGpu, LinksInTimeAndInCollectionsGiveTheCpuLosses) {
 
 TEST(ConvertedLinks, TrainBySamplingInLessThanTheirEdgesTake) {
   constexpr int64_t edges = 1'200'000;
-  at::manual_seed(0);
-  DatasetBuilder builder;
-  builder.add_numeric(Level::node, "x", at::randn({20'000, 2}));
-  const Dataset dataset = std::move(builder).build(at::randint(20'000, {edges}), at::randint(20'000, {edges}), 20'000);
+  const auto dataset = [&] {
+    at::manual_seed(0);
+    DatasetBuilder builder;
+    builder.add_numeric(Level::node, "x", at::randn({20'000, 2}));
+    return std::move(builder).build(at::randint(20'000, {edges}), at::randint(20'000, {edges}), 20'000);
+  };
   const Scratch folder;
-  convert(dataset, folder / "converted");
+  convert(dataset(), folder / "converted");
   const auto job = [&](const std::string& budget) {
     return job_on(
         folder / "converted", "split: {train: 0.999, val: 0.001}",
@@ -115,7 +117,7 @@ TEST(ConvertedLinks, TrainBySamplingInLessThanTheirEdgesTake) {
     return trainer.executor().accumulate(trainer.loader().epoch(1)[0]).loss;
   };
   const double mapped = first_loss(Trainer(job("4MiB")));
-  EXPECT_NEAR(mapped, first_loss(Trainer(job("1GiB"), dataset)), 1e-9);
+  EXPECT_NEAR(mapped, first_loss(Trainer(job("1GiB"), dataset())), 1e-9);
 }
 
 TEST(OgbLinks, TheirOwnPairsAndNegativesAreScored) {

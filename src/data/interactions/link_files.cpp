@@ -49,7 +49,13 @@ Table read_lists(const TableFiles& files, const std::string& file) {
 /// Names are no numbers, and do not come again below. Plain text has none unless they are evident.
 bool starts_with_a_header(const TableFiles& files, const std::string& file) {
   const std::optional<Table> start = files.glance_at({file});
-  if (!start || start->header().empty() || start->stored(0) != nullptr) return true;
+  if (!start) {
+    LineReader lines(files.open(file));
+    while (lines.next_filled() && is_comment_line(lines.line())) {
+    }
+    return !parse_real(trim(lines.line()).substr(0, trim(lines.line()).find_first_of(",;|\t ")));
+  }
+  if (start->header().empty() || start->stored(0) != nullptr) return true;
   const std::vector<std::string>& names = start->header();
   if (std::ranges::any_of(names, [](const std::string& name) { return parse_real(name).has_value(); })) return false;
   if (has_usual_link_columns(*start)) return true;

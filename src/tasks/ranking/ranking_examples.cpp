@@ -61,7 +61,7 @@ class RankedTraining final : public LoneGraphExamples {
 
   int32_t draw_negative(int64_t example, std::span<const Draw> step, RandomStream& random) const {
     // A source that has nearly all targets gets one of its own in the end.
-    constexpr int most_tries = 16;
+    constexpr int most_tries = 64;
     int64_t target = 0;
     for (int tries = 0; tries == 0 || (tries < most_tries && is_answer(example, static_cast<int32_t>(target)));
          ++tries) {
@@ -78,6 +78,10 @@ class RankedTraining final : public LoneGraphExamples {
     auto* nodes = own.nodes.data_ptr<int64_t>();
     auto* relations = own.targets.data_ptr<int64_t>();
     const RandomKey key = step.key.with("negatives");
+    std::vector<Draw> of_step;
+    if (from_ == NegativesFrom::step)
+      std::ranges::copy(step.draws.empty() ? draws : step.draws, std::back_inserter(of_step));
+    std::ranges::sort(of_step, {}, &Draw::position);  // packing reorders them
     for (const Draw& draw : draws) __builtin_prefetch(&link(draw.example));
     for (const Draw& draw : draws) {
       const auto [source, relation, target] = link(draw.example);
@@ -85,8 +89,7 @@ class RankedTraining final : public LoneGraphExamples {
       *nodes++ = source;
       *nodes++ = target;
       RandomStream random(key.with(draw.position));
-      for (int64_t i = 0; i < negatives_; ++i)
-        *nodes++ = draw_negative(draw.example, step.draws.empty() ? draws : step.draws, random);
+      for (int64_t i = 0; i < negatives_; ++i) *nodes++ = draw_negative(draw.example, of_step, random);
     }
     return own;
   }
