@@ -6,6 +6,7 @@ build/python benchmarks/ranking.py build scale EMPTY_DIR  (with 25 GB free there
 """
 
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -58,22 +59,27 @@ data: {path: links.csv, split: {train: 0.9999, val: 0.0001, test: 0}}
 task: recommendation
 model: {embedding: 64}
 batch: {size: 4096}
+optimizer: adagrad
 memory: {budget: 512MiB}
-train: {epochs: 2}
+train: {epochs: 1}
 """
 
 
 def scale(build: Path, folder: Path) -> None:
-    """Half of the ids are users, and each id has a link. Both sizes have five million links."""
+    """Half of the ids are users, and each id has a link. All sizes have five million links."""
     config = folder / "ids.yaml"
     config.write_text(MANY_IDS)
     rng = np.random.default_rng(0)
-    for ids in (100_000, 10_000_000):
+    for ids in (100_000, 5_000_000, 10_000_000):
         links = {name: rng.permutation(5_000_000) % (ids // 2) for name in ("user", "item")}
         pd.DataFrame(links).to_csv(folder / "links.csv", index=False)
-        epochs, outside = train(str(build / "graphfit"), config)
-        step, peak = 1000 * epochs[-1]["train_seconds"] / epochs[-1]["steps"], epochs[-1]["peak_bytes"] / 2**20
-        print(f"{ids} ids: {step:.1f} ms a step, peak {peak:.0f} MiB; the run took {outside}", flush=True)
+        for overrides in ([], ["memory.budget=16GiB"], ["optimizer=adam"]):
+            if overrides and ids == 5_000_000:
+                continue
+            os.sync()
+            epochs, outside = train(str(build / "graphfit"), config, *overrides)
+            step, peak = 1000 * epochs[-1]["train_seconds"] / epochs[-1]["steps"], epochs[-1]["peak_bytes"] / 2**20
+            print(ids, "ids", *overrides, f"{step:.1f} ms a step, peak {peak:.0f} MiB; in all {outside}", flush=True)
 
 
 if __name__ == "__main__":

@@ -59,6 +59,7 @@ void add_training_parts(Registry& registry) {
 
   registry.add<Adam>("adam");
   registry.add<AdamW>("adamw");
+  registry.add<Adagrad>("adagrad");
   registry.add<Sgd>("sgd");
 
   registry.add<RateSchedule>("constant");
@@ -124,23 +125,10 @@ Registry builtins() {
   add_training_parts(registry);
   add_data_parts(registry);
   // These came after the first release, so a program may already have given their names to parts of its own.
-  const std::set<std::string_view> later{"contrastive",
-                                         "focal",
-                                         "gexf",
-                                         "pajek",
-                                         "content_cites",
-                                         "precision",
-                                         "recall",
-                                         "f1",
-                                         "hgt",
-                                         "simple_hgn",
-                                         "hgb",
-                                         "lightgcn",
-                                         "bpr",
-                                         "softmax",
-                                         "ndcg",
-                                         "recommendation",
-                                         "triple_completion"};
+  const std::set<std::string_view> later{
+      "adagrad",   "contrastive", "focal",   "gexf", "pajek",          "content_cites",
+      "precision", "recall",      "f1",      "hgt",  "simple_hgn",     "hgb",
+      "lightgcn",  "bpr",         "softmax", "ndcg", "recommendation", "triple_completion"};
   for (Registry::Entry& entry : registry.entries_) entry.gives_way = later.contains(entry.name);
   return registry;
 }

@@ -18,6 +18,10 @@ Tensor read_pairs(const std::filesystem::path& path, const Dataset& dataset, con
   if (named.source && named.target && table.find(*named.source) && table.find(*named.target))
     columns = {*table.find(*named.source), *table.find(*named.target)};
   if (!columns) columns = {table.require("source"), table.require("target")};
+  if (options.asks_about_links && table.find(named.time.value_or(""))) {
+    warn(fmt::format("{}: its column \"{}\" is not read. All pairs are asked at one time, which --at sets.",
+                     table.name(), named.time.value_or("")));
+  }
   // The two sides of a bipartite graph may share ids.
   const Tensor sides = sides_of(dataset, options.bipartite);
   // So may the graphs of a collection.

@@ -15,10 +15,15 @@ namespace {
 
 std::filesystem::path partial_of(const std::filesystem::path& path) { return path.string() + ".partial"; }
 
+/// Lists have the column even when they are empty.
+bool has_label_column(const Predictions& predictions) {
+  return !predictions.labels.empty() || predictions.columns_before_labels > 0;
+}
+
 }  // namespace
 
 void append_csv(std::string& text, const Predictions& predictions, bool with_header, bool with_values) {
-  const bool has_labels = with_values && !predictions.labels.empty();
+  const bool has_labels = with_values && has_label_column(predictions);
   const size_t width = with_values ? predictions.columns.size() : 0;
   if (with_header) {
     text += "id";
@@ -49,7 +54,7 @@ std::vector<ParquetColumn> columns_of(const Predictions& predictions) {
   std::vector<ParquetColumn> columns{{"id", true, predictions.ids}};
   for (int64_t i = 0; i < std::ssize(predictions.columns); ++i)
     columns.push_back({predictions.columns[i], false, {}, to_vector<float>(predictions.values.select(1, i))});
-  if (!predictions.labels.empty())
+  if (has_label_column(predictions))
     columns.insert(columns.begin() + 1 + static_cast<int64_t>(predictions.columns_before_labels),
                    {"prediction", true, predictions.labels});
   for (const Predictions::TextColumn& column : predictions.context)

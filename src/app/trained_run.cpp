@@ -71,6 +71,11 @@ Trained open_trained(StoredRun& stored, const PredictOptions& options) {
     if (const auto column = std::exchange(stored.config.data.split, {})->time)
       stored.config.data.exclude.push_back(*column);
   }
+  if (auto& split = stored.config.data.split; schema.ranking && split) {
+    for (auto* column : {&split->time, &split->group}) {
+      if (const auto name = std::exchange(*column, {})) stored.config.data.exclude.push_back(*name);
+    }
+  }
   Trained run = with_one_head({stored.config, std::move(schema), [stored] { return stored.load_weights(); }}, options);
   if (options.at && (!run.schema.related || options.split))
     fail("--at: {}.", options.split ? "asks new questions, which are in no part. Leave --split out"

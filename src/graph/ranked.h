@@ -29,6 +29,7 @@ struct RankingShape {
   int64_t relations = 1;  ///< with their reverses
   bool has_triples = false;
   bool updates_rows = false;  ///< see `RankingOptions`
+  int64_t copies = 3;         ///< likewise
 };
 
 }  // namespace graphfit

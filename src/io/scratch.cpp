@@ -22,6 +22,11 @@ void unmap_scratch(void* start) {
   munmap(start, scratch_mappings.extract(static_cast<std::byte*>(start)).mapped());
 }
 
+bool is_mapping(const Tensor& tensor) {
+  const std::scoped_lock lock(scratch_mappings_mutex);
+  return scratch_mappings.contains(static_cast<std::byte*>(tensor.data_ptr()));
+}
+
 }  // namespace
 
 Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool may_be_a_file) {
@@ -39,11 +44,22 @@ Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool ma
   return at::from_blob(values->data(), shape, [values](void* /*data*/) {}, dtype);
 }
 
+Tensor empty_for_scattered_rows(at::IntArrayRef shape, at::ScalarType dtype) {
+  Tensor table = empty_outside_budget(shape, dtype);
+  // Or else the system caches the file in pieces of up to 2 MiB, and writes a whole one to disk for each row.
+  if (is_mapping(table)) madvise(table.data_ptr(), table.nbytes(), MADV_RANDOM);
+  return table;
+}
+
 bool is_outside_budget(const Tensor& tensor) { return tensor.is_cpu() && tensor.storage().allocator() == nullptr; }
 
 Tensor empty_beside(const Tensor& tensor) {
   return is_outside_budget(tensor) ? empty_outside_budget(tensor.sizes(), tensor.scalar_type())
                                    : at::empty_like(tensor, at::device(at::kCPU));
+}
+
+void write_out(const Tensor& tensor) {
+  if (is_mapping(tensor)) msync(tensor.data_ptr(), tensor.nbytes(), MS_SYNC);
 }
 
 void let_pages_go(const Tensor& tensor) {

@@ -32,9 +32,16 @@ class ScratchSpace : public std::enable_shared_from_this<ScratchSpace> {
 /// Uninitialised, and counted by no budget. If it `may_be_a_file`, a large one lies in a scratch space of its own.
 Tensor empty_outside_budget(at::IntArrayRef shape, at::ScalarType dtype, bool may_be_a_file = true);
 
+/// `empty_outside_budget` for a table of which each step changes a few rows anywhere.
+Tensor empty_for_scattered_rows(at::IntArrayRef shape, at::ScalarType dtype);
+
 /// Uninitialised, on the CPU, and outside the budget if `tensor` was made so.
 Tensor empty_beside(const Tensor& tensor);
 bool is_outside_budget(const Tensor& tensor);
+
+/// Writes a whole tensor of `empty_outside_budget` to its file now, if it has one. The system lets only so many changed
+/// pages wait, and those of a table that trains are better ones to keep.
+void write_out(const Tensor& tensor);
 
 /// Takes the pages under a tensor of any scratch space out of the process, for one that will not be read again soon.
 /// Its values stay. For other tensors it does nothing.

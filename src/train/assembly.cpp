@@ -103,7 +103,7 @@ std::shared_ptr<Model> assemble(const Config& config, PreparedData& data,
     for (const auto& [name, tensor] : weights_of(*model)) {
       if (!tensor.is_floating_point()) continue;
       const Tensor own = tensor.detach();
-      tensor.set_data(is_outside_budget(own) ? empty_outside_budget(own.sizes(), at::kDouble).copy_(own)
+      tensor.set_data(is_outside_budget(own) ? empty_for_scattered_rows(own.sizes(), at::kDouble).copy_(own)
                                              : own.to(at::kDouble));
     }
   }

@@ -47,7 +47,7 @@ bool BestEpoch::offer(const EpochReport& report, const Model& model) {
     if (merit(report) <= merit(best_) && !wins_a_tie) return false;
   }
   best_ = report;
-  for (const auto& [name, tensor] : downloaded(weights_of(model))) weights_.at(name).copy_(tensor);
+  for (const auto& [name, tensor] : downloaded(weights_of(model))) write_out(weights_.at(name).copy_(tensor));
   return true;
 }
 

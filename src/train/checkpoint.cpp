@@ -4,6 +4,7 @@
 
 #include "core/digest.h"
 #include "core/fail.h"
+#include "data/encoding/ranking_schema.h"
 #include "data/encoding/schema_text.h"
 #include "exec/budget/ledger.h"
 #include "gpu/downloads.h"
@@ -20,6 +21,8 @@ using Record = nlohmann::json;
 
 constexpr int64_t checkpoint_version = 1;
 constexpr std::string_view user_folder = "user/";
+
+std::string ids_name(size_t side) { return side == 0 ? "ids/sources" : "ids/targets"; }
 
 /// `fields` lists a struct's members once, for writing and for reading.
 class RecordWriter {
@@ -164,6 +167,27 @@ TensorMap tensors_of(const Job& job, bool with_best) {
   return all;
 }
 
+/// Millions of ids would swell the header, so they become tensors, which are no copies.
+Schema without_ids(Schema schema, TensorMap& tensors) {
+  if (!schema.ranking) return schema;
+  for (size_t side = 0; const std::string& ids : schema.ranking->ids) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): it is only read
+    tensors[ids_name(side++)] = at::from_blob(const_cast<char*>(ids.data()), {std::ssize(ids)}, at::kByte);
+  }
+  schema.ranking =
+      std::make_shared<RankingSchema>(RankingSchema{{}, schema.ranking->unlinked, schema.ranking->relations});
+  return schema;
+}
+
+Schema with_ids(Schema schema, const fs::path& path) {
+  if (!schema.ranking) return schema;
+  const StoredTensors stored = map_safetensors(path);
+  auto ranking = std::make_shared<RankingSchema>(*schema.ranking);
+  for (size_t side = 0; std::string& ids : ranking->ids) ids = bytes_of(stored.at(ids_name(side++)).bytes());
+  schema.ranking = std::move(ranking);
+  return schema;
+}
+
 Digest with_tensor(const Digest& digest, const std::string& name, at::IntArrayRef shape, const Tensor& dense) {
   return digest.with(fmt::format("{} {}", name, fmt::join(shape, " ")))
       .with({static_cast<const char*>(dense.const_data_ptr()), dense.nbytes()});
@@ -178,6 +202,7 @@ Record record_in(const fs::path& path) {
 
 void read_tensors(const fs::path& path, Job& job) {
   StoredTensors stored = map_safetensors(path);
+  for (const size_t side : {0, 1}) stored.erase(ids_name(side));
   std::erase_if(stored, [&](const auto& named) {
     if (!named.first.starts_with(user_folder)) return false;
     job.user_state[named.first.substr(user_folder.size())] = named.second.copy();
@@ -207,19 +232,20 @@ void write_checkpoint(const fs::path& path, const Job& job, const fs::path& prev
   std::vector<Message> ranks = gather_to_first(Message().put_text(own.record["rank"].dump()));
   if (Ranks::own() != 0) return;
 
+  const int64_t best = job.best->report().epoch;
+  const bool is_latest_best = best + 1 == job.position.epoch.epoch && job.position.epoch.steps == 0;
+  TensorMap tensors = tensors_of(job, best > 0 && !is_latest_best);
+
   RecordWriter field;
   field("version", checkpoint_version);
   field("data", job.fingerprint);
-  field("schema", schema_to_text(job.data.schema));
+  field("schema", schema_to_text(without_ids(job.data.schema, tensors)));
   field("budget", job.config.memory.budget.text());
   field("position", job.position);
   field("best", job.best->report());
   for (Message& rank : ranks) field.record["ranks"].push_back(Record::parse(rank.take_text()));
   const std::string text = field.record.dump();
 
-  const int64_t best = job.best->report().epoch;
-  const bool is_latest_best = best + 1 == job.position.epoch.epoch && job.position.epoch.steps == 0;
-  TensorMap tensors = tensors_of(job, best > 0 && !is_latest_best);
   for (const auto& [name, tensor] : job.user_state) {
     if (!tensor.defined()) fail<Error>("the trainer's state \"{}\" is an undefined tensor. Set it or erase it.", name);
     tensors[std::string(user_folder) + name] = tensor.detach();
@@ -248,7 +274,8 @@ Resumption read_resumption(const fs::path& path, const BudgetSize& budget) {
   const Record record = record_in(path);
   const bool is_alike = record.at("budget") == budget.text() && std::ssize(record.at("ranks")) == Ranks::count();
   const int64_t bytes = is_alike ? record.at("ranks").at(Ranks::own()).at("budget_bytes").get<int64_t>() : 0;
-  return {path, record.at("data"), schema_from_text(record.at("schema").get_ref<const std::string&>(), path),
+  return {path, record.at("data"),
+          with_ids(schema_from_text(record.at("schema").get_ref<const std::string&>(), path), path),
           bytes > 0 ? std::optional(bytes) : std::nullopt};
 }
 

@@ -39,7 +39,9 @@ void describe_scoring(Fields& f, const TaskRecipe& task, Recipe<Loss>& loss, std
     if (!suits(metrics[i])) {
       f.check(false, f.field().member("metrics").item(i),
               fmt::format("{} cannot score {}. {}", metrics[i].name(), task.name(),
-                          suitable_parts<Metric>(f.field().registry(), suits)));
+                          task->kind() == TargetKind::ranks && metrics[i].name() == "recall"
+                              ? "Give it the length of the list, as in {type: recall, k: 20}."
+                              : suitable_parts<Metric>(f.field().registry(), suits)));
     }
     f.check(names.insert(score_name(metrics[i])).second, "metrics", "names a metric twice.");
   }

@@ -16,6 +16,7 @@
 #include "nn/pieces.h"
 #include "ranks/collectives.h"
 #include "train/assembly.h"
+#include "train/outside_budget.h"
 #include "train/parameter_count.h"
 #include "train/runs.h"
 #include "train/warm_start.h"
@@ -181,6 +182,7 @@ Job::Job(const Config& given, Dataset dataset, Loading& loading, const std::opti
     optimizer = config.optimizer.make(executor.model());
     if (executor.device().is_cuda()) optimizer->halt_on(ledger.emplace(executor.device()).halt());
   });
+  warn_of_vectors_that_wait_for_the_disk(*this);
   if (config.train.precision == Precision::tf32 && executor.device().is_cpu())
     warn("train.precision: tf32 is for a GPU's tensor cores, so on the CPU it is float32.");
   add_part("best_weights", [&] { best.emplace(config, data.val->count() > 0, executor.model()); });

@@ -6,13 +6,13 @@
 #include <ATen/ATen.h>
 #include <fnmatch.h>
 
+#include <numeric>
 #include <set>
 
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/threads.h"
 #include "graphfit/nn/model.h"
-#include "io/scratch.h"
 #include "kernels/cpu/adam.h"
 #include "nn/ranking/touched_rows.h"
 
@@ -132,8 +132,9 @@ std::vector<Tensor> Optimizer::register_state(const std::string& name, const Gro
   std::vector<Tensor> tensors;
   tensors.reserve(group.names.size());
   for (size_t i = 0; i < group.names.size(); ++i)
-    tensors.push_back(register_state(name + "/" + group.names[i], group.rows ? empty_beside(group.parameters[i]).zero_()
-                                                                             : at::zeros_like(group.parameters[i])));
+    tensors.push_back(
+        register_state(name + "/" + group.names[i], group.rows ? group.rows->zero_state(group.parameters[i].size(1))
+                                                               : at::zeros_like(group.parameters[i])));
   return tensors;
 }
 
@@ -214,6 +215,59 @@ void Adam::step() {
                        [&](const Tensor& values, const Tensor& gradients, const std::vector<Tensor>& states) {
                          update(group, values, gradients, states[0], states[1]);
                        });
+  }
+}
+
+void Adagrad::Options::describe(Fields& f) {
+  describe_rates(f, *this);
+  f("eps", eps, above(0));
+}
+
+Adagrad::Adagrad(const Parameters& parameters, const Options& options)
+    : Optimizer(parameters, options.lr, options.weight_decay, options.decay_biases, options.groups), options_(options) {
+  check_options(options_, "optimizer");
+  for (const Group& group : groups()) {
+    const Tensor& first = group.parameters[0];
+    if (group.rows) {
+      sums_.push_back({register_state("sum/" + group.names[0], group.rows->zero_state(1))});
+    } else {
+      sums_.push_back(register_state("sum", group));
+      one_ = at::ones({}, first.options().dtype(at::kFloat));
+    }
+  }
+}
+
+void Adagrad::update_rows(const Group& group, const Tensor& values, const Tensor& gradients, const Tensor& sums) const {
+  const int64_t width = values.size(1);
+  AT_DISPATCH_FLOATING_TYPES(values.scalar_type(), "Adagrad", [&] {
+    share_range(values.size(0), 256, [&](int64_t row, int64_t end) {
+      const auto decay = static_cast<scalar_t>(group.weight_decay);
+      for (; row < end; ++row) {
+        scalar_t* own = values.data_ptr<scalar_t>() + row * width;
+        scalar_t* gradient = gradients.data_ptr<scalar_t>() + row * width;
+        for (int64_t i = 0; i < width; ++i) gradient[i] += decay * own[i];
+        scalar_t& sum = sums.data_ptr<scalar_t>()[row];
+        sum += std::transform_reduce(gradient, gradient + width, gradient, scalar_t{0}) / static_cast<scalar_t>(width);
+        const auto length = static_cast<scalar_t>(rate(group) / (std::sqrt(sum) + options_.eps));
+        for (int64_t i = 0; i < width; ++i) own[i] -= length * gradient[i];
+      }
+    });
+  });
+}
+
+void Adagrad::step() {
+  const at::NoGradGuard no_gradients;
+  for (size_t i = 0; i < groups().size(); ++i) {
+    const Group& group = groups()[i];
+    if (group.rows) {
+      group.rows->update(sums_[i], [&](const Tensor& values, const Tensor& gradients, const std::vector<Tensor>& sums) {
+        update_rows(group, values, gradients, sums[0]);
+      });
+    } else {
+      at::_fused_adagrad_(
+          group.parameters, group.gradients(), sums_[i], std::vector(sums_[i].size(), one_), rate(group),
+          /*lr_decay=*/0, group.weight_decay, options_.eps, /*maximize=*/false, /*grad_scale=*/{}, halt());
+    }
   }
 }
 

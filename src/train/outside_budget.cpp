@@ -1,7 +1,9 @@
 #include "train/outside_budget.h"
 
+#include "core/fail.h"
 #include "graph/on_gpu.h"
 #include "graph/storage.h"
+#include "graphfit/core/bytes.h"
 #include "io/scratch.h"
 #include "memory/device_memory.h"
 #include "memory/host.h"
@@ -45,6 +47,19 @@ int64_t frozen_bytes(const Model& model) {
   return bytes;
 }
 
+int64_t bytes_in_files(const TensorMap& tensors) {
+  int64_t bytes = 0;
+  for (const auto& [name, tensor] : tensors)
+    bytes += is_outside_budget(tensor) ? static_cast<int64_t>(tensor.nbytes()) : 0;
+  return bytes;
+}
+
+int64_t changing_bytes_in_files(const Job& job) {
+  return job.data.shape.ranking
+             ? bytes_in_files(weights_of(job.executor.model())) + bytes_in_files(job.optimizer->state())
+             : 0;
+}
+
 }  // namespace
 
 HostWatch::HostWatch()
@@ -82,12 +97,19 @@ void HostWatch::list_in(Plan& plan, const Job& job) {
   plan.mapped = {{"converted_data", job.data.graph.storage().is_mapped ? bytes_on_gpu({job.data.graph}) : 0},
                  {"frozen_weights", frozen_bytes(job.executor.model())},
                  {"between_layers", waits_on_host ? 0 : off_device}};
-  int64_t of_vectors = 0;
-  for (const TensorMap& tensors : {weights_of(job.executor.model()), job.optimizer->state(), job.best->weights()}) {
-    for (const auto& [name, tensor] : tensors)
-      of_vectors += is_outside_budget(tensor) ? static_cast<int64_t>(tensor.nbytes()) : 0;
-  }
-  if (of_vectors > 0) plan.mapped.push_back({"id_vectors", of_vectors});
+  if (const int64_t of_vectors = changing_bytes_in_files(job) + bytes_in_files(job.best->weights()); of_vectors > 0)
+    plan.mapped.push_back({"id_vectors", of_vectors});
+}
+
+void warn_of_vectors_that_wait_for_the_disk(const Job& job) {
+  // By default, Linux starts to write once a tenth of the available memory has changed.
+  const int64_t bytes = changing_bytes_in_files(job);
+  if (bytes == 0 || bytes < host_memory().capacity.free / 10) return;
+  warn(fmt::format(
+      "{} of vectors and their optimizer state lie in files, which is more than the system leaves unwritten, so steps "
+      "will wait for the disk. Raise memory.budget{}.",
+      format_bytes(bytes),
+      job.config.data.ranking.copies > 1 ? ", or use optimizer=adagrad, which changes a third as much" : ""));
 }
 
 }  // namespace graphfit

@@ -29,4 +29,6 @@ class HostWatch {
   std::jthread thread_;
 };
 
+void warn_of_vectors_that_wait_for_the_disk(const Job& job);
+
 }  // namespace graphfit

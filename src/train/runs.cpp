@@ -98,6 +98,8 @@ SingleRun run_of(const Config& config, int64_t number) {
 }
 
 Config without_messages(Config config) {
+  if (config.data.asks_about_links)
+    fail("--compare: does not go with links in time. Their yardstick, repeats, is scored without it.");
   config.train.start_from.clear();
   if (config.task->level() == Level::edge && !rules_of(config.task).holds_out_edges()) {
     // These edges are the examples, and have to stay.

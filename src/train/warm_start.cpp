@@ -1,7 +1,9 @@
 #include "train/warm_start.h"
 
 #include "core/fail.h"
+#include "core/tensors.h"
 #include "core/text.h"
+#include "data/encoding/ranking_schema.h"
 #include "io/stored_tensor.h"
 #include "train/assembly.h"
 #include "train/run_files.h"
@@ -41,6 +43,16 @@ bool have_same_targets(const Schema& a, const Schema& b) {
          std::ranges::equal(a.heads, b.heads, have_same_targets);
 }
 
+/// Ids are numbered as their data mentions them, so each vector goes by its id. One that was never learnt stays new.
+void copy_by_id(const RankingSchema& earlier, const Tensor& learnt, const RankingSchema& own, const Tensor& table) {
+  const Tensor rows = earlier.rows_of(own.ids).to(at::kLong);
+  const Tensor known = (rows.ge(0) & ~at::isin(rows, to_tensor(earlier.unlinked))).nonzero().flatten();
+  if (known.numel() == 0)
+    warn("train.start_from: that run had none of this data's ids, so all their vectors start anew.");
+  for (const Tensor& some : known.split(1 << 12))
+    table.index_copy_(0, some.to(table.device()), learnt.index_select(0, rows.take(some)).to(table.options()));
+}
+
 }  // namespace
 
 PreparedData prepare_for(const Config& config, const Dataset& dataset) {
@@ -72,6 +84,9 @@ PreparedData prepare_for(const Config& config, const Dataset& dataset) {
   schema.sequences = earlier->sequences;
   schema.related = earlier->related;
   if (have_same_targets(schema, *earlier)) {
+    if (schema.ranking)
+      schema.ranking = std::make_shared<RankingSchema>(
+          RankingSchema{schema.ranking->ids, schema.ranking->unlinked, earlier->ranking->relations});
     schema.targets = earlier->targets;
     schema.target_sequence = earlier->target_sequence;
     for (size_t i = 0; i < schema.heads.size(); ++i) schema.heads[i].targets = earlier->heads[i].targets;
@@ -88,8 +103,12 @@ void load_first_weights(const Config& config, const Schema& schema, Model& model
   std::vector<std::string> left;
   for (const auto& [name, tensor] : own) {
     const auto found = stored.find(stored.contains(name) ? name : "model/" + name);  // as in a checkpoint
-    if (found == stored.end() || found->second.shape() != tensor.sizes() ||
-        (!keeps_head && (name.starts_with("head.") || name.starts_with("heads.")))) {
+    const bool is_of_ids = schema.ranking && name == "input.vectors";
+    if (is_of_ids && earlier && earlier->ranking && found != stored.end() &&
+        found->second.shape().back() == tensor.size(1)) {
+      copy_by_id(*earlier->ranking, found->second.view_or_copy(), *schema.ranking, tensor.detach());
+    } else if (is_of_ids || found == stored.end() || found->second.shape() != tensor.sizes() ||
+               (!keeps_head && (name.starts_with("head.") || name.starts_with("heads.")))) {
       left.push_back(name);
     } else {
       tensor.detach().copy_(found->second.view_or_copy());

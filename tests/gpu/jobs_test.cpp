@@ -96,6 +96,7 @@ TEST_F(OnAGpu, EveryReadoutNormAndConnectionGivesTheCpuLosses) {
                                    "loss.weights=balanced",
                                    "optimizer={type: sgd, momentum: 0.9, nesterov: true}",
                                    "optimizer={type: adamw, weight_decay: 0.1}",
+                                   "optimizer=adagrad",
                                    "train.deterministic=false",
                                    "batch.prefetch=false",
                                    "batch.size=fill",

@@ -2,6 +2,7 @@
 
 #include "app/json.h"
 #include "gpu/on_a_gpu.h"
+#include "graphfit/io/safetensors.h"
 #include "ranking/tastes.h"
 
 namespace graphfit::test {
@@ -31,7 +32,7 @@ const std::vector<RankingVariant> ranking_variants{
      {"batch.max_edges=100"}},
     {"sampled",
      false,
-     {"model.layers=[{type: lightgcn, hops: 2}]", "sampler={type: neighbor, fanout: 3}"},
+     {"model.layers=[{type: lightgcn, hops: 2}]", "sampler={type: neighbor, fanout: 3}", "optimizer=adagrad"},
      {"batch.max_nodes=200"}},
     {"rgcn", true, {"model.layers=[rgcn]", "model.score=distmult"}, {"batch.max_edges=60"}}};
 
@@ -114,6 +115,22 @@ TEST(RankingJobs, ATableBeyondTheBudgetLiesInAFileAndLearnsTheSame) {
   EXPECT_NEAR(tight.losses[0], roomy.losses[0], 1e-6);
   EXPECT_NEAR(tight.losses.back(), roomy.losses.back(), 1e-3);
   EXPECT_THAT(plan(job("16MiB")).mapped, Contains(::testing::Field(&NamedBytes::name, "id_vectors")));
+}
+
+TEST(RankingJobs, AWarmStartGivesEachIdItsOwnVector) {
+  const Scratch folder({{"pairs.csv", "user,item\na,x\nb,y\nb,x\n"}, {"later.csv", "user,item\nc,y\nb,x\na,y\n"}});
+  const std::string run = (folder / "run").string();
+  train(ranking_job(folder, false, {"data.split={train: 1}", "output=" + run}), {.progress = false});
+  const Trainer later(ranking_job(
+      folder, false,
+      {"data.split={train: 1}", "data.path=" + (folder / "later.csv").string(), "train.start_from=" + run}));
+  // The rows were a b x y, and are now c b a y x.
+  EXPECT_TRUE(weights_of(later.model())
+                  .at("input.vectors")
+                  .slice(0, 1)
+                  .equal(load_safetensors(folder / "run/weights.safetensors")
+                             .at("input.vectors")
+                             .index_select(0, at::tensor({1, 0, 3, 2}))));
 }
 
 TEST(RankingJobs, AStepDoesNotSeeItsOwnLinksIfTheyAreHidden) {

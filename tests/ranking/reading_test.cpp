@@ -1,5 +1,7 @@
 // The files and splits of tasks that rank, and what they refuse.
 
+#include "data/encoding/ranking_schema.h"
+#include "graphfit/data/convert.h"
 #include "ranking/tastes.h"
 #include "support/checks.h"
 
@@ -78,24 +80,71 @@ TEST(RankingFiles, AGraphInAnotherFormatServesToo) {
   EXPECT_THAT(lists.labels, ElementsAre("y"));
 }
 
+TEST(RankingFiles, AFriendshipIsInOnePartBothWays) {
+  const Scratch folder(
+      {{"once.csv", "source,target\na,b\na,c\na,d\n"}, {"twice.csv", "source,target\na,b\nb,a\nb,c\nc,b\nc,a\na,c\n"}});
+  EXPECT_THAT(links_by_part(links_job(folder / "once.csv", "bipartite: false, undirected: true, split: {last: 1}")),
+              ElementsAre(Links{"a>b", "b>a"}, Links{"a>c", "c>a"}, Links{"a>d", "d>a"}));
+  EXPECT_THAT(links_by_part(links_job(folder / "twice.csv", "bipartite: false, split: {last: 1}")),
+              ElementsAre(Links{"a>b", "b>a", "b>c", "c>b"}, IsEmpty(), Links{"a>c", "c>a"}));
+}
+
+TEST(RankingFiles, ConvertedPairsKeepTheirOrder) {
+  const Scratch folder(Files{{"log.csv", "user,item\nb,x\nb,y\nb,z\na,z\na,y\na,x\n"}});
+  convert(load_dataset(links_job(folder / "log.csv").data), folder / "converted");
+  EXPECT_THAT(links_by_part(links_job(folder / "converted", "split: {last: 1}"))[2], ElementsAre("a>x", "b>z"));
+}
+
+TEST(RankingFiles, TheFileThatPredictIsGivenIsAllThatItReads) {
+  const Scratch folder(
+      {{"old.csv", "user,item,day\na,x,1\na,y,2\nb,x,3\nb,z,4\n"}, {"new.csv", "user,item\nc,x\na,y\n"}});
+  for (const char* split :
+       {"split: {files: {train: old.csv}, val: 0}", "edges: old.csv, split: {time: day, last: 1}"}) {
+    train(links_job(folder.path(), split, "recommendation", {"output=" + (folder / "run").string()}),
+          {.overwrite = true, .progress = false});
+    EXPECT_THAT(predict(folder / "run", folder / "new.csv").ids, ElementsAre("c", "a")) << split;
+  }
+}
+
+TEST(RankingFiles, WhatThisReleaseStoredStillOpens) {
+  const fs::path run = source_path("tests/formats/run-v1-ranking");
+  const Predictions lists = predict(run, run / "triples.txt", {.overrides = {"device=cpu"}, .top = 1});
+  const std::vector<std::string> before = split_text(trim(read_file(run / "predictions.csv")), '\n');
+  ASSERT_EQ(before.size(), lists.ids.size() + 1);
+  for (int64_t row = 0; row < std::ssize(lists.ids); ++row) {
+    EXPECT_EQ(split_text(before[row + 1], ',').at(2), lists.labels[row]);
+    EXPECT_NEAR(std::stod(split_text(before[row + 1], ',').at(3)), lists.values[row][1].item<double>(), 1e-5);
+  }
+  const Trainer resumed(
+      links_job(run / "triples.txt", "", "triple_completion", {"optimizer=adagrad", "train.epochs=3"}),
+      run / "checkpoint.safetensors");
+  EXPECT_EQ(resumed.data().schema.ranking->ids, Schema::load(run / "schema.json").ranking->ids);
+}
+
 TEST(RankingFiles, WhatIsWrongIsNamed) {
   Files files = links_of_both_kinds();
   files["last.txt"] = lines_of("", 60, [](int row) { return fmt::format("{} {} {}", row, row + 1, row % 2); });
   files["blank.csv"] = "user,item\na,x\n,y\n";
   files["torn.txt"] = lines_of("", 40, [](int row) { return row == 30 ? "3" : fmt::format("{} {} 5", row, row); });
+  files["orders.csv"] = "order,user,thing\n1,a,x\n2,b,y\n";
+  files["parts/train.csv"] = "user,item\na,x\nb,y\n";
+  files["parts/test.csv"] = "a,y\nb,x\n";
   const Scratch folder(files);
   const auto refusal = [&](const std::string& file, const std::string& task, const Overrides& more = {}) {
     return error_of([&] { Trainer(links_job(folder / file, "", task, more)); });
   };
   EXPECT_THAT(refusal("", "recommendation"), Mentions("not clear which", "data.split: {files"));
   EXPECT_THAT(refusal("blank.csv", "recommendation"), Mentions("blank.csv:3", "\"user\" is blank"));
+  EXPECT_THAT(refusal("orders.csv", "recommendation"), Mentions("orders.csv:1", "data.edges: {source"));
+  EXPECT_THAT(refusal("parts", "recommendation"), Mentions("test.csv:1", "does not have the header"));
+  EXPECT_THAT(refusal("pairs.csv", "recommendation", {"data.edges={relation: 2}"}), HasSubstr("triple_completion"));
   EXPECT_THAT(refusal("torn.txt", "recommendation"), HasSubstr("torn.txt:31"));
   EXPECT_THAT(refusal("blank.csv", "triple_completion"), Mentions("2 columns", "recommendation"));
   EXPECT_THAT(refusal("last.txt", "triple_completion"), HasSubstr("relation: 2"));
   EXPECT_THAT(refusal("triples.txt", "triple_completion", {"model.embedding=5"}), HasSubstr("even"));
   EXPECT_THAT(refusal("triples.txt", "triple_completion", {"sampler=neighbor", "model.layers=[sage]"}),
               HasSubstr("loss.over"));
-  EXPECT_THAT(refusal("pairs.csv", "recommendation", {"metrics=[recall]"}), HasSubstr("cannot score"));
+  EXPECT_THAT(refusal("pairs.csv", "recommendation", {"metrics=[recall]"}), HasSubstr("k: 20"));
   EXPECT_THAT(refusal("pairs.csv", "recommendation", {"data.split={last: 1, test: 0.2}"}),
               HasSubstr("cannot be combined"));
   EXPECT_THAT(refusal("pairs.csv", "recommendation", {"data.split={files: {tset: a}}"}), HasSubstr("takes the form"));

@@ -180,6 +180,26 @@ TEST(RankingScores, LossesOnNegativesHaveTheirFormulasAndOnlyTouchedRowsMove) {
   }
 }
 
+TEST(RankingScores, AdagradKeepsOneSumForEachRow) {
+  const Scratch folder(Files{{"pairs.csv", tastes(200, 400)}});
+  const Trainer trainer(ranking_job(folder, false, {"batch.size=64"}));
+  const Tensor table = weights_of(trainer.model()).at("input.vectors");
+  const auto touched = touched_rows_of(trainer.model()).at("input.vectors");
+  Adagrad optimizer(trainer.model(), {.lr = 0.1, .weight_decay = 0.01});
+  Tensor expected = table.clone();
+  Tensor sums = at::zeros({table.size(0), 1}, at::kDouble);
+  for (int64_t step = 0; step < 3; ++step) {
+    trainer.executor().accumulate(trainer.loader().epoch(1)[step]);
+    const Tensor gradient = at::zeros_like(table).index_copy_(
+        0, touched->rows(), touched->gradients() + 0.01 * expected.index_select(0, touched->rows()));
+    sums += gradient.square().mean(1, /*keepdim=*/true);
+    expected -= 0.1 * gradient / (sums.sqrt() + 1e-10);
+    optimizer.step();
+  }
+  EXPECT_LT(relative_error(table, expected), 1e-12);
+  EXPECT_LT(relative_error(optimizer.state().at("sum/input.vectors"), sums), 1e-12);
+}
+
 TEST(RankingScores, NegativesComeFromWhereTheyAreAskedAndAreNoLinks) {
   // Item 0 has half of all links, and users 0 to 99 have it.
   const Scratch folder(Files{{"pairs.csv", lines_of("user,item", 200, [](int row) {

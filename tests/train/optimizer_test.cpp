@@ -1,3 +1,4 @@
+#include <torch/optim/adagrad.h>
 #include <torch/optim/adam.h>
 #include <torch/optim/adamw.h>
 #include <torch/optim/sgd.h>
@@ -34,6 +35,9 @@ TEST(Optimizers, MatchLibTorchs) {
             1e-9);
   EXPECT_LT((drift_from_libtorch<AdamW, optim::AdamW>({.lr = 0.1, .weight_decay = 0.2, .beta1 = 0.8},
                                                       optim::AdamWOptions(0.1).weight_decay(0.2).betas({0.8, 0.999}))),
+            1e-9);
+  EXPECT_LT((drift_from_libtorch<Adagrad, optim::Adagrad>({.lr = 0.1, .weight_decay = 0.2},
+                                                          optim::AdagradOptions(0.1).weight_decay(0.2))),
             1e-9);
   EXPECT_LT((drift_from_libtorch<Sgd, optim::SGD>({.lr = 0.1, .weight_decay = 0.2},
                                                   optim::SGDOptions(0.1).weight_decay(0.2))),

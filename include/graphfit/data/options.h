@@ -53,6 +53,7 @@ struct RankingOptions {
   bool against_all = false;  ///< a training link stands against all candidates, and has no negatives
   /// A step reads few of the ids' vectors, and so has a gradient and an update only for those.
   bool updates_rows = false;
+  int64_t copies = 3;  ///< of the table that a step changes, its optimizer's included
 };
 
 /// The `data` section of a config.

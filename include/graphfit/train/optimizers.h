@@ -144,6 +144,32 @@ class AdamW : public Adam {
   AdamW(const Parameters& parameters, const Options& options) : Adam(parameters, options, true) {}
 };
 
+/// Adagrad (Duchi et al. 2011). Weight decay is an L2 term in the gradient. A table that is updated by rows keeps one
+/// sum for each row, of its mean squared gradient, and so has next to no state (Lerer et al. 2019).
+class Adagrad : public Optimizer {
+ public:
+  struct Options {
+    double lr = 0.01;
+    double weight_decay = 0;
+    bool decay_biases = false;
+    std::vector<GroupOptions> groups{};
+    double eps = 1e-10;
+
+    void describe(Fields& f);
+  };
+
+  Adagrad(const Parameters& parameters, const Options& options);
+  void step() override;
+  bool can_halt() const override { return true; }
+
+ private:
+  void update_rows(const Group& group, const Tensor& values, const Tensor& gradients, const Tensor& sums) const;
+
+  Options options_;
+  std::vector<std::vector<Tensor>> sums_;  // by group
+  Tensor one_;                             // as the count of steps, which only a decay of the rate would read
+};
+
 /// Stochastic gradient descent. Weight decay is an L2 term in the gradient.
 class Sgd : public Optimizer {
  public:

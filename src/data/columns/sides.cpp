@@ -26,7 +26,7 @@ Tensor sides_of(const Dataset& dataset, std::optional<bool> is_bipartite) {
   if (is_bipartite == true) {
     fail(
         "data.bipartite: some nodes of {} are both a source and a target. Give the nodes a column \"{}\" with their "
-        "side, or remove the key.",
+        "side, or set the key to false.",
         dataset.name, side_column);
   }
   return {};

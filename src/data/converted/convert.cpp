@@ -8,6 +8,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "data/converted/converted.h"
+#include "data/interactions/interactions.h"
 #include "graphfit/graph/edit.h"
 #include "graphfit/graph/transforms.h"
 #include "io/numpy.h"
@@ -73,6 +74,8 @@ void write_dataset(const fs::path& folder, const Dataset& dataset) {
   write_array(folder / converted_file::offsets, graph.incoming().offsets);
   write_array(folder / converted_file::sources, graph.incoming().indices);
   write_array(folder / converted_file::graph_offsets, graph.graph_offsets());
+  if (dataset.format == interactions_format && dataset.edge_places.numel() == graph.num_edges())
+    write_array(folder / converted_file::edge_places, dataset.edge_places);
   Dataset described = dataset;
   for (size_t i = 0; i < dataset.columns.size(); ++i) {
     Column& column = described.columns[i];

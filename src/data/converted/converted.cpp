@@ -50,6 +50,7 @@ Dataset map_converted(const std::filesystem::path& path, const nlohmann::json& m
   const Csr incoming{mapped(converted_file::offsets), mapped(converted_file::sources)};
   dataset.graph = Graph::from_csr(incoming, incoming.offsets.numel() - 1, std::move(attributes),
                                   mapped(converted_file::graph_offsets));
+  if (exists(path / converted_file::edge_places)) dataset.edge_places = mapped(converted_file::edge_places);
   auto& storage = const_cast<Graph::Storage&>(dataset.graph.storage());  // no one else has it yet
   storage.is_mapped = true;
   if (manifest.at("symmetric").get<bool>()) storage.outgoing = storage.incoming;

@@ -11,6 +11,8 @@ inline constexpr const char* manifest = "graphfit.json";
 inline constexpr const char* offsets = "offsets.npy";
 inline constexpr const char* sources = "sources.npy";
 inline constexpr const char* graph_offsets = "graph_offsets.npy";
+/// Only of pairs and triples, which may be split by their order.
+inline constexpr const char* edge_places = "edge_places.npy";
 inline constexpr const char* related = "related.json";
 inline std::string column(size_t index) { return "column-" + std::to_string(index) + ".npy"; }
 }  // namespace converted_file

@@ -12,6 +12,7 @@
 #include "data/columns/columns.h"
 #include "data/columns/sides.h"
 #include "data/columns/text_index.h"
+#include "data/converted/converted.h"
 #include "data/interactions/link_columns.h"
 #include "data/interactions/link_files.h"
 #include "data/interactions/side_tables.h"
@@ -58,8 +59,8 @@ class InteractionReader {
     if (sources_.empty()) fail("{}: holds no link. Each row needs a source and a target.", tables[0].rows->name());
     if (!unread_.empty()) {
       warn(fmt::format(
-          "nothing reads the column{} {}, so every row counts as a link. If that is meant, say so in data.exclude.",
-          unread_.size() > 1 ? "s" : "", fmt::join(unread_, ", ")));
+          "nothing reads the column{} {}, so every row counts as a link {}. If that is meant, say so in data.exclude.",
+          unread_.size() > 1 ? "s" : "", fmt::join(unread_, ", "), ends_));
     }
     std::vector<std::vector<int64_t>> described;
     for (const SideTable& side : sides) described.push_back(nodes_of(side));
@@ -122,6 +123,9 @@ class InteractionReader {
   void add_rows(const Table& table, std::optional<Part> part) {
     const LinkColumns columns = find_link_columns(table, options_);
     const std::vector<size_t> carried = carried_columns(table, columns, part.has_value());
+    ends_ =
+        fmt::format("from {} to {}", excerpt(table.header()[columns.source]), excerpt(table.header()[columns.target]));
+    const size_t before = sources_.size();
     for (int64_t row = 0; row < table.rows(); ++row) {
       const auto filled = [&](size_t column) {
         const std::string_view cell = trim(table.cell(row, column));
@@ -144,6 +148,9 @@ class InteractionReader {
       for (const size_t column : carried) carried_->add_cell(table.cell(row, column));
       if (!carried.empty()) carried_->end_row(table.line(row));
     }
+    if (part && table.rows() > 0 && sources_.size() == before)
+      fail("{}: holds no link {}, since every target is blank. Fill them in, or leave the file out.", table.name(),
+           ends_);
   }
 
   void add_edge_columns() {
@@ -172,6 +179,7 @@ class InteractionReader {
   LongVector<float> is_asked_;
   std::optional<Table> carried_;
   std::set<std::string> unread_;
+  std::string ends_;  // for messages
   DatasetBuilder builder_;
 };
 
@@ -183,12 +191,13 @@ bool has_two_sides(const ReadOptions& options) {
 
 bool holds_interactions(const std::filesystem::path& path, const ReadOptions& options) {
   if (options.interactions == Interactions::none || options.nodes || !std::filesystem::exists(path)) return false;
+  if (exists(path / converted_file::manifest) && !exists(path / converted_file::related)) return false;
   if (!options.tables.empty() || !options.split_files.empty() || options.edges) return true;
   const TableFiles files(path, options);
   if (files.is_one_file())
     return !is_among(std::filesystem::path(FileSet::name_of(path)).extension().string(),
                      {".graphml", ".gexf", ".gml", ".dot", ".net", ".mtx", ".npz", ".json"});
-  return !files.members().has("nodes.csv") && !files.members().has("graphfit.json") && !files.names().empty();
+  return !files.members().has("nodes.csv") && !files.members().has(converted_file::manifest) && !files.names().empty();
 }
 
 Dataset read_interactions(const TableSource& source, const ReadOptions& options) {

@@ -19,10 +19,22 @@ std::optional<size_t> column_called(const Table& table, const std::vector<std::s
   return std::nullopt;
 }
 
+std::array<std::optional<size_t>, 2> ends_by_name(const Table& table) {
+  return {column_called(table, {"user", "customer", "member", "visitor", "head", "subject", "h"}),
+          column_called(table, {"item", "product", "sku", "asin", "movie", "article", "artist", "track", "song", "book",
+                                "tail", "object", "t"})};
+}
+
+/// A column that has the name of one end, but is not that end, shows that the first columns are not the ends.
+void check_ends_by_place(const Table& table, const LinkColumns& found) {
+  const auto [source, target] = ends_by_name(table);
+  if (source.value_or(found.source) == found.source && target.value_or(found.target) == found.target) return;
+  fail("{}: it is not clear which of {} are a link's ends. Name them, as in data.edges: {{source: A, target: B}}.",
+       table.header_place(), fmt::join(table.header(), ", "));
+}
+
 std::optional<EndColumns> usual_link_ends(const Table& table) {
-  const auto source = column_called(table, {"user", "customer", "member", "visitor", "head", "subject", "h"});
-  const auto target = column_called(
-      table, {"item", "product", "movie", "article", "artist", "track", "song", "book", "tail", "object", "t"});
+  const auto [source, target] = ends_by_name(table);
   if (source && target) return EndColumns{*source, *target};
   return usual_ends(table) ? usual_ends(table) : only_ids(table);
 }
@@ -67,6 +79,7 @@ LinkColumns find_link_columns(const Table& table, const ReadOptions& options) {
   if (found.source == found.target || found.relation == found.source || found.relation == found.target)
     fail("data.edges: names a column of {} twice. Give the source, the relation and the target one each.",
          table.name());
+  if (!usual && !named.source && !named.target) check_ends_by_place(table, found);
   if (is_by_place && found.relation && distinct_in(table, *found.relation) > 10 * distinct_in(table, found.target)) {
     fail(
         "{}: is read as head, relation and tail, but its third column has far fewer values than its second. Say which "

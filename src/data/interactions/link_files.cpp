@@ -14,7 +14,7 @@ bool is_plain_text(const std::string& file) { return !FileSet::name_of(file).end
 
 bool is_comment_line(std::string_view line) { return trim(line).starts_with('#') || trim(line).starts_with('%'); }
 
-/// A table with a damaged row has two lengths of line, of which one is rare.
+/// A table with a damaged row has two lengths of line, of which one is rare, and most often the shorter.
 bool holds_lists(const TableFiles& files, const std::string& file) {
   if (!is_plain_text(file)) return false;
   std::map<size_t, int64_t> lengths;
@@ -26,7 +26,10 @@ bool holds_lists(const TableFiles& files, const std::string& file) {
     ++lines;
   }
   const auto commonest = std::ranges::max_element(lengths, {}, [](const auto& own) { return own.second; });
-  return lengths.size() > 1 && lines - commonest->second > std::max<int64_t>(lines / 10, 1) &&
+  int64_t longer = 0;
+  for (const auto& [length, count] : lengths) longer += length > commonest->first ? count : 0;
+  return lengths.size() > 1 &&
+         (lines - commonest->second > std::max<int64_t>(lines / 10, 1) || longer > std::max<int64_t>(lines / 50, 1)) &&
          !files.glance_at({.file = file, .header = false});
 }
 
@@ -47,7 +50,7 @@ Table read_lists(const TableFiles& files, const std::string& file) {
 }
 
 /// Names are no numbers, and do not come again below. Plain text has none unless they are evident.
-bool starts_with_a_header(const TableFiles& files, const std::string& file) {
+bool starts_with_a_header(const TableFiles& files, const std::string& file, bool names_columns) {
   const std::optional<Table> start = files.glance_at({file});
   if (!start) {
     LineReader lines(files.open(file));
@@ -66,7 +69,20 @@ bool starts_with_a_header(const TableFiles& files, const std::string& file) {
     }
     are_numbers = are_numbers && parse_real(start->cell(row, 0));
   }
-  return are_numbers || !is_plain_text(file);
+  if (are_numbers || is_plain_text(file)) return are_numbers;
+  if (!names_columns &&
+      !std::ranges::any_of(names, [](const std::string& name) { return lower_case(name).ends_with("id"); }))
+    warn(fmt::format("{}: \"{}\" is taken for a header. Set data.edges.header to say whether it is one.",
+                     start->header_place(), fmt::join(names, ", ")));
+  return true;
+}
+
+/// The first file decides whether all have a header.
+void check_header_is_alike(const Table& first, const Table& table) {
+  if (table.header().empty() || has_usual_link_columns(table) ||
+      std::ranges::any_of(table.header(), [&](const std::string& name) { return first.find(name).has_value(); }))
+    return;
+  fail("{}: does not have the header of {}. Give all files the same one, or none.", table.header_place(), first.name());
 }
 
 }  // namespace
@@ -94,11 +110,13 @@ std::vector<LinkTable> read_link_files(const TableFiles& files, const ReadOption
   auto chosen = choose_link_tables(files.names(), options, files.members().path().string());
   const TableOptions named = options.edges.value_or(TableOptions());
   // New data may be one file, where the run had several.
-  if (files.is_one_file() && !files.has(chosen[0].first)) chosen = {{files.names()[0], {}}};
+  if (files.is_one_file()) chosen = {{files.names()[0], {}}};
   const bool are_lists = options.interactions == Interactions::pairs && !named.source && !named.target &&
                          !named.header &&
                          std::ranges::any_of(chosen, [&](const auto& own) { return holds_lists(files, own.first); });
-  const bool has_header = named.header ? *named.header : !are_lists && starts_with_a_header(files, chosen[0].first);
+  const bool has_header =
+      named.header ? *named.header
+                   : !are_lists && starts_with_a_header(files, chosen[0].first, named.source || named.target);
   std::vector<LinkTable> tables;
   std::vector<std::string> used;
   for (const auto& [file, part] : chosen) {
@@ -107,6 +125,7 @@ std::vector<LinkTable> read_link_files(const TableFiles& files, const ReadOption
         {std::make_shared<Table>(are_lists ? read_lists(files, file)
                                            : files.read({.file = file, .header = has_header}, Level::edge)),
          part});
+    if (has_header) check_header_is_alike(*tables[0].rows, *tables.back().rows);
   }
   warn_of_unread_files(files.members(), used, options);
   return tables;

@@ -33,7 +33,7 @@ std::pair<double, double> disagreement(const std::vector<int64_t>& order, std::s
 void warn_of_unread_columns(const Dataset& dataset, const DataOptions& options, const Schema& schema,
                             std::vector<std::string> also_read) {
   if (dataset.related && dataset.related->questions.file.empty()) return;  // its tables have had their warning
-  if (dataset.format == interactions_format) also_read.insert(also_read.end(), {relation_column, asked_column});
+  if (schema.ranking) also_read.insert(also_read.end(), {relation_column, asked_column});
   if (dataset.related) also_read.push_back(dataset.related->questions.time_column);
   const SplitOptions split = options.split.value_or(SplitOptions());
   also_read.insert(also_read.end(), {"split", split.time.value_or(""), split.group.value_or("")});

@@ -59,7 +59,7 @@ PreparedData prepare(const Dataset& dataset, const DataOptions& options, Task ta
 
 PreparedData prepare(const Dataset& dataset, const DataOptions& options, Schema schema, uint64_t seed) {
   check_related(dataset, options, schema, /*fits=*/false);
-  if (!schema.related && !(schema.ranking && options.transforms.empty()) &&
+  if (!schema.related && !(schema.ranking && schema.transforms.size() == options.transforms.size() + 1) &&
       schema.transforms.size() != options.transforms.size()) {
     fail("data.transforms: the schema was fitted with {}, but these options have {}. Use the run's own.",
          schema.transforms.size(), options.transforms.size());

@@ -73,7 +73,8 @@ Tensor split_as_asked(const Dataset& dataset, Level level, const Tensor& strata,
   check_options(chosen, "data.split");
   if (chosen.last || !chosen.files.empty()) {
     fail("data.split.{}: is for recommendation and triple_completion{}.", chosen.last ? "last" : "files",
-         chosen.last ? ". Split by time or at random" : ", on files of links. Give the data a split column");
+         chosen.last ? ". Split by time or at random"
+                     : ", where data.path is the folder of those files. Or give the data a split column");
   }
   if (!chosen.file.empty()) {
     if (dataset.is_collection) return from_graphs(split_from_file(dataset, Level::graph, chosen));

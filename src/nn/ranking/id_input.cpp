@@ -12,10 +12,12 @@ namespace graphfit {
 namespace {
 
 Tensor empty_table(const RankingShape& shape, int64_t width) {
-  // With two moments and its best copy, it may take a quarter of the budget.
-  const bool has_room = 16 * static_cast<int64_t>(sizeof(float)) * shape.vectors * width <= Headroom::current().bytes;
+  // With its optimizer state and its best copy, it may take a quarter of the budget, or two thirds of a large one.
+  const int64_t budget = Headroom::current().bytes;
+  const int64_t room = budget >= int64_t{4} << 30 ? budget / 3 * 2 : budget / 4;
+  const bool has_room = (shape.copies + 1) * static_cast<int64_t>(sizeof(float)) * shape.vectors * width <= room;
   return has_room || !shape.updates_rows ? at::empty({shape.vectors, width})
-                                         : empty_outside_budget({shape.vectors, width}, at::kFloat);
+                                         : empty_for_scattered_rows({shape.vectors, width}, at::kFloat);
 }
 
 }  // namespace

@@ -47,6 +47,11 @@ void TouchedRows::clear() {
   rows_.clear();
 }
 
+Tensor TouchedRows::zero_state(int64_t width) const {
+  return is_outside_budget(table_) ? empty_for_scattered_rows({table_.size(0), width}, table_.scalar_type()).zero_()
+                                   : table_.new_zeros({table_.size(0), width});
+}
+
 void TouchedRows::update(const std::vector<Tensor>& states, const Change& change) {
   const int64_t most = (1 << 17) / table_.size(1) + 1;
   if (!blocks_.defined())
@@ -55,8 +60,11 @@ void TouchedRows::update(const std::vector<Tensor>& states, const Change& change
   tables.insert(tables.end(), states.begin(), states.end());
   for (int64_t first = 0; first < std::ssize(rows_); first += most) {
     const auto rows = std::span(rows_).subspan(first, std::min(most, std::ssize(rows_) - first));
-    const std::vector<Tensor> copies = blocks_.narrow(1, 0, std::ssize(rows)).unbind();
-    for (size_t i = 0; i < tables.size(); ++i) copy_rows_out(tables[i], rows, copies[i]);
+    std::vector<Tensor> copies = blocks_.unbind();
+    for (size_t i = 0; i < tables.size(); ++i) {
+      copies[i] = copies[i].as_strided({std::ssize(rows), tables[i].size(1)}, tables[i].strides());
+      copy_rows_out(tables[i], rows, copies[i]);
+    }
     change(copies[0], gradients_.narrow(0, first, std::ssize(rows)), {copies.begin() + 1, copies.end()});
     for (size_t i = 0; i < tables.size(); ++i) copy_rows_back(tables[i], rows, copies[i]);
   }

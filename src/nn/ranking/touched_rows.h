@@ -27,6 +27,9 @@ class TouchedRows {
   void add(const Tensor& rows, const Tensor& gradients);
   void clear();
 
+  /// [rows of the table, width] Zeros for an optimizer, which lie where the table does.
+  Tensor zero_state(int64_t width) const;
+
   /// Shows `change` copies of the touched rows of the table, their gradients and the same rows of each of `states`, a
   /// block at a time, and writes back what it makes of them.
   using Change = std::function<void(const Tensor& values, const Tensor& gradients, const std::vector<Tensor>& states)>;

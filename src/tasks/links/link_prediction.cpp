@@ -45,7 +45,8 @@ void LinkPrediction::complete(Config& config) const {
   data.asks_about_links = data.edges && data.edges->time;
   if (data.asks_about_links) {
     if (!data.split) data.split = SplitOptions();
-    if (data.split->folds || data.split->group || !data.split->file.empty())
+    if (data.split->folds || data.split->group || !data.split->file.empty() ||
+        (data.split->time && data.split->time != data.edges->time))
       fail("data.split: links with data.edges.time are split by that time. Give only train, val and test.");
     data.split->time = data.edges->time;
   }

@@ -9,6 +9,7 @@
 #include "data/related/questions.h"
 #include "graph/storage.h"
 #include "tasks/links/link_examples.h"
+#include "tasks/links/link_split.h"
 
 namespace graphfit {
 namespace {
@@ -27,7 +28,7 @@ class TimedEdges {
       fail("data.edges.time: {} has no edge column {}. {}", dataset.name, excerpt(name),
            suggest(name, column_names(dataset, Level::edge)));
     const auto [places, edges] = places_of_edges(dataset).sort();
-    listed = edges.masked_select(places.remainder(2).eq(0));
+    listed = edges.masked_select(places.remainder(2).eq(0) & ~find_non_links(dataset, options.target[0]).take(edges));
     ends = ends_of_edges(dataset.graph).index_select(0, listed);
     times = times_of(dataset, *column, options.dates);
     times.local = times.utc = times.utc.take(listed);
@@ -133,6 +134,8 @@ DataOptions for_questions(DataOptions options) {
 PreparedData TimedLinks::prepare(const Dataset& dataset, const DataOptions& options, Schema schema, bool fits,
                                  uint64_t seed) const {
   const TimedEdges edges(dataset, options);
+  if (dataset.find(Level::edge, "split") != nullptr)
+    warn("links with data.edges.time are split by that time, so the column \"split\" is not read.");
   const int64_t each = 1 + options.negatives;
   const uint64_t own_seed = options.split && options.split->seed ? *options.split->seed : seed;
   const Tensor pairs = with_negatives(dataset, edges.ends, options, RandomKey(own_seed).with("negatives"));

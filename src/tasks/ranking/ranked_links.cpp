@@ -5,7 +5,6 @@
 #include "core/text.h"
 #include "data/columns/categories.h"
 #include "data/columns/sides.h"
-#include "data/columns/text_index.h"
 #include "data/interactions/interactions.h"
 #include "graph/storage.h"
 
@@ -14,6 +13,7 @@ namespace graphfit {
 RankedData::RankedData(const Dataset& given, const DataOptions& options)
     : dataset(given),
       has_triples(options.ranking.interactions == Interactions::triples),
+      is_undirected(options.undirected),
       graph(given.graph.with_attributes({})) {
   if (dataset.is_collection || dataset.related)
     fail("{}: holds {}, but a task that ranks needs the links of one graph.", dataset.name,
@@ -74,9 +74,19 @@ LongVector<RankedLink> RankedData::listed(const Tensor& parts, const std::vector
 
 LongVector<RankedLink> RankedData::links(const Tensor& parts, const std::vector<std::string>& relations) const {
   LongVector<RankedLink> all = listed(parts, relations, /*are_asked=*/false);
-  std::ranges::sort(all);
   const auto ends = [](const RankedLink& link) { return std::pair(link.query(), link.target); };
-  all.erase(std::ranges::unique(all, {}, ends).begin(), all.end());
+  const auto keep_earliest = [&] {
+    std::ranges::sort(all);
+    all.erase(std::ranges::unique(all, {}, ends).begin(), all.end());
+  };
+  keep_earliest();
+  const auto reversed = [](const RankedLink& link) { return RankedLink{link.target, 0, link.source, link.part}; };
+  const auto has_reverse = [&](const RankedLink& link) {
+    return std::ranges::binary_search(all, ends(reversed(link)), {}, ends);
+  };
+  if (has_triples || first_candidate > 0 || !(is_undirected || std::ranges::all_of(all, has_reverse))) return all;
+  for (size_t i = 0, count = all.size(); i < count; ++i) all.push_back(reversed(all[i]));
+  keep_earliest();
   return all;
 }
 
@@ -95,25 +105,6 @@ std::array<std::string, 2> RankedData::ids() const {
     joined.at(first_candidate > 0 && node >= first_candidate ? 1 : 0).append(id).push_back('\n');
   }
   return joined;
-}
-
-Tensor RankedData::rows_among(const std::array<std::string, 2>& ids) const {
-  Tensor rows = at::arange(graph.num_nodes(), at::kInt);
-  if (ids == this->ids()) return rows;
-  if (ids[1].empty() != (first_candidate == 0))
-    fail("{}: its sources and targets are {}, unlike the run's. Use the run's data.bipartite.", dataset.name,
-         first_candidate == 0 ? "one set" : "two sets");
-  std::array<TextIndex, 2> indices;
-  int64_t row = 0;
-  for (size_t side = 0; side < 2; ++side) {
-    for (std::string_view rest = ids.at(side); !rest.empty(); rest.remove_prefix(rest.find('\n') + 1))
-      indices.at(side).add(rest.substr(0, rest.find('\n')), row++);
-  }
-  for (int64_t node = 0; node < graph.num_nodes(); ++node) {
-    const TextIndex& index = indices.at(first_candidate > 0 && node >= first_candidate ? 1 : 0);
-    rows.data_ptr<int32_t>()[node] = static_cast<int32_t>(index.find(dataset.id(Level::node, dataset_node(node))));
-  }
-  return rows;
 }
 
 }  // namespace graphfit

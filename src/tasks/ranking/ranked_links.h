@@ -23,7 +23,8 @@ struct RankedData {
   RankedData(const Dataset& given, const DataOptions& options);
 
   /// Distinct, in their order. A link that several parts have is in the earliest. `parts` is int8 [edges], with -1 for
-  /// an edge to leave out.
+  /// an edge to leave out. Pairs of one set go both ways, in one part, if `is_undirected` says so or all have a
+  /// reverse.
   LongVector<RankedLink> links(const Tensor& parts, const std::vector<std::string>& relations) const;
   /// The triples with no tail, with -1 as their target.
   std::vector<RankedLink> questions(const std::vector<std::string>& relations) const;
@@ -31,12 +32,11 @@ struct RankedData {
   std::vector<std::string> relation_names() const;
   /// The ids of all nodes, as a schema keeps them.
   std::array<std::string, 2> ids() const;
-  /// int32 [nodes] Each one's row among those ids, or -1.
-  Tensor rows_among(const std::array<std::string, 2>& ids) const;
   int64_t dataset_node(int64_t node) const { return order.defined() ? order.const_data_ptr<int64_t>()[node] : node; }
 
   const Dataset& dataset;
   bool has_triples;
+  bool is_undirected;
   Graph graph;
   Tensor order{};  ///< int64 [nodes] Each one's row in the dataset; undefined if they did not have to move.
   int64_t first_candidate = 0;

@@ -53,6 +53,15 @@ Tensor links_to_train_on(std::span<const RankedLink> links) {
   return own;
 }
 
+void check_keys_have_a_meaning(const DataOptions& data) {
+  const bool has_triples = data.ranking.interactions == Interactions::triples;
+  if (!has_triples && data.edges && data.edges->relation)
+    fail("data.edges.relation: is for triple_completion. Remove it, or change the task.");
+  if (has_triples && (data.bipartite == true || data.undirected))
+    fail("data.{}: is for pairs, and triples have a direction and one set of ids. Remove it.",
+         data.undirected ? "undirected" : "bipartite");
+}
+
 }  // namespace
 
 Recipe<Loss> Recommendation::default_loss() const { return recipe<BprLoss>("bpr"); }
@@ -73,9 +82,12 @@ void Ranking::complete(Config& config) const {
   const bool has_layers = !config.model.layers.empty();
   const Recipe<Optimizer>& optimizer = config.optimizer;
   const bool is_built_in = optimizer.options<Adam>() != nullptr || optimizer.options<AdamW>() != nullptr ||
-                           optimizer.options<Sgd>() != nullptr;
+                           optimizer.options<Adagrad>() != nullptr || optimizer.options<Sgd>() != nullptr;
   data.ranking = {interactions(), has_layers, against_all,
                   is_built_in && !against_all && (!has_layers || data.samples_neighbors)};
+  const auto* sgd = optimizer.options<Sgd>();
+  if (optimizer.options<Adagrad>() != nullptr || (sgd != nullptr && sgd->momentum == 0)) data.ranking.copies = 1;
+  check_keys_have_a_meaning(data);
   if (against_all && data.samples_neighbors)
     fail(
         "sampler: a softmax over all candidates reads the whole graph. Remove the sampler, or set loss.over to "
@@ -95,6 +107,8 @@ PreparedData Ranking::prepare(const Dataset& dataset, const DataOptions& given, 
   const DataOptions options = own_options(given);
   const RankedData data(dataset, options);
   const std::vector<std::string> relations = fits ? data.relation_names() : schema.ranking->relations;
+  if (options.undirected && data.first_candidate > 0)
+    warn("data.undirected does nothing, since sources and targets are two sets. For one, set data.bipartite to false.");
   const Tensor parts = split_links(dataset, options, seed);
   const LongVector<RankedLink> links = data.links(parts, relations);
   if (fits) schema.split_hash = hash_of_split(parts);

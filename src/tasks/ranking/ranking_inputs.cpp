@@ -73,8 +73,9 @@ RankingInputs::RankingInputs(const RankedData& data, std::span<const RankedLink>
   DataOptions encoding = options;
   encoding.undirected = false;
   const auto gives_numbers = [](const Schema::Feature& own) { return own.column.type == ColumnType::numeric; };
-  if (!options.tables.empty() && options.transforms.empty() && std::ranges::any_of(schema.features, gives_numbers))
-    encoding.transforms = {recipe<ScaleFeatures>("scale")};
+  if (!options.tables.empty() && std::ranges::count(options.transforms, "scale", &Recipe<Transform>::name) == 0 &&
+      std::ranges::any_of(schema.features, gives_numbers))
+    encoding.transforms.push_back(recipe<ScaleFeatures>("scale"));
   Transformed encoded =
       encode_unlabelled(nodes, encoding, schema, {}, /*follows_edges=*/false, nodes.graph.attributes().edge);
   if (encoded.node_rows.defined())
@@ -83,14 +84,14 @@ RankingInputs::RankingInputs(const RankedData& data, std::span<const RankedLink>
 
   Attributes attributes = encoded.graph.attributes();
   attributes.node[attribute::vector_row] =
-      fits ? at::arange(data.graph.num_nodes(), at::kInt) : data.rows_among(ranking.ids);
+      fits ? at::arange(data.graph.num_nodes(), at::kInt) : ranking.rows_of(data.ids());
   attributes.pools.insert(pools.begin(), pools.end());
   graph = encoded.graph.with_attributes(std::move(attributes));
   shape = shape_of(encoded, schema);
   shape.relations = data.has_triples ? count_relations(ranking.relations) : 0;
   shape.ranking = std::make_shared<RankingShape>(RankingShape{
       std::ranges::count(ranking.ids[0], '\n') + std::ranges::count(ranking.ids[1], '\n'), to_tensor(ranking.unlinked),
-      count_relations(ranking.relations), data.has_triples, options.ranking.updates_rows});
+      count_relations(ranking.relations), data.has_triples, options.ranking.updates_rows, options.ranking.copies});
   // Only messages need a name, and there may be millions.
   names = [ids = schema.ranking, rows = graph.attribute(Level::node, attribute::vector_row)](int64_t node) {
     int64_t left = index_at(rows, node);

@@ -2,6 +2,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/text.h"
 #include "graph/storage.h"
 #include "io/scratch.h"
 #include "nn/ranking/ranking_head.h"
@@ -93,6 +94,11 @@ Unlabelled Ranking::prepare_unlabelled(const Dataset& dataset, const DataOptions
   const RankedData data(dataset, options);
   const std::shared_ptr<const RankingSchema> ranking = schema.ranking;
   const int64_t nodes = data.graph.num_nodes();
+  const int64_t learnt = std::ranges::count(ranking->ids.at(ranking->ids[1].empty() ? 0 : 1), '\n');
+  if (const int64_t candidates = nodes - data.first_candidate; 2 * candidates < learnt && !wanted.embeddings) {
+    warn(fmt::format("the candidates are the {} in {}, though the run knows {}. Give it all links so far.",
+                     counted(candidates, "target"), dataset.name, learnt));
+  }
   const LongVector<RankedLink> links = data.links(at::zeros({data.graph.num_edges()}, at::kChar), ranking->relations);
   auto top = std::make_shared<TopLists>(TopLists{std::min(wanted.top, nodes - data.first_candidate),
                                                  questions_about(data, links, ranking->relations),
