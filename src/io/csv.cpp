@@ -45,7 +45,8 @@ class CsvParser {
         if (line.find_first_not_of(" \t,;") == std::string_view::npos) continue;
         if (--titles == 0) warn(fmt::format("{}: is read as a title above the header.", lines_.place()));
       } else {
-        table_.separator_ = declared.value_or(separator_of(line));
+        has_double_colons_ = !declared && has_double_colons(line);
+        table_.separator_ = has_double_colons_ ? ':' : declared.value_or(separator_of(line));
         table_.header_line_ = lines_.number();
         is_header_quoted_ = options_.has_header && line.starts_with('"') && !line.starts_with("\"\"");
         cut_back_to(0);
@@ -160,14 +161,14 @@ class CsvParser {
       while (rest.starts_with(' ')) rest.remove_prefix(1);
       const bool quoted = rest.starts_with('"');
       if (quoted) rest = read_quoted(rest.substr(1));
-      const size_t end = rest.find(table_.separator_);
+      const size_t end = has_double_colons_ ? rest.find("::") : rest.find(table_.separator_);
       const std::string_view plain = trim(rest.substr(0, end));
       if (quoted && !plain.empty())
         fail("{}: {} follows a closing quote. Write a quote inside a cell as \"\".", lines_.place(), excerpt(plain));
       check_length(plain.size(), lines_.number());
       table_.add_cell(plain);
       if (end == std::string_view::npos) return cells;
-      rest.remove_prefix(end + 1);
+      rest.remove_prefix(end + (has_double_colons_ ? 2 : 1));
     }
   }
 
@@ -201,6 +202,7 @@ class CsvParser {
   CsvOptions options_;
   int64_t ragged_rows_ = 0;
   bool is_header_quoted_ = false;
+  bool has_double_colons_ = false;
   int64_t blank_line_ = 0;
   int64_t first_ragged_line_ = 0;
 };

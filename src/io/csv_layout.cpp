@@ -77,6 +77,11 @@ char separator_of_numbers(std::string_view line) {
   return ' ';
 }
 
+bool has_double_colons(std::string_view line) {
+  return line.find("::") != std::string_view::npos &&
+         trim(line).find_first_not_of("0123456789.:") == std::string_view::npos;
+}
+
 int64_t count_titles(std::string_view start) {
   constexpr size_t most_titles = 20;
   const std::vector<std::string_view> lines = first_filled_lines(start);

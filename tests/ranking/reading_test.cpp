@@ -40,6 +40,7 @@ TEST(RankingFiles, PairsReadAlikeHoweverTheyAreSaved) {
              {"reversed.csv", "Ratings\n,movieId,userId\n0,1,1\n1,2,1\n2,3,1.0\n3,2,2\n4,1,3\n5,3,3\n"},
              {"bare.csv", "1,1\n1,2\n1,3\n2,2\n3,1\n3,3\n"},
              {"weights.txt", "1\t1\t9\n1\t2\t9\n1\t3\t9\n2\t2\t8\n3\t1\t9\n3\t3\t9\n"},
+             {"ratings.dat", "1::1::5\n1::2::4.5\n1::3::5\n2::2::3\n3::1::5\n3::3::4\n"},
              {"spaces.txt", "# ratings\n1 1\n1 2\n1 3\n2 2\n3 1\n3 3\n"},
              {"lists.txt", "1 1 2 3\n2 2 \n3 1 3\n4\n"}}) {
     const Scratch folder(Files{{name, text}});

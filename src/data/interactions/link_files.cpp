@@ -56,7 +56,7 @@ bool starts_with_a_header(const TableFiles& files, const std::string& file, bool
     LineReader lines(files.open(file));
     while (lines.next_filled() && is_comment_line(lines.line())) {
     }
-    return !parse_real(trim(lines.line()).substr(0, trim(lines.line()).find_first_of(",;|\t ")));
+    return !parse_real(trim(lines.line()).substr(0, trim(lines.line()).find_first_of(",;:|\t ")));
   }
   if (start->header().empty() || start->stored(0) != nullptr) return true;
   const std::vector<std::string>& names = start->header();
