@@ -32,7 +32,8 @@ def lastfm(folder: Path, seed: int) -> dict[str, float]:
 
     torch.manual_seed(seed)
     given, test = (
-        torch.as_tensor(np.loadtxt(folder / f"{name}1.txt.gz", np.int64, usecols=(0, 1)) - 1) for name in ("data", "test")
+        torch.as_tensor(np.loadtxt(folder / f"{name}1.txt.gz", np.int64, usecols=(0, 1)) - 1)
+        for name in ("data", "test")
     )
     users, items = (torch.cat([given, test]).amax(0) + 1).tolist()
     val, train = given[torch.randperm(len(given))].tensor_split([round(0.05 * len(given))])
