@@ -11,6 +11,8 @@
 #include "nn/input.h"
 #include "nn/input_map.h"
 #include "nn/pieces.h"
+#include "nn/ranking/id_input.h"
+#include "nn/ranking/ranking_head.h"
 #include "nn/sequences/encoder_stage.h"
 #include "nn/typed/relational_sage.h"
 #include "nn/typed/typed_input.h"
@@ -32,7 +34,7 @@ bool has_own_products(torch::nn::Module& module) {
   return is_one_of<InputStage, InputMap, GraphNorm, VirtualNode, Appnp, Cheb, EdgeConditioned, Gat, GatV2, GatedGcn,
                    ResGatedGcn, GcnII, Gine, Pna, Rgcn, Sgc, GraphTransformer, SumReadout, MeanReadout, MaxReadout,
                    AttentionReadout, Set2SetReadout, LinearHead, EdgeHead, LinkHead, TargetUnits, TypedInput,
-                   RelationalSage, Hgt, SimpleHgn>(module);
+                   RelationalSage, Hgt, SimpleHgn, LightGcn, IdInput, RankingHead>(module);
 }
 
 }  // namespace

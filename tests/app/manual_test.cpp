@@ -155,45 +155,57 @@ TEST(Manual, EveryConfigTrains) {
     atoms += fmt::format("{0},0\n{0},1\n", row);
     bonds += fmt::format("{},0,1,{}\n", row, 1 + row % 2);
   }
-  for (const auto& [name, text] :
-       Files{{"speeds.csv", speeds},
-             {"payments/features.csv", lines_of("", 100, [](int i) { return fmt::format("{},{},0.{}", i, i % 7, i); })},
-             {"payments/pairs.csv", "txId1,txId2\n0,1\n"},
-             {"payments/classes.csv",
-              lines_of("txId,class", 100,
-                       [](int i) {
-                         return fmt::format("{},{}", i, i % 5 == 0 ? "fraud" : i % 5 == 1 ? "unknown" : "legit");
-                       })},
-             {"payments.csv",
-              lines_of("payment_id,paid_at,account_id,merchant_id,is_fraud", 100,
-                       [](int i) { return fmt::format("{},{}-01-01,{},{},{}", i, 1920 + i, i % 7, i % 5, i % 2); })},
-             {"shop/customers.csv", "customer_id\n0\n1\n"},
-             {"shop/products.csv", "product_id,price,brand\n0,2.5,a\n"},
-             {"shop/orders.csv", "order_id,customer_id,placed_at\n0,1,1950-01-01\n"},
-             {"shop/items.csv", "order_id,product_id\n0,0\n"},
-             {"shop/churn.csv", lines_of("customer_id,asked_on,is_gone", 100,
-                                         [](int i) { return fmt::format("{0},{1}-01-01,{0}", i % 2, 1920 + i); })},
-             {"roads.csv", "0,1\n1,0\n"},
-             {"packages/nodes.csv", packages},
-             {"packages/edges.csv", "source,target\n0,2\n"},
-             {"molecules/graphs.csv", energies},
-             {"molecules/nodes.csv", elements},
-             {"molecules/edges.csv", bonds},
-             {"ogbg_molesol/graphs.csv", molecules},
-             {"ogbg_molesol/nodes.csv", atoms},
-             {"ogbg_molesol/edges.csv", bonds}})
+  const std::string ratings =
+      lines_of("user_id,item_id", 100, [](int i) { return fmt::format("{},{}", i % 20, i % 23); });
+  for (const auto& [name, text] : Files{
+           {"speeds.csv", speeds},
+           {"payments/features.csv", lines_of("", 100, [](int i) { return fmt::format("{},{},0.{}", i, i % 7, i); })},
+           {"payments/pairs.csv", "txId1,txId2\n0,1\n"},
+           {"payments/classes.csv",
+            lines_of("txId,class", 100,
+                     [](int i) {
+                       return fmt::format("{},{}", i, i % 5 == 0 ? "fraud" : i % 5 == 1 ? "unknown" : "legit");
+                     })},
+           {"payments.csv",
+            lines_of("payment_id,paid_at,account_id,merchant_id,is_fraud", 100,
+                     [](int i) { return fmt::format("{},{}-01-01,{},{},{}", i, 1920 + i, i % 7, i % 5, i % 2); })},
+           {"messages.csv",
+            lines_of("source,target,sent_at", 100, [](int i) { return fmt::format("{},{},{}", i % 7, 7 + i % 5, i); })},
+           {"ratings.csv", ratings},
+           {"store/ratings.csv", ratings},
+           {"store/users.csv",
+            lines_of("user_id,age,country", 20, [](int i) { return fmt::format("{},{},c{}", i, 20 + i, i % 3); })},
+           {"store/items.csv",
+            lines_of("item_id,price,title", 23, [](int i) { return fmt::format("{0},{0}.5,a pot of {0}", i); })},
+           {"shop/customers.csv", "customer_id\n0\n1\n"},
+           {"shop/products.csv", "product_id,price,brand\n0,2.5,a\n"},
+           {"shop/orders.csv", "order_id,customer_id,placed_at\n0,1,1950-01-01\n"},
+           {"shop/items.csv", "order_id,product_id\n0,0\n"},
+           {"shop/churn.csv", lines_of("customer_id,asked_on,is_gone", 100,
+                                       [](int i) { return fmt::format("{0},{1}-01-01,{0}", i % 2, 1920 + i); })},
+           {"roads.csv", "0,1\n1,0\n"},
+           {"packages/nodes.csv", packages},
+           {"packages/edges.csv", "source,target\n0,2\n"},
+           {"molecules/graphs.csv", energies},
+           {"molecules/nodes.csv", elements},
+           {"molecules/edges.csv", bonds},
+           {"ogbg_molesol/graphs.csv", molecules},
+           {"ogbg_molesol/nodes.csv", atoms},
+           {"ogbg_molesol/edges.csv", bonds}})
     folder.write(name, text);
   const std::string shapes = "data={path: " + source_path("datasets/shapes").string() + "}";
   const std::string texts = "data={target: section, path: " + (folder / "packages").string() + "}";
   const std::map<std::string, std::vector<std::string>> completions{
       {"README", {shapes}},
       {"checkpoints", {shapes, "task=graph_classification", "model={}"}},
+      {"data", {}},
       {"files", {"data.path=" + source_path("datasets/shapes").string(), "task=graph_classification", "model={}"}},
       {"large-graphs", {texts, "task=node_classification", "model={layers: [{type: sage, width: 8}, sage]}"}},
       {"models",
        {"data={target: smiles, types: {smiles: categorical}, path: " + (folder / "ogbg_molesol").string() + "}",
         "task=graph_classification"}},
       {"pretrained", {texts, "task=node_classification", "model.encoder.model=" + (folder / "model").string()}},
+      {"ranking", {}},
       {"related", {}},
       {"scores",
        {"data={path: " + (folder / "payments/classes.csv").string() + ", target: class, missing: {class: [unknown]}}",

@@ -78,6 +78,12 @@ TEST_P(EveryRanking, ResumesToTheSameBitsAndEvaluatesAlike) {
   EXPECT_NEAR(evaluate_run(run("whole")).of("test_loss"), summary.test.of("loss"), 1e-12);
 }
 
+TEST_P(EveryRanking, StaysCloseInBfloat16) {
+  const History full{Trainer(job({"train.precision=float32"}))};
+  const History rounded{Trainer(job({"train.precision=bfloat16"}))};
+  for (size_t i = 0; i < full.losses.size(); ++i) EXPECT_NEAR(rounded.losses[i] / full.losses[i], 1, 0.05) << i;
+}
+
 TEST_P(RankingOnAGpu, GivesTheCpuLossesAndLists) {
   SKIP_WITHOUT_GPU();
   expect_cpu_losses(job({}));
