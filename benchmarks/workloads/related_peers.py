@@ -50,7 +50,7 @@ def read_dblp(path: str) -> HeteroData:
     return data
 
 
-class TwoSages(nn.Module):
+class TwoSages(nn.Module):  # type: ignore[misc]
     def __init__(self) -> None:
         super().__init__()
         self.first, self.second = gnn.SAGEConv(64, 64), gnn.SAGEConv(64, 64)

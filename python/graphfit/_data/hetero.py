@@ -32,7 +32,8 @@ def tables_of(data: Any, *, both_ways: bool) -> tuple[dict[str, Columns], dict[s
         if "edge_index" not in store or source not in tables or target not in tables:
             raise InputError(f"from_pyg: {name} needs an edge_index, and both its types need x or num_nodes.")
         columns[name] = {"source": store.edge_index[0], "target": store.edge_index[1]}
-        columns[name] |= {"time": store[key] for key in ("time", "edge_time") if key in store}
+        if (times := store.get("edge_time", store.get("time"))) is not None:
+            columns[name]["time"] = times
         tables[name] = {
             "links": {"source": source, "target": target},
             "edge": ["source", "target"],
