@@ -1,6 +1,8 @@
 // The top 10 of 1,000,000 candidates for each of 10,000 queries, at width 64. It prints the seconds, and the most bytes
 // that were held beyond the vectors.
 
+#include <ATen/ATen.h>
+
 #include <chrono>
 #include <iostream>
 

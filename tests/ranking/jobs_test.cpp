@@ -222,11 +222,11 @@ TEST(TopLists, ANewSourceIsServedFromItsFeaturesAndANewTargetFromItsText) {
   const Warnings warnings;
   train(ranking_job(folder, false,
                     {"data.path=" + folder.path().string(),
-                     "data.tables={ratings: {links: {user: users, item: items}, edge: [user, item]}, users: {key: "
-                     "user}, items: {key: item}}",
-                     "model={embedding: 8, encoder: {type: mean, input: items.title, width: 8}, layers: [linear], "
-                     "input_dropout: 0.3}",
-                     "train.epochs=20", "train.monitor=train_loss", "output=" + (folder / "run").string()}),
+                     "data.tables={ratings: {links: {user: users, item: items}, edge: [user, item]}}",
+                     "data.tables.users={key: user}", "data.tables.items={key: item}",
+                     "model={embedding: 8, encoder: {type: mean, input: items.title, width: 8}, layers: [linear]}",
+                     "model.input_dropout=0.3", "train.epochs=20", "train.monitor=train_loss",
+                     "output=" + (folder / "run").string()}),
         {.progress = false});
   EXPECT_THAT(warnings.text(), Not(HasSubstr("blank")));
   folder.write("users.csv", users(84));

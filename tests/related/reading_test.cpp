@@ -1,5 +1,6 @@
 // Related tables from files, a database and HGB; what `inspect` and `init` make of them; and what is refused.
 
+#include <fmt/ranges.h>
 #include <sqlite3.h>
 
 #include "app/init/first_config.h"
@@ -229,6 +230,7 @@ TEST(RelatedInit, FindsEveryKeyAndLinkOfFormulaOneAndThreeLinesTrain) {
                                public_data("related/f1-questions/driver-top3.csv.gz").string());
   const Config config = parse_config(text, {"train.epochs=2", "metrics=[roc_auc]", "device=cpu"});
   std::vector<std::string> found;
+  found.reserve(config.data.tables.size());
   for (const auto& [name, table] : config.data.tables)
     found.push_back(
         fmt::format("{} {} {} {}", name, table.key.value_or("-"), table.links, table.time ? table.time->column : "-"));

@@ -63,6 +63,7 @@ class InteractionReader {
           unread_.size() > 1 ? "s" : "", fmt::join(unread_, ", "), ends_));
     }
     std::vector<std::vector<int64_t>> described;
+    described.reserve(sides.size());
     for (const SideTable& side : sides) described.push_back(nodes_of(side));
 
     const int64_t first_target = has_two_sides_ ? spaces_[0].size() : 0;
@@ -109,6 +110,7 @@ class InteractionReader {
     std::vector<size_t> columns;
     std::vector<std::string> names = options_.split_columns;
     if (!has_part && table.find("split")) names.emplace_back("split");
+    columns.reserve(names.size());
     for (const std::string& name : names) columns.push_back(named_column(table, name, "data.split"));
     if (!carried_) carried_.emplace(table.name(), names);
     for (size_t column = 0; column < table.header().size(); ++column) {

@@ -91,6 +91,7 @@ std::vector<std::pair<std::string, std::optional<Part>>> choose_link_tables(cons
                                                                             const ReadOptions& options,
                                                                             const std::string& place) {
   std::vector<std::pair<std::string, std::optional<Part>>> chosen;
+  chosen.reserve(options.split_files.size());
   for (const auto& [part, file] : options.split_files) chosen.emplace_back(file, part_named(part));
   if (chosen.empty() && options.edges && !options.edges->file.empty()) return {{options.edges->file, {}}};
   for (const std::string& name : chosen.empty() ? names : std::vector<std::string>()) {

@@ -12,7 +12,7 @@ namespace {
 /// When questions with no time of their own are asked: at the end of history, or just after the last row.
 double moment_after(const RelatedData& data, double history_until) {
   if (std::isfinite(history_until)) return history_until;
-  double last = -INFINITY;
+  double last = -std::numeric_limits<double>::infinity();
   const auto include = [&](const Tensor& times) {
     if (times.defined() && times.numel() > 0)
       last = std::max(last, times.nan_to_num(0, -INFINITY).max().item<double>());

@@ -149,6 +149,7 @@ class TableEncoder {
 void check_same_tables(const RelatedData& data, const RelatedSchema& schema) {
   std::vector<std::string> now = data.names();
   std::vector<std::string> before;
+  before.reserve(schema.tables.size() + schema.relations.size());
   for (const RelatedData::Relation& relation : data.relations) now.push_back(relation.name);
   for (const RelatedSchema::Inputs& inputs : schema.tables) before.push_back(inputs.table);
   before.insert(before.end(), schema.relations.begin(), schema.relations.end());

@@ -124,6 +124,7 @@ class RelatedReader {
 
   void add_implied_tables() {
     std::vector<std::string> known;
+    known.reserve(options_.tables.size());
     for (const auto& [name, table] : options_.tables) known.push_back(table_name(name));
     for (Listed& table : listed_) {
       for (Listed::Link& link : table.links) {

@@ -87,7 +87,7 @@ class RelatedFitter {
 
   double period() const {
     double first = INFINITY;
-    double last = std::isfinite(end_) ? end_ : -INFINITY;
+    double last = std::isfinite(end_) ? end_ : -std::numeric_limits<double>::infinity();
     const auto include = [&](const Tensor& times) {
       for (const double time : times.defined() ? elements<const double>(times) : std::span<const double>()) {
         if (time < end_) std::tie(first, last) = std::pair(std::min(first, time), std::max(last, time));

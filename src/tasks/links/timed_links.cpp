@@ -36,8 +36,8 @@ class TimedEdges {
       fail("data.edges.time: is blank at {}. Fill it in, or remove the row.",
            row_name(dataset, Level::edge, listed[blanks[0][0]].item<int64_t>()));
     for (int64_t edge = 0; edge < listed.numel(); ++edge)
-      history_.push_back(
-          {index_at(ends, 2 * edge), index_at(ends, 2 * edge + 1), times.utc.const_data_ptr<double>()[edge]});
+      history_.emplace_back(index_at(ends, 2 * edge), index_at(ends, 2 * edge + 1),
+                            times.utc.const_data_ptr<double>()[edge]);
     std::ranges::sort(history_);
   }
 
@@ -142,6 +142,7 @@ PreparedData TimedLinks::prepare(const Dataset& dataset, const DataOptions& opti
   const Tensor at = edges.times.utc.repeat_interleave(each);
   DatasetBuilder labels;
   labels.add_numeric(Level::node, is_link_column, at::arange(at.numel()).remainder(each).eq(0).to(at::kFloat));
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): the questions are labelled rows, with no edges to hold out
   PreparedData data = TaskRules::prepare(edges.ask(pairs, at, std::move(labels)), for_questions(options),
                                          std::move(schema), fits, seed);
   data.shape.scores_links = false;
@@ -167,8 +168,9 @@ Unlabelled TimedLinks::prepare_unlabelled(const Dataset& dataset, const DataOpti
     if (wanted.at && !moment) fail("--at: {} is no time. Write it like 2024-05-01.", excerpt(*wanted.at));
     at = at::full({pairs.size(0)}, moment ? moment->utc : at.max().item<double>() + 1, at::kDouble);
   }
-  Unlabelled result =
-      TaskRules::prepare_unlabelled(edges.ask(pairs, at, {}), for_questions(options), std::move(schema), {});
+  const Dataset questions = edges.ask(pairs, at, {});
+  // NOLINTNEXTLINE(bugprone-parent-virtual-call): as above
+  Unlabelled result = TaskRules::prepare_unlabelled(questions, for_questions(options), std::move(schema), {});
   result.data.shape.scores_links = false;
   result.level = Level::edge;
   result.rows = pairs;

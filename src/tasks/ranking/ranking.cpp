@@ -99,7 +99,7 @@ void Ranking::complete(Config& config) const {
     if (table.time && !table.edge.empty()) time = table.time->column;
   }
   if (time && !data.split) data.split = SplitOptions();
-  if (time && !data.split->time && data.split->files.empty()) data.split->time = time;
+  if (time && !data.split->time && data.split->files.empty()) data.split->time = std::move(time);
 }
 
 PreparedData Ranking::prepare(const Dataset& dataset, const DataOptions& given, Schema schema, bool fits,

@@ -13,9 +13,9 @@ class Ranking : public LearningTask, public TaskRules {
   int64_t outputs(const Schema& /*schema*/) const override { return 1; }
 
   void complete(Config& config) const override;
-  PreparedData prepare(const Dataset& dataset, const DataOptions& options, Schema schema, bool fits,
+  PreparedData prepare(const Dataset& dataset, const DataOptions& given, Schema schema, bool fits,
                        uint64_t seed) const override;
-  Unlabelled prepare_unlabelled(const Dataset& dataset, const DataOptions& options, Schema schema,
+  Unlabelled prepare_unlabelled(const Dataset& dataset, const DataOptions& given, Schema schema,
                                 const UnlabelledOptions& wanted) const override;
   void check_job(const Config& config, const PreparedData& data, const std::string& dataset) const override;
 

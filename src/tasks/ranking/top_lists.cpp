@@ -36,6 +36,7 @@ Tensor have_features(const RankedData& data, const Schema& schema) {
   const Dataset& dataset = data.dataset;
   Tensor found = at::zeros({data.graph.num_nodes()}, at::kBool);
   std::vector<std::string> names;
+  names.reserve(schema.features.size());
   for (const Schema::Feature& feature : schema.features) names.push_back(feature.column.name);
   for (const Schema::Sequence& sequence : schema.sequences)
     std::ranges::copy(sequence.columns, std::back_inserter(names));
