@@ -68,6 +68,14 @@ def write_series(folder: Path, chance: random.Random) -> None:
     write_table(folder / "roads.csv", ["source", "target"], list(zip(roads, roads[1:], strict=False)))
 
 
+def write_links(folder: Path, chance: random.Random) -> None:
+    """Pairs and triples, whose first targets are far more popular than the rest."""
+    pairs = sorted({(chance.randrange(300), uneven(chance, 1, 200)) for _ in range(2000)})
+    write_table(folder / "pairs.csv", ["user", "item"], pairs)
+    triples = [(head, chance.choice("uvw"), tail) for head, tail in pairs]
+    write_table(folder / "triples.csv", ["head", "relation", "tail"], triples)
+
+
 def write_sparse(path: Path, chance: random.Random) -> None:
     """Bags of words that would take 23 MiB if they were dense."""
     nodes, words, words_each = 1500, 4000, 10
@@ -127,3 +135,4 @@ def write_all(folder: Path) -> None:
     write_series(folder / "series", chance)
     write_sparse(folder / "sparse.npz", chance)
     write_bert(folder / "bert", chance)
+    write_links(folder / "links", chance)

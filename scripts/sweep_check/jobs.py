@@ -22,12 +22,17 @@ TARGETS = {
     "sequence": ["phrase"],
 }
 
+# The tasks that rank, and their files.
+RANKINGS = {"recommendation": "links/pairs.csv", "triple_completion": "links/triples.csv"}
+
 # Which tasks a part suits, by the ends of their names. It only saves time: a part that is not here is tried with all.
 SUITS = {
     ("classification",): {"cross_entropy"},
-    ("multilabel", "prediction"): {"bce", "hits", "mrr"},
+    ("multilabel", "prediction", *RANKINGS): {"bce", "hits", "mrr"},
+    ("classification", "multilabel", "prediction", *RANKINGS): {"recall"},
+    tuple(RANKINGS): {"bpr", "softmax", "ndcg"},
     ("classification", "multilabel", "prediction"): {
-        *("focal", "accuracy", "macro_f1", "macro_recall", "precision", "recall", "f1", "roc_auc", "average_precision")
+        *("focal", "accuracy", "macro_f1", "macro_recall", "precision", "f1", "roc_auc", "average_precision")
     },
     ("regression", "forecasting"): {"mse", "mae", "huber", "rmse"},
     ("sequence",): {"token_cross_entropy", "perplexity", "token_accuracy", "exact_match"},
@@ -58,6 +63,13 @@ def every_part(catalogue: Catalogue) -> set[tuple[str, str]]:
 def draw_data(task: str, chance: random.Random) -> Setting:
     if task == "forecasting":
         return {"path": "series/speeds.csv", "adjacency": "series/roads.csv", "window": 8, "horizon": 2}
+    if task in RANKINGS:
+        return {
+            "path": RANKINGS[task],
+            "negatives": chance.choice([1, 4]),
+            "negatives_from": chance.choice(["uniform", "popularity", "step"]),
+            "hide_step_links": chance.random() < 0.25,
+        }
     if task == "node_classification" and chance.random() < 0.25:
         return {"path": "sparse.npz"}
     level = next((level for level in ("node", "edge", "graph") if task.startswith(level)), None)
@@ -102,6 +114,9 @@ def draw_model(catalogue: Catalogue, task: str, data: Setting, precision: str, c
     model |= {key: value for key, value in rare.items() if chance.random() < 0.2}
     if "window" in data or (data["path"] in ("collection", "lone") and chance.random() < 0.35):
         model["encoder"] = draw_encoder(catalogue, "window" in data, chance)
+    if task in RANKINGS:
+        model["score"] = chance.choice(["dot", "distmult", "complex", "rotate"])
+        model["layers"] = chance.choice([layers, []])
     if task.startswith("graph"):
         model["readout"] = catalogue.draw("readout", chance)
     if task.endswith("sequence"):
@@ -122,11 +137,14 @@ def draw_sampler(catalogue: Catalogue, task: str, data: Setting, chance: random.
 
 def draw_extras(catalogue: Catalogue, task: str, chance: random.Random) -> dict[str, Setting]:
     unsuited = {name for ends, names in SUITS.items() if not task.endswith(ends) for name in names}
-    return {
+    extras = {
         key: catalogue.draw(kind, chance, without=unsuited)
         for key, kind in EXTRAS.items()
         if chance.random() < 0.4 and not unsuited.issuperset(catalogue.names(kind))
     }
+    if task in RANKINGS and "metrics" in extras and catalogue.has_option("metric", extras["metrics"]["type"], "k"):
+        extras["metrics"]["k"] = 10
+    return extras
 
 
 def draw_job(catalogue: Catalogue, task: Setting, chance: random.Random) -> Job:
@@ -152,4 +170,6 @@ def draw_job(catalogue: Catalogue, task: Setting, chance: random.Random) -> Job:
         "optimizer": optimizer | ({"momentum": 0.9} if optimizer.get("nesterov") else {}),
         "train": {"epochs": 2, "precision": choices["precision"], "schedule": catalogue.draw("schedule", chance)},
     }
+    if task["type"] in RANKINGS and chance.random() < 0.5:
+        config["loss"] = {"type": "softmax", "over": "negatives"}
     return Job(config, choices, draw_extras(catalogue, task["type"], chance))
