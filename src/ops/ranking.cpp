@@ -8,11 +8,18 @@
 namespace graphfit {
 namespace {
 
+/// Enough to keep a GPU busy. Each slice holds results of its own, so it must have enough keys to pay for them.
+int64_t count_slices(int64_t queries, int64_t keys, int64_t results) {
+  constexpr int64_t busy_threads = 1 << 16;
+  constexpr int64_t least_keys = 128;
+  return std::clamp<int64_t>(std::min(busy_threads / queries / (results / 16 + 1), keys / least_keys), 1, 256);
+}
+
 /// The kernel's arguments, and the tensors that they point into.
 class Selection {
  public:
   /// Each slice of a query takes `results` numbers.
-  Selection(const Queries& queries, int64_t results)
+  Selection(const Queries& queries, const Candidates& candidates, int64_t results)
       : device_(queries.vectors.device()),
         is_vectorised_(device_.is_cpu() && queries.vectors.scalar_type() == at::kFloat),
         vectors_((is_vectorised_ ? queries.vectors : queries.vectors.t()).contiguous()) {
@@ -20,13 +27,12 @@ class Selection {
     const auto [first, end] = std::ranges::minmax(to_vector<int64_t>(queries.known_spans));
     known_ = transfer(queries.known.slice(0, first, end), device_);
     spans_ = transfer((queries.known_spans - first).contiguous(), device_);
-    constexpr int64_t busy_threads = 1 << 16;
     const int64_t count = queries.vectors.size(0);
     args = {.types = types_of(vectors_),
             .queries = vectors_.const_data_ptr(),
             .query_count = count,
             .width = queries.vectors.size(1),
-            .slices = device_.is_cpu() ? 1 : std::clamp<int64_t>(busy_threads / count / (results / 16 + 1), 1, 256),
+            .slices = device_.is_cpu() ? 1 : count_slices(count, candidates.end - candidates.first, results),
             .known_spans = spans_.const_data_ptr<int64_t>(),
             .known = known_.const_data_ptr<int32_t>(),
             .known_count = known_.numel()};
@@ -68,7 +74,7 @@ class Selection {
 }  // namespace
 
 BestCandidates best_candidates(const Queries& queries, const Candidates& candidates, int64_t k) {
-  Selection selection(queries, k);
+  Selection selection(queries, candidates, k);
   kernels::Select& args = selection.args;
   Tensor scores = at::full({args.slices, args.query_count, k}, -INFINITY, queries.vectors.options());
   Tensor numbers = at::full(scores.sizes(), -1, scores.options().dtype(at::kLong));
@@ -86,7 +92,7 @@ BestCandidates best_candidates(const Queries& queries, const Candidates& candida
 
 TruthRanks rank_truths(const Queries& queries, const Candidates& candidates, const Tensor& offsets,
                        const Tensor& truths) {
-  Selection selection(queries, truths.size(0) / queries.vectors.size(0));
+  Selection selection(queries, candidates, truths.size(0) / queries.vectors.size(0));
   kernels::Select& args = selection.args;
   const Tensor sent = transfer(offsets, truths.device());
   const Tensor scores = at::empty({truths.size(0)}, truths.options());

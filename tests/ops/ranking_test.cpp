@@ -62,7 +62,7 @@ TEST(FullRankingOnAGpu, EqualsADenseOneTiesIncluded) {
   SKIP_WITHOUT_GPU();
   for (uint64_t seed = 1; seed < 5; ++seed) {
     SCOPED_TRACE(seed);
-    RankingCase(seed, 700).check(at::dtype(seed % 2 == 0 ? at::kDouble : at::kFloat).device(gpu));
+    RankingCase(seed, 1500).check(at::dtype(seed % 2 == 0 ? at::kDouble : at::kFloat).device(gpu));
   }
 }
 
