@@ -195,6 +195,15 @@ TEST(RelatedTime, RowsThatNoQuestionCanSeeAreNamed) {
               AllOf(HasSubstr("sees a row through returns.order_id>orders"), Not(HasSubstr("through cards"))));
 }
 
+TEST(RelatedTime, TimedQuestionsAboutTablesWithNoTimeAreWarnedOf) {
+  const Scratch folder(Shop().files());
+  for (const bool with_times : {true, false}) {
+    const Warnings warnings;
+    const Trainer trainer(shop_job(folder.path(), shop_tables(with_times) + about_customers));
+    EXPECT_EQ(warnings.text().find("no table has one") == std::string::npos, with_times) << warnings.text();
+  }
+}
+
 TEST(RelatedTime, ALabelThatComesTooLateTrainsNothing) {
   const Shop shop;
   const Scratch folder(shop.files());

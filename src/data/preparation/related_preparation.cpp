@@ -125,8 +125,12 @@ void check_related(const Dataset& dataset, const DataOptions& options, const Sch
   if (fits && data->has_times() && !has_timed_questions(dataset) && !options.history_until) {
     warn(
         "the questions have no time, so each sees every row, even those from after its label. Set data.examples.time "
-        "or "
-        "data.history_until.");
+        "or data.history_until.");
+  }
+  if (fits && !data->has_times() && has_timed_questions(dataset)) {
+    warn(
+        "the questions have a time and no table has one, so each sees every row, even those from after its label. "
+        "Give each table of events its time, in data.tables.NAME.time.");
   }
 }
 
